@@ -1,0 +1,40 @@
+"""What every contract is made of."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+Json: TypeAlias = Any
+"""A value that has been through the JSON round trip."""
+
+Money = Annotated[
+    Decimal,
+    Field(ge=0, allow_inf_nan=False),
+    PlainSerializer(lambda amount: format(amount.normalize(), "f"), when_used="json"),
+]
+
+Scopes = Annotated[frozenset[str], PlainSerializer(sorted, return_type=list[str])]
+
+Score = Annotated[float, Field(ge=0, le=1)]
+
+
+class Frozen(BaseModel):
+    """An immutable model that refuses fields it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Component(Frozen):
+    """How a seam describes itself in an episode.
+
+    ``version`` rises with any change to which calls the seam makes or what it returns.
+    ``settings`` is JSON, holds no secret, and is enough to rebuild a built-in seam for replay.
+    """
+
+    name: str
+    version: str = "1"
+    settings: dict[str, Json] = Field(default_factory=dict)
+    models: tuple[str, ...] = ()

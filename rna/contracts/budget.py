@@ -1,0 +1,70 @@
+"""What an episode may spend, and what it did."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+from pydantic import Field
+
+from rna.contracts.base import Frozen, Money
+
+
+class Allowance(Frozen):
+    """Upper limits. One that is left out is unlimited."""
+
+    usd: Money | None = None
+    tokens: int | None = Field(default=None, ge=0)
+    calls: int | None = Field(default=None, ge=0)
+
+
+class Budget(Allowance):
+    """Limits for one episode, its sub-agents included, and optionally per UTC day."""
+
+    seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    principal_per_day: Allowance | None = None
+    tenant_per_day: Allowance | None = None
+
+
+class Cost(Frozen):
+    """What one call or a whole episode used.
+
+    ``usd`` is None when a model had no known price: unknown is never zero. ``estimated`` says
+    that some part is a reservation or a token estimate instead of a provider's own count.
+    """
+
+    usd: Money | None = Decimal(0)
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls: int = 0
+    estimated: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Cost) -> Cost:
+        return Cost(
+            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            calls=self.calls + other.calls,
+            estimated=self.estimated or other.estimated,
+        )
+
+
+class Limits(Frozen):
+    """The bounds on an episode's loops and sizes. Reaching one is a result with a reason."""
+
+    rounds: int = Field(default=3, ge=1, le=50)
+    """Plans that may run."""
+    plan_attempts: int = Field(default=3, ge=1, le=10)
+    """Tries that a planner gets at a valid plan, each round."""
+    repairs: int = Field(default=2, ge=0, le=10)
+    steps: int = Field(default=25, ge=1, le=1000)
+    """Steps in a plan. A fixed plan may have 1,000."""
+    context_tokens: int = Field(default=8000, ge=64)
+    """Evidence shown to the planner and the reasoner."""
+    depth: int = Field(default=3, ge=0, le=10)
+    """Levels of sub-agents."""
+    decision_seconds: float = Field(default=7 * 86400, gt=0, le=10 * 365 * 86400)
+    """How long an escalation waits before it expires."""

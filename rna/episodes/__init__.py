@@ -1,0 +1,1 @@
+"""The record: journal, store, budget ledger, integrity and spans."""

@@ -1,0 +1,98 @@
+"""Every error that rna raises. Each message says what happened and what to do next."""
+
+from __future__ import annotations
+
+import importlib
+from types import ModuleType
+from typing import Literal
+
+
+class RnaError(Exception):
+    """The base of rna's errors."""
+
+
+class InputError(RnaError, ValueError):
+    """A question, file, setting or argument cannot be used as given."""
+
+
+class NotFoundError(InputError):
+    """No episode, escalation or other named thing has that id."""
+
+
+class ConflictError(InputError):
+    """The request contradicts what is stored: a repeated decision, or a reused id."""
+
+
+class NotAllowedError(InputError):
+    """The principal may not do this."""
+
+
+class MissingExtraError(InputError):
+    """A feature needs an optional dependency."""
+
+
+class ModelUnavailableError(RnaError):
+    """A model cannot be downloaded or loaded."""
+
+
+class StoreError(RnaError):
+    """The episode store cannot be read or written. What was committed is intact."""
+
+
+class BusyError(RnaError):
+    """Another live process is driving the episode."""
+
+
+class IntegrityError(RnaError):
+    """A record does not match its hash chain."""
+
+
+class ErasedError(RnaError):
+    """The episode's content was erased."""
+
+
+class ChangedError(RnaError):
+    """An episode was resumed by an agent that asks for something other than what is recorded."""
+
+
+FailureCode = Literal[
+    "error",  # the call raised
+    "transient",  # it raised something that is worth another attempt
+    "timeout",
+    "unknown",  # it was started, and nobody saw it end
+    "unrecordable",  # it returned something that the record cannot hold
+    "denied",
+]
+
+
+class CallFailed(RnaError):
+    """A recorded call did not give a value. Replay raises the same error at the same place.
+
+    A tool may raise ``CallFailed(..., code="transient", retry_after=...)`` to ask for a retry.
+    """
+
+    def __init__(
+        self, message: str, *, code: FailureCode = "error", retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code: FailureCode = code
+        self.retry_after = retry_after
+
+
+class Halted(RnaError):
+    """A call was refused because the episode is out of budget or cancelled. Let it propagate."""
+
+    def __init__(self, message: str, *, code: Literal["budget", "cancelled"]) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say which extra provides it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the '{extra}' extra ({error}). "
+            f"Install it with: pip install 'rna-agents[{extra}]'"
+        ) from error

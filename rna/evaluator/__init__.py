@@ -1,0 +1,1 @@
+"""Scores claims with a model other than the one that wrote them."""

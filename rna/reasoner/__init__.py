@@ -1,0 +1,1 @@
+"""Writes claims that quote the evidence."""

@@ -1,0 +1,1 @@
+"""The registry, the policy and the executor."""
