@@ -69,14 +69,21 @@ class CallFailed(RnaError):
     """A recorded call did not give a value. Replay raises the same error at the same place.
 
     A tool may raise ``CallFailed(..., code="transient", retry_after=...)`` to ask for a retry.
+    A failed call costs its reservation unless ``billed`` is false.
     """
 
     def __init__(
-        self, message: str, *, code: FailureCode = "error", retry_after: float | None = None
+        self,
+        message: str,
+        *,
+        code: FailureCode = "error",
+        retry_after: float | None = None,
+        billed: bool = True,
     ) -> None:
         super().__init__(message)
         self.code: FailureCode = code
         self.retry_after = retry_after
+        self.billed = billed
 
 
 class Halted(RnaError):

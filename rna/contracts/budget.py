@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 from pydantic import Field
@@ -42,13 +43,15 @@ class Cost(Frozen):
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def __add__(self, other: Cost) -> Cost:
-        return Cost(
-            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
-            input_tokens=self.input_tokens + other.input_tokens,
-            output_tokens=self.output_tokens + other.output_tokens,
-            calls=self.calls + other.calls,
-            estimated=self.estimated or other.estimated,
+    @classmethod
+    def total(cls, costs: Sequence[Cost]) -> Cost:
+        known = [cost.usd for cost in costs if cost.usd is not None]
+        return cls(
+            usd=sum(known, Decimal(0)) if len(known) == len(costs) else None,
+            input_tokens=sum(cost.input_tokens for cost in costs),
+            output_tokens=sum(cost.output_tokens for cost in costs),
+            calls=sum(cost.calls for cost in costs),
+            estimated=any(cost.estimated for cost in costs),
         )
 
 
@@ -62,7 +65,7 @@ class Limits(Frozen):
     repairs: int = Field(default=2, ge=0, le=10)
     steps: int = Field(default=25, ge=1, le=1000)
     """Steps in a plan. A fixed plan may have 1,000."""
-    context_tokens: int = Field(default=8000, ge=64)
+    context_tokens: int = Field(default=6000, ge=64)
     """Evidence shown to the planner and the reasoner."""
     depth: int = Field(default=3, ge=0, le=10)
     """Levels of sub-agents."""

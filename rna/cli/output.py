@@ -1,0 +1,54 @@
+"""Data goes to stdout and progress to stderr. Text from documents never drives the terminal."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+from pydantic_core import to_jsonable_python
+
+from rna.episodes.home import home
+from rna.episodes.secrets import mask
+
+__all__ = ["JsonFlag", "emit", "home", "one_line", "progress", "say", "table"]
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _safe(text: str) -> str:
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def emit(data: object) -> None:
+    """One line of JSON."""
+    print(json.dumps(to_jsonable_python(data)), flush=True)
+
+
+def say(text: str = "") -> None:
+    print(_safe(text), flush=True)
+
+
+def progress(text: str) -> None:
+    print(_safe(mask(text)), file=sys.stderr, flush=True)
+
+
+def one_line(text: str, width: int = 100) -> str:
+    text = " ".join(text[: width * 4].split())
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns that are never wrapped or cut, so that ids can be copied."""
+    lines = [list(header)]
+    lines += [["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        say("  ".join(map(str.ljust, line, widths)).rstrip())

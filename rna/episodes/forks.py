@@ -1,0 +1,75 @@
+"""What a fork may take from its parent's record."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from rna.contracts.base import Frozen, Json
+from rna.episodes.events import Event, Record, under
+from rna.errors import InputError
+
+# These failures say something about the parent's circumstances, and nothing about the call.
+_CIRCUMSTANCES = ("budget", "cancelled", "denied")
+
+
+class Lineage(Frozen):
+    """How a fork departs from its parent. ``at`` and the keys of ``results`` are addresses."""
+
+    parent: str
+    at: str | None = None
+    results: dict[str, Json] = Field(default_factory=dict)
+    allow_writes: bool = False
+
+
+def resolve(record: Record, name: str) -> str:
+    """The address that ``name`` means: an address in the record, or the id of a step."""
+    if any(under(address, name) for address in record.results) and name:
+        return name
+    steps = [
+        event.address.rpartition("/")[0]
+        for event in record.events
+        if event.kind == "permission" and event.address.endswith("/permission")
+    ]
+    named = [address for address in steps if address.endswith(f"/step.{name}")]
+    if len(named) == 1:
+        return named[0]
+    problem = "is the id of several steps" if named else "is no step or address of that episode"
+    nodes = dict.fromkeys(address.partition("/")[0] for address in record.results)
+    raise InputError(f"{name!r} {problem}. Use one of: {', '.join(named or [*steps, *nodes][:20])}")
+
+
+class Parent:
+    def __init__(self, record: Record, lineage: Lineage) -> None:
+        self.record = record
+        self._lineage = lineage
+        at = lineage.at
+        first = (event.seq for event in record.events if at and under(event.address, at))
+        self._point = next(first, 0)
+
+    def _redone(self, address: str) -> bool:
+        return self._lineage.at is not None and under(address, self._lineage.at)
+
+    def override(self, address: str) -> dict[str, Json] | None:
+        """The result that the fork supplies for the call at ``address``."""
+        for key in (address, address.removesuffix("/attempt.1")):
+            if key in self._lineage.results:
+                return {"result": self._lineage.results[key], "from": "override"}
+        return None
+
+    def result(self, address: str) -> Event | None:
+        event = self.record.results.get(address)
+        if event is None or self._redone(address):
+            return None
+        return None if event.data.get("error", {}).get("code") in _CIRCUMSTANCES else event
+
+    def precedes(self, event: Event) -> bool:
+        """Whether ``event`` ended before the fork's point, and so stands whatever has changed."""
+        overridden = any(under(key, event.address) for key in self._lineage.results)
+        return event.seq < self._point and not overridden
+
+    def copy(self, event: Event) -> dict[str, Json]:
+        """``event``'s data for the fork's own record: with its request, and at no cost."""
+        asked = (self.record.asked(event.address) or event).data
+        request = {key: asked[key] for key in ("request", "digest") if key in asked}
+        kept = {key: item for key, item in event.data.items() if key not in ("cost", "ms", "overrun")}
+        return {**kept, **request, "from": "parent"}

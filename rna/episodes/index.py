@@ -1,0 +1,164 @@
+"""The rows that make episodes searchable. All of them are derived from the record."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import ROUND_CEILING, Decimal
+
+import sqlalchemy as sa
+
+from rna.contracts.base import Json
+from rna.contracts.budget import Cost
+from rna.episodes import schema
+from rna.episodes.database import Database
+from rna.episodes.events import Event, Record, from_time, to_time
+from rna.episodes.values import dumps
+
+RUNNING = "running"
+OPEN_SPAN = -1
+SPANS = range(9)
+
+
+def span_micros(span: int) -> int:
+    """Episodes are classed by duration, so that "running at" reads a bounded range of each."""
+    return int(16**span) * 1_000_000
+
+
+def plain(text: str | None) -> str | None:
+    """PostgreSQL's text cannot hold a NUL. The record itself keeps it, escaped."""
+    return text and text.replace("\x00", "\ufffd")
+
+
+def nano_usd(usd: Decimal | None) -> int:
+    return int(((usd or Decimal(0)) * 10**9).to_integral_value(ROUND_CEILING))
+
+
+def opening_columns(record: Record) -> dict[str, Json]:
+    start = record.start
+    return {
+        "agent": start["agent"]["name"],
+        "started": record.events[0].micros,
+        "parent": (start.get("fork") or {}).get("parent"),
+        "trace_id": start.get("trace_id"),
+        "principal": start["principal"]["id"],
+        "tenant": start["principal"].get("tenant"),
+        "thread": start.get("thread"),
+        "question": plain(start["question"]),
+    }
+
+
+def closing_columns(record: Record) -> dict[str, Json]:
+    ending = record.ending
+    if ending is None:
+        return {"status": RUNNING, "ended": None, "span": OPEN_SPAN}
+    ended = record.events[-1].micros
+    duration = ended - record.events[0].micros
+    cost = Cost.model_validate(ending.get("cost", {}))
+    return {
+        "status": ending["status"],
+        "ended": ended,
+        "span": next((span for span in SPANS if duration <= span_micros(span)), SPANS[-1]),
+        "answer": plain(ending.get("answer")),
+        "usd": None if cost.usd is None else format(cost.usd, "f"),
+        "tokens": cost.tokens,
+    }
+
+
+def labels_of(events: Iterable[Event]) -> set[tuple[str, str]]:
+    found = set()
+    for event in events:
+        if event.kind == "permission":
+            found.add(("tool", event.data["name"]))
+        elif event.kind == "child":
+            found.add(("child", event.data["result"]))
+        elif event.kind == "start":
+            found.update(("tag", tag) for tag in event.data.get("tags", ()))
+    return found
+
+
+def add_rows(
+    database: Database,
+    connection: sa.Connection,
+    number: int,
+    events: Iterable[Event],
+    labels: Iterable[tuple[str, str]],
+) -> None:
+    """Index new events, in the transaction that stores them."""
+    if rows := [{"episode": number, "kind": kind, "value": value} for kind, value in labels]:
+        connection.execute(database.insert_new(schema.labels), rows)
+    table = schema.escalations
+    for event in events:
+        if event.kind == "escalation":
+            body = event.data["result"]
+            row = {
+                "id": body["id"],
+                "episode": number,
+                "state": "pending",
+                "created": event.micros,
+                "expires": _micros(body["expires"]),
+                "body": dumps({**event.data["request"], **body, "address": event.address}),
+                "journaled": False,
+                "notified": False,
+            }
+            connection.execute(table.insert(), row)
+        elif event.kind == "decision":
+            decision = event.data["result"]
+            state = {"expire": "expired", "cancel": "cancelled"}.get(decision["choice"], "decided")
+            connection.execute(
+                table.update().where(table.c.id == event.data["name"], table.c.episode == number),
+                {"state": state, "decision": dumps(decision), "journaled": True},
+            )
+
+
+def _micros(text: str) -> int:
+    return from_time(datetime.fromisoformat(text))
+
+
+def seam_of(address: str) -> str:
+    """The seam that made the call at ``address``, in the innermost agent."""
+    node, _, rest = address.rpartition("/agent/")[2].partition("/")
+    if node.startswith("plan."):
+        if not rest.startswith("step."):
+            return "planner"
+        return "evaluator" if "/check" in rest else "tools"
+    kinds = {"reason": "reasoner", "evaluate": "evaluator", "memory": "memory"}
+    return kinds.get(node.partition(".")[0], "machine")
+
+
+def cost_rows(record: Record, number: int) -> list[dict[str, Json]]:
+    groups: dict[tuple[str, ...], list[Cost]] = defaultdict(list)
+    for event, cost in record.charges():
+        day = to_time(event.micros).date().isoformat()
+        kind = event.data.get("of", event.kind)
+        groups[day, seam_of(event.address), kind, event.data["name"]].append(cost)
+    return [
+        {
+            **dict(zip(("day", "seam", "kind", "name"), key, strict=True)),
+            "episode": number,
+            "nano_usd": sum(nano_usd(cost.usd) for cost in costs),
+            "input_tokens": sum(cost.input_tokens for cost in costs),
+            "output_tokens": sum(cost.output_tokens for cost in costs),
+            "calls": len(costs),
+            "unpriced": sum(cost.usd is None for cost in costs),
+            "estimated": sum(cost.estimated for cost in costs),
+        }
+        for key, costs in groups.items()
+    ]
+
+
+def close_rows(connection: sa.Connection, number: int, record: Record) -> None:
+    """Bring the status and the costs up to date, when a driver lets go of an episode."""
+    episodes, costs, escalations = schema.episodes, schema.costs, schema.escalations
+    columns = closing_columns(record)
+    connection.execute(episodes.update().where(episodes.c.number == number), columns)
+    connection.execute(costs.delete().where(costs.c.episode == number))
+    if rows := cost_rows(record, number):
+        connection.execute(costs.insert(), rows)
+    finished = columns["status"] not in (RUNNING, "escalated")
+    if finished and any(event.kind == "escalation" for event in record.events):
+        connection.execute(
+            escalations.update().where(escalations.c.episode == number, ~escalations.c.journaled),
+            {"state": "cancelled", "journaled": True},
+        )

@@ -1,0 +1,61 @@
+"""Keeps keys out of the record, spans and error messages."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import threading
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from rna.errors import InputError
+
+MASK = "[secret]"
+_SHORTEST = 4
+_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$")
+
+_lock = threading.Lock()
+# Process-wide on purpose: a key that one agent's tool revealed must not leak through another's.
+_known: tuple[str, ...] = ()
+
+
+def mark_secret(value: str) -> None:
+    """Mask ``value``, as it is and as a URL or JSON would spell it, from now on."""
+    global _known
+    if len(value) < _SHORTEST or value in _known or value in MASK:
+        return
+    spellings = {value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
+    with _lock:
+        _known = tuple(sorted({*_known, *spellings}, key=lambda text: (-len(text), text)))
+
+
+def mark_environment() -> None:
+    """Mask the environment's keys. A short value is likelier a word than a key, and is left."""
+    for name in os.environ:
+        if _SECRET_NAME.search(name):
+            value = os.environ[name]
+            if len(value) >= (8 if name.endswith("API_KEY") else 12):
+                mark_secret(value)
+
+
+def mask(text: str) -> str:
+    for value in _known:
+        if value in text:
+            text = text.replace(value, MASK)
+    return text
+
+
+@dataclass(frozen=True)
+class Secret:
+    """The name of an environment variable, resolved only where it is used."""
+
+    name: str
+
+    def reveal(self) -> str:
+        """Its value, which from now on is masked in everything that rna records."""
+        value = os.environ.get(self.name)
+        if not value:
+            raise InputError(f"The secret {self.name} is not set. Set that environment variable.")
+        mark_secret(value)
+        return value

@@ -1,0 +1,127 @@
+"""The JSON round trip, so that a live run and its replay see equal values."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+import hashlib
+import json
+import math
+import re
+import reprlib
+from collections.abc import Callable, Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from uuid import UUID
+
+from pydantic import BaseModel, SecretBytes, SecretStr
+
+from rna.contracts.base import Frozen, Json
+from rna.episodes.secrets import MASK, mark_secret
+
+MAX_VALUE_BYTES = 8 * 1024 * 1024
+MAX_DEPTH = 64
+_MAX_INT_BITS = 14_000  # Python refuses to read an integer of more than 4,300 digits
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Unrecordable(ValueError):
+    """A value that JSON cannot hold. The message names it."""
+
+
+def dumps(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def digest(value: Json) -> str:
+    """The same for equal JSON values in any process, whatever the order of their keys."""
+    text = json.dumps(value, separators=(",", ":"), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def clean_text(text: str) -> str:
+    """``text`` with any lone surrogate, which UTF-8 cannot encode, replaced."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def to_json(value: object, _depth: int = 0) -> Json:
+    """``value`` as plain JSON types, or `Unrecordable`."""
+    kind = type(value)
+    if kind is str:
+        return clean_text(value)  # type: ignore[arg-type]
+    if value is None or kind is bool:
+        return value
+    if _depth > MAX_DEPTH:
+        raise Unrecordable(f"a value that contains itself or nests over {MAX_DEPTH} levels deep")
+    if kind is dict or isinstance(value, Mapping):
+        items = value.items()  # type: ignore[attr-defined]
+        mapped = {_key(key): to_json(item, _depth + 1) for key, item in items}
+        if len(mapped) != len(items):
+            raise Unrecordable(f"keys that are equal as text, in {reprlib.repr(value)}")
+        return mapped
+    if isinstance(value, list | tuple):
+        return [to_json(item, _depth + 1) for item in value]
+    if isinstance(value, Enum):
+        return to_json(value.value, _depth + 1)
+    if isinstance(value, int):
+        if value.bit_length() > _MAX_INT_BITS:
+            raise Unrecordable(f"an integer of {value.bit_length()} bits")
+        return int(value)
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise Unrecordable(f"the number {value}")
+        return float(value)
+    return to_json(_simplify(value), _depth + 1)
+
+
+def _key(key: object) -> str:
+    plain = to_json(key)
+    return plain if isinstance(plain, str) else dumps(plain)
+
+
+def _simplify(value: object) -> object:
+    if isinstance(value, Frozen):
+        # Python mode, because JSON mode would turn a NaN into null without a word.
+        return value.model_dump(exclude_defaults=True)
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, set | frozenset):
+        return sorted((to_json(item) for item in value), key=dumps)
+    if isinstance(value, Decimal):
+        return format(value, "f") if abs(value.adjusted()) < 100 else str(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, bytes | bytearray):
+        return {"base64": base64.b64encode(value).decode()}
+    if isinstance(value, SecretStr):
+        mark_secret(value.get_secret_value())
+        return MASK
+    if isinstance(value, SecretBytes):
+        return MASK
+    if isinstance(value, str | UUID | PurePath):
+        return "".join(str(value))
+    if type(value).__module__ == "numpy":
+        return value.tolist()  # type: ignore[attr-defined]
+    raise Unrecordable(f"a {type(value).__name__} ({reprlib.repr(value)})")
+
+
+def map_text(value: Json, change: Callable[[str], str]) -> Json:
+    """A copy of ``value`` with ``change`` applied to every string, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): map_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    return value
+
+
+def as_text(value: Json) -> str:
+    """A result as a person or a model reads it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,125 @@
+"""Appends to a live episode. Neighbouring events share one commit."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from rna.contracts.base import Json
+from rna.episodes import index
+from rna.episodes.chain import Chain, Sealed
+from rna.episodes.database import Database
+from rna.episodes.events import Event, Record, now
+from rna.episodes.leases import Batch, Lease, Leases
+
+_LINGER_SECONDS = 0.02
+
+
+class Writer:
+    """An event is durable after `flush`, and within moments without it.
+
+    After a failed commit the record in memory is ahead of the store, so every later use fails too.
+    """
+
+    lease: Lease
+
+    def __init__(
+        self, database: Database, leases: Leases, chain: Chain, record: Record, key: bytes | None
+    ) -> None:
+        self.record = record
+        self.listener: Callable[[Event], None] | None = None
+        self._database, self._leases, self._chain, self._key = database, leases, chain, key
+        self._labels = index.labels_of(record.events)
+        self._durable = len(record.events)
+        self._buffer: list[Sealed] = []
+        self._commit: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._failure: BaseException | None = None
+        self._closed = False
+
+    def append(self, kind: str, address: str, data: dict[str, Json]) -> Event:
+        if self._failure is not None:
+            raise self._failure
+        event = Event(len(self.record.events), kind, now(), address, data)
+        self._buffer.append(self._chain.seal(event, self._key))
+        self.record.add(event)
+        if self._timer is None and event.seq:
+            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._linger)
+        if self.listener is not None:
+            self.listener(event)
+        return event
+
+    def _take(self) -> Batch:
+        sealed, self._buffer = self._buffer, []
+        events = self.record.events[-len(sealed) :]
+        labels = index.labels_of(events) - self._labels
+        self._labels |= labels
+        return Batch(events, sealed, labels)
+
+    def _linger(self) -> None:
+        self._timer = None
+        if self._closed or not self._buffer or self._failure is not None:
+            return
+        if self._commit is None:
+            self._begin()
+        else:
+            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._linger)
+
+    def _begin(self) -> asyncio.Future[None]:
+        upto = len(self.record.events)
+
+        def done(commit: asyncio.Future[None]) -> None:
+            self._commit = None
+            self._failure = commit.exception()
+            if self._failure is None:
+                self._durable = upto
+
+        self._commit = self._database.run(self._leases.append, self.lease, self._take())
+        self._commit.add_done_callback(done)
+        return self._commit
+
+    async def flush(self) -> None:
+        target = len(self.record.events)
+        while self._durable < target:
+            if self._failure is not None:
+                raise self._failure
+            commit = self._commit or self._begin()
+            # A commit that is done has yet to run its callback; awaiting it would not yield.
+            await (asyncio.sleep(0) if commit.done() else asyncio.shield(commit))
+
+    async def create(self, start: dict[str, Json]) -> bool:
+        """Begin the episode. False when its id is taken."""
+        self.append("start", "", start)
+        lease = await self._database.run(self._leases.create, self._chain, self.record, self._take())
+        if lease is not None:
+            self.lease, self._durable = lease, 1
+        return lease is not None
+
+    async def release(self, result: Json) -> bool:
+        """End this drive. False when the inbox holds more for it."""
+        while self._commit is not None:
+            await asyncio.wait([self._commit])
+        self.append("end", "", {"result": result})
+        released = await self._database.run(
+            self._leases.release, self.lease, self._take(), self.record
+        )
+        self._durable = len(self.record.events)
+        if released:
+            self._close()
+        return released
+
+    async def drop(self) -> None:
+        """Stop in mid-run, keeping whatever can still be committed."""
+        try:
+            await self.flush()
+        except Exception:  # the error that stopped the run is the one to report
+            pass
+        finally:
+            self._close()
+            await asyncio.shield(self._database.run(self._leases.drop, self.lease))
+
+    def _close(self) -> None:
+        self._closed = True
+        self.lease.on_cancel = None
+        if self._timer is not None:
+            self._timer.cancel()
