@@ -22,7 +22,8 @@ class Citation(Frozen):
 class Claim(Frozen):
     """A statement that rests on quotes, or on earlier claims and a calculation.
 
-    The reasoner leaves ``score``, ``verdict`` and ``model`` for the evaluator.
+    A claim that gives a direct ``answer`` names the ``question``, or the part of it, that this
+    answers. The reasoner leaves ``score``, ``verdict`` and ``model`` for the evaluator.
     """
 
     id: str = "c1"
@@ -30,6 +31,8 @@ class Claim(Frozen):
     citations: tuple[Citation, ...] = ()
     premises: tuple[str, ...] = ()
     calculation: str | None = None
+    question: str | None = None
+    answer: str | None = None
     score: Score | None = None
     verdict: Literal["supported", "uncertain", "unsupported"] | None = None
     model: str | None = None

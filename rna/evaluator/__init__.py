@@ -1,1 +1,7 @@
-"""Scores claims with a model other than the one that wrote them."""
+"""Evaluators check what a reasoner wrote, and the steps that a model chose."""
+
+from rna.evaluator.base import Evaluator
+from rna.evaluator.calibration import Calibration
+from rna.evaluator.claims import ClaimEvaluator
+
+__all__ = ["Calibration", "ClaimEvaluator", "Evaluator"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,9 @@ _WINDOW_TOKENS = 384
 _OVERLAP_TOKENS = 96
 _QUESTION_TOKENS = 128
 _ANSWER_TOKENS = 40
+_REMEMBERED = 256
+
+_recent: dict[bytes, dict[str, float]] = {}
 
 
 class Span(Frozen):
@@ -46,9 +50,21 @@ class Reader:
         if not texts:
             return []
         request = {"question": question, "texts": list(texts)}
-        work = partial(_read, self.model, question, texts)
+        work = partial(_read_once, self.model, question, tuple(texts))
         spans = await context.call(key, request, partial(off_loop, work), name=self.model)
         return [Span.model_validate(span) for span in spans]
+
+
+def _read_once(name: str, question: str, texts: tuple[str, ...]) -> list[dict[str, float]]:
+    """A repair or a later round reads much the same passages again."""
+    keys = [hashlib.sha256(repr((name, question, text)).encode()).digest() for text in texts]
+    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in _recent}
+    if new:
+        _recent.update(zip(new, _read(name, question, list(new.values())), strict=True))
+    spans = [_recent[key] for key in keys]
+    for key in list(_recent)[:-_REMEMBERED]:
+        del _recent[key]
+    return spans
 
 
 def _read(name: str, question: str, texts: Sequence[str]) -> list[dict[str, float]]:

@@ -31,6 +31,11 @@ async def off_loop(work: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(_worker, work)
 
 
+def on_worker(work: Callable[[], T]) -> T:
+    """`off_loop` for a caller that is itself off the event loop."""
+    return _worker.submit(work).result()
+
+
 class LocalModel:
     """A network and its tokenizer. Use it only inside `off_loop`."""
 

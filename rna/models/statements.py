@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rna.models.text import sentences
+from rna.contracts.evidence import Evidence
+from rna.models.text import sentences, terms
 
 _LONGEST = 600
 _OVERLAP = 120
@@ -33,7 +34,25 @@ class Statement:
 def statements(text: str) -> tuple[Statement, ...]:
     """Every part of ``text`` is in some statement, and none is longer than a short paragraph."""
     found = _records(text) if is_json(text) else _prose(text)
-    return tuple(part for statement in found for part in _bounded(statement))
+    return tuple(part for statement in found for part in _bounded(statement) if part.text)
+
+
+def joined(said: Iterable[Statement]) -> str:
+    """Statements as one text. Each is followed by one character, so positions can be counted."""
+    return "".join(s.text + (" " if s.text[-1] in '.!?"”)' else "\n") for s in said)[:-1]
+
+
+def heading(evidence: Evidence) -> str:
+    """What the evidence is about, which its text often leaves to a title or a tool's name."""
+    tool = _spelt_out(evidence.tool) if evidence.source == evidence.tool else None
+    return ", ".join(dict.fromkeys(filter(None, (tool, evidence.title, evidence.section))))[:200]
+
+
+def introduction(evidence: Evidence, question: str, text: str) -> str:
+    """The heading to put before ``text``, if it has a word of the question that is not there."""
+    lacking = set(terms(question)).difference(terms(text))
+    title = heading(evidence)
+    return "" if lacking.isdisjoint(terms(title)) else f"{title}:\n"
 
 
 def is_json(text: str) -> bool:

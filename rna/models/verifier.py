@@ -43,6 +43,7 @@ class Reading(Frozen):
     """The log-likelihood of "unanswerable"."""
     own: str
     """The verifier's answer when it has to give one."""
+    own_likelihood: float
 
 
 @dataclass(frozen=True)
@@ -113,11 +114,12 @@ def _reread(name: str, question: str, passage: str, answer: str) -> dict[str, fl
         scores = decoder.follow(proposed)
         scores_once_asked = scores.clone()
         scores_once_asked[0, refusal[0]] = float("-inf")
-        own = decoder.greedy(proposed, scores_once_asked)
+        own, own_likelihood = decoder.greedy(proposed, scores_once_asked)
         return {
             "proposed": _likelihood(scores, proposed),
             "unanswerable": _likelihood(refused, refusal),
             "own": answer if own == proposed else _words(model, own),
+            "own_likelihood": round(own_likelihood, 3),
         }
 
     return model.run(weigh)
@@ -147,17 +149,20 @@ class _Decoder:
         self._rewind(0)
         return self._feed([self._network.config.decoder_start_token_id, *tokens[:-1]])
 
-    def greedy(self, followed: list[int], scores: Any) -> list[int]:
+    def greedy(self, followed: list[int], scores: Any) -> tuple[list[int], float]:
         """The likeliest continuation, free as far as it agrees with what was just followed."""
         own: list[int] = []
         for best, given in zip(scores.argmax(-1).tolist(), followed, strict=True):
             own.append(best)
             if best != given:
                 break
+        likelihood = _likelihood(scores, own)
         self._rewind(len(own))
         while own[-1] != self._model.tokenizer.eos_token_id and len(own) < _ANSWER_TOKENS:
-            own.append(int(self._feed(own[-1:])[-1].argmax()))
-        return own
+            score, token = self._feed(own[-1:])[-1].max(-1)
+            own.append(int(token))
+            likelihood += float(score)
+        return own, likelihood
 
     def _rewind(self, length: int) -> None:
         if self._cache is not None and (surplus := self._cache.get_seq_length() - length):

@@ -1,0 +1,126 @@
+"""Looks through the evidence that a draft did not cite for a different answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rna.contracts.claims import Citation, Claim, Side
+from rna.contracts.context import Context
+from rna.contracts.evidence import Evidence
+from rna.evaluator.judges.base import Judge, Ruling, same_answer
+from rna.evaluator.windows import Windows
+from rna.models.statements import heading, introduction, joined, statements
+from rna.models.text import STOP_WORDS, coverage, terms
+
+_MOST_RIVALS = 5
+_LEAST_FIT = 0.5
+_SLACK = 0.25
+_RIVAL_ANSWER = 0.6
+_CONTRADICTION = 0.8
+
+
+@dataclass(frozen=True)
+class Position:
+    """What a draft holds: a phrase in answer to a question, or with no question a statement."""
+
+    claim: str
+    text: str
+    citations: tuple[Citation, ...]
+    question: str | None = None
+
+
+def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> list[Position]:
+    """``phrase`` is the whole answer, where that is one and no claim gives it as its own."""
+    cited = [claim for claim in claims if claim.citations and not claim.calculation]
+    if phrase and len(cited) == len(claims) == 1:
+        return [Position(cited[0].id, phrase, cited[0].citations, question)]
+    return [
+        Position(claim.id, claim.answer, claim.citations, claim.question)
+        if claim.question and claim.answer and claim.answer != claim.text
+        else Position(claim.id, claim.text, claim.citations)
+        for claim in cited
+    ]
+
+
+async def sides(
+    position: Position, evidence: Sequence[Evidence], judge: Judge, context: Context
+) -> tuple[list[Side], list[Ruling]]:
+    """The draft's side first, then each one that disagrees, and the rulings that found them."""
+    found = [Side(answer=position.text, citations=position.citations)]
+    rivals = _on_the_same_matter(position, evidence, judge)
+    rulings: list[Ruling] = await context.gather(
+        *(_hear(position, rival, judge, context.child(rival.id)) for rival in rivals)
+    )
+    bar = _RIVAL_ANSWER if position.question else _CONTRADICTION
+    for rival, ruling in zip(rivals, rulings, strict=True):
+        if ruling.contradicts >= bar:
+            citation = _cite(rival, position, ruling.instead)
+            answer = ruling.instead or " ".join(citation.quote.split())
+            alike = (n for n, side in enumerate(found) if n and same_answer(side.answer, answer))
+            _join(found, next(alike, len(found)), answer, citation)
+        elif ruling.supports >= bar:
+            _join(found, 0, position.text, _cite(rival, position, position.text))
+    return found, rulings
+
+
+def _on_the_same_matter(
+    position: Position, evidence: Sequence[Evidence], judge: Judge
+) -> list[Evidence]:
+    """Every piece is screened by its words. The judge, which is slow, reads the closest few.
+
+    A piece that lacks a name or an id which the question and the cited text share is about
+    something else.
+    """
+    topic = position.question or re.sub(r"\b\d[\d,.]*", "", position.text)
+    ids = {citation.evidence for citation in position.citations}
+    ours = " ".join(_everything(item) for item in evidence if item.id in ids)
+    named = _names(topic).intersection(terms(ours)) if position.question else set()
+    least = _LEAST_FIT / 2 if judge.reasons else max(_LEAST_FIT, coverage(topic, ours) - _SLACK)
+    fits = []
+    for item in evidence:
+        repeats = all(citation.quote in item.text for citation in position.citations)
+        if item.id in ids or repeats or not statements(item.text):
+            continue
+        text = _everything(item)
+        if named.issubset(terms(text)) and (fit := coverage(topic, text)) >= least:
+            fits.append((fit, item))
+    return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+async def _hear(position: Position, rival: Evidence, judge: Judge, context: Context) -> Ruling:
+    topic = position.question or position.text
+    text = Windows([rival]).premise(topic, judge.window)
+    text = introduction(rival, topic, text) + text
+    if position.question:
+        return await judge.answers(context, "answers", position.question, text, position.text)
+    return (await judge.follows(context, "follows", [(text, position.text)]))[0]
+
+
+def _cite(item: Evidence, position: Position, answer: str | None) -> Citation:
+    topic = position.question or position.text
+    said = max(
+        statements(item.text),
+        key=lambda said: 2 * coverage(answer or "", said.text) + coverage(topic, said.text),
+    )
+    quote = item.text[said.start : said.end]
+    return Citation(
+        evidence=item.id, quote=quote, source=item.source, start=said.start, end=said.end
+    )
+
+
+def _join(found: list[Side], index: int, answer: str, citation: Citation) -> None:
+    if index == len(found):
+        found.append(Side(answer=answer, citations=()))
+    side = found[index]
+    found[index] = Side(answer=side.answer, citations=(*side.citations, citation))
+
+
+def _everything(item: Evidence) -> str:
+    return f"{heading(item)} {joined(statements(item.text))}"
+
+
+def _names(question: str) -> set[str]:
+    marked = re.findall(r"(?<=[\s\"“(-])(?:[A-Z]|\w*\d)\w*", question)
+    return set(terms(" ".join(word for word in marked if word.lower() not in STOP_WORDS)))

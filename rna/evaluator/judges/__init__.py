@@ -1,0 +1,1 @@
+"""The models that an evaluator can ask, behind one protocol."""

@@ -1,0 +1,106 @@
+"""The keyless judge: the local verifier's likelihoods, weighed into scores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rna.contracts.base import Json
+from rna.contracts.context import Context
+from rna.evaluator.judges.base import Ruling, same_answer
+from rna.models import questions
+from rna.models.text import coverage, terms, words
+from rna.models.verifier import (
+    DEFAULT_VERIFIER,
+    ENTAILMENT_PROMPT,
+    READING_PROMPT,
+    Entailment,
+    Reading,
+    Verifier,
+)
+
+_QUESTION_CHARS = 600
+_PASSAGE_CHARS = 2000
+
+# Logistic weights, in the order of the signals below. benchmarks/verifier_weights.py fits them.
+ANSWER_WEIGHTS = (-0.52, 0.28, 0.7, -0.2)
+CLAIM_WEIGHTS = (1.0, 0.0, 0.0, 0.0, 1.0)
+
+
+def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
+    agreement = _overlap(answer, reading.own)
+    return _logit(math.exp(reading.unanswerable)), max(reading.proposed, -10), agreement, 1
+
+
+def claim_signals(entailment: Entailment, premise: str, claim: str) -> tuple[float, ...]:
+    novel = len(set(terms(claim)).difference(terms(premise)))
+    share = 1 - coverage(claim, premise)
+    return _logit(entailment.supports), _logit(entailment.contradicts), share, math.log1p(novel), 1
+
+
+@dataclass(frozen=True)
+class LocalJudge:
+    name: str = DEFAULT_VERIFIER
+    window: int = 700
+    reasons: bool = False
+
+    def settings(self) -> dict[str, Json]:
+        return {
+            "kind": "local",
+            "model": self.name,
+            "prompts": [ENTAILMENT_PROMPT, READING_PROMPT],
+            "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS],
+        }
+
+    async def follows(
+        self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
+    ) -> list[Ruling]:
+        found = await Verifier(self.name).entail(context, key, pairs)
+        return [
+            Ruling(self.name, _weighed(CLAIM_WEIGHTS, claim_signals(one, *pair)), one.contradicts)
+            for one, pair in zip(found, pairs, strict=True)
+        ]
+
+    async def answers(
+        self, context: Context, key: str, question: str, passage: str, answer: str
+    ) -> Ruling:
+        reading = await self._reread(context, key, question, passage, answer)
+        supports = _weighed(ANSWER_WEIGHTS, answer_signals(reading, answer))
+        if not reading.own or same_answer(answer, reading.own):
+            return Ruling(self.name, supports)
+        as_its_own = reading.model_copy(update={"proposed": reading.own_likelihood})
+        rival = _weighed(ANSWER_WEIGHTS, answer_signals(as_its_own, reading.own))
+        return Ruling(self.name, supports, contradicts=rival, instead=reading.own)
+
+    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
+        subject = questions.subject(question)
+        if questions.form(question) in ("list", "overview") and "?" not in question:
+            question = f"What is said about {subject}?"
+        step = _PASSAGE_CHARS
+        pieces = [answer[start : start + step] for start in range(0, len(answer), step)]
+        nearest = max(pieces, key=lambda piece: coverage(question, piece))
+        reading = await self._reread(context, key, question, nearest, "")
+        return Ruling(self.name, round(1 - math.exp(reading.unanswerable), 4))
+
+    async def _reread(
+        self, context: Context, key: str, question: str, passage: str, answer: str
+    ) -> Reading:
+        # A long request sets the scene first and asks last.
+        asked = question[-_QUESTION_CHARS:]
+        return await Verifier(self.name).reread(context, key, asked, passage, answer)
+
+
+def _overlap(one: str, other: str) -> float:
+    mine, theirs = (set(terms(text) or words(text)) for text in (one, other))
+    return 2 * len(mine & theirs) / (len(mine) + len(theirs) or 1)
+
+
+def _logit(probability: float) -> float:
+    bounded = min(max(probability, 1e-4), 0.999)
+    return math.log(bounded / (1 - bounded))
+
+
+def _weighed(weights: Sequence[float], signals: Sequence[float]) -> float:
+    total = sum(weight * signal for weight, signal in zip(weights, signals, strict=True))
+    return round(1 / (1 + math.exp(-total)), 4)

@@ -1,0 +1,52 @@
+"""Turns an answer that came with no claims, such as another system's, into claims."""
+
+from __future__ import annotations
+
+import re
+
+from rna.models.statements import statements
+from rna.models.text import LIST_MARK, terms
+
+# What an assistant says about its own answer or about its sources claims nothing of the world.
+_FRAMING = re.compile(
+    r"^(?:(?:sure|certainly|of course|okay)\b[,!.]?\s*)?"
+    r"(?:(?:based on|according to) (?:the )?(?:\w+ ){0,3}"
+    r"(?:passages?|context|information|data|documents?|sources?|text|article)\b[^,:]{0,30}[,:]\s*)?",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(
+    r"^(?:here(?:'s| is| are)\b.*\b(?:summary|overview|answer|steps)\b"
+    r"|i hope\b|hope (?:this|that)\b|(?:please )?let me know\b|i(?:'m| am) (?:sorry|happy)\b"
+    r"|(?:i(?:'m| am) )?unable to answer\b|i (?:cannot|can't|do not|don't) (?:answer|know)\b)",
+    re.IGNORECASE,
+)
+_POINTER = re.compile(
+    r"\s*[(\[](?:\w+:? ){0,2}(?:passage|source|document)s? ?#?\d[^)\]]{0,30}[)\]]|\s*\[e?\d{1,2}\]"
+    r"|\b(?:according to |as \w+ in |in )?(?:passage|source|document)s? "
+    r"\d(?:(?:,| and|, and) \d)*\b(?: (?:\w+ ){1,2}that\b|[,:])?|^step \d+[:.]",
+    re.IGNORECASE,
+)
+
+
+def assertions(answer: str) -> list[str]:
+    """The sentences of ``answer`` that assert something, without list marks and citations."""
+    found = []
+    for statement in statements(answer):
+        text = statement.text.replace("**", "")
+        if mark := LIST_MARK.match(text):
+            text = text[mark.end() :]
+        text = _POINTER.sub("", _FRAMING.sub("", text)).strip()
+        if terms(text) and not (text.startswith("#") or _ASIDE.match(text) or _leads_in(text)):
+            found.append(text)
+    return found
+
+
+def _leads_in(text: str) -> bool:
+    return text.endswith(":") and not re.search(r"\d", text)
+
+
+def is_phrase(answer: str) -> bool:
+    """A phrase means nothing without its question; a sentence can be judged alone."""
+    length = len(answer.split())
+    closed = answer.rstrip().endswith((".", "!"))
+    return len(statements(answer)) <= 1 and length <= (4 if closed else 12)

@@ -1,0 +1,116 @@
+"""Grades an answer that came with no claims, a sentence at a time against all the evidence."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rna.contracts.claims import Citation, Claim, Finding, FindingKind
+from rna.contracts.context import Context
+from rna.contracts.seams import Request
+from rna.evaluator.arithmetic import written_out
+from rna.evaluator.details import unknown_names, wrong_figures
+from rna.evaluator.grading import EXACT, FAULTY, Graded, fault_of, not_the_answer
+from rna.evaluator.inspection import DOUBTFUL, Inspected, readable, with_details
+from rna.evaluator.judges.base import Judge, Ruling
+from rna.evaluator.prose import assertions, is_phrase
+from rna.evaluator.windows import Windows, passage
+from rna.models.text import terms
+
+_MOST_QUOTES = 3
+
+_Fault = tuple[FindingKind, str]
+
+
+async def grade_uncited(answer: str, request: Request, judge: Judge, context: Context) -> Graded:
+    windows = Windows(request.evidence)
+    if request.question and is_phrase(answer) and not written_out(answer):
+        return await _phrase(answer.strip(), windows, request, judge, context)
+    claims = [
+        _claim(number, text, windows, judge)
+        for number, text in enumerate(assertions(answer) or [answer], 1)
+    ]
+    computed, grounds = _computed(claims, request)
+    premises = [windows.premise(claim.text, judge.window) for claim in claims]
+    results = " ".join(one.claim.text for one in computed.values() if one.ceiling)
+    asked = [
+        n
+        for n, claim in enumerate(claims)
+        if n not in computed or (judge.reasons and computed[n].ceiling)
+        if premises[n] and not windows.has(claim.text)
+    ]
+    pairs = [
+        (premises[n] if n in computed else f"{premises[n]} {results}".strip(), claims[n].text)
+        for n in asked
+    ]
+    rulings = dict(zip(asked, await judge.follows(context, "follows", pairs), strict=True))
+    graded = Graded().heard(*rulings.values())
+    for n, claim in enumerate(claims):
+        ruling = rulings.get(n)
+        score = ruling.supports if ruling else float(bool(premises[n]))
+        if n in computed:
+            score = min(score, computed[n].ceiling)
+            faults = [(finding.kind, finding.message) for finding in computed[n].findings]
+        else:
+            faults = _absent(wrong_figures(claim.text, grounds))
+            score = min(score, DOUBTFUL) if faults else score
+        if score < FAULTY and not faults:
+            faults = _absent(unknown_names(claim.text, grounds))
+        graded = _with(graded, claim, score, ruling, faults)
+    return graded
+
+
+async def _phrase(
+    answer: str, windows: Windows, request: Request, judge: Judge, context: Context
+) -> Graded:
+    question = request.question
+    claim = _claim(1, f"{answer} {question}", windows, judge)
+    claim = claim.model_copy(update={"text": answer, "question": question, "answer": answer})
+    faults = _absent(wrong_figures(answer, f"{readable(request.evidence)}\n{question}"))
+    text = passage(request.evidence, question, answer, judge.window)
+    if not text or (faults and not judge.reasons):
+        return _with(Graded(), claim, 0.0, None, faults)
+    ruling = await judge.answers(context, "answer", question, text, answer.rstrip("."))
+    faults = [not_the_answer(ruling, answer)] if ruling.supports < FAULTY else []
+    return _with(Graded().heard(ruling), claim, ruling.supports, ruling, faults)
+
+
+def _claim(number: int, text: str, windows: Windows, judge: Judge) -> Claim:
+    """It cites the nearest statements, for as long as each adds a word of the claim."""
+    lacking = set(terms(text))
+    citations = []
+    for near in windows.nearest(text, judge.window):
+        item, said = near.evidence, near.statement
+        if not lacking.isdisjoint(terms(said.text)):
+            lacking.difference_update(terms(said.text))
+            quote = item.text[said.start : said.end]
+            where = {"source": item.source, "start": said.start, "end": said.end}
+            citations.append(Citation(evidence=item.id, quote=quote, **where))
+    quotes = tuple(dict.fromkeys(citations))[:_MOST_QUOTES]
+    return Claim(id=f"c{number}", text=text, citations=quotes, calculation=written_out(text))
+
+
+def _computed(claims: list[Claim], request: Request) -> tuple[dict[int, Inspected], str]:
+    """The claims that show a sum, checked, and all that the other claims may take figures from."""
+    computed: dict[int, Inspected] = {}
+    sound: list[Claim] = []
+    for n, claim in enumerate(claims):
+        if claim.calculation:
+            computed[n] = with_details(Inspected(claim, request.evidence, tuple(sound)), request)
+            sound += [claim] if computed[n].ceiling else []
+    texts = [readable(request.evidence), request.question, *(claim.text for claim in sound)]
+    return computed, "\n".join(texts)
+
+
+def _absent(details: list[str]) -> list[_Fault]:
+    return [("invented_detail", f"{detail} is not in the evidence.") for detail in details[:3]]
+
+
+def _with(
+    graded: Graded, claim: Claim, score: float, ruling: Ruling | None, faults: list[_Fault]
+) -> Graded:
+    if score < FAULTY and not faults:
+        faults = [fault_of(ruling) if ruling else ("unverified", "There is no evidence.")]
+    nearest = claim.citations[0].evidence if claim.citations else None
+    findings = [Finding(kind=k, message=m, claim=claim.id, evidence=nearest) for k, m in faults]
+    scored = claim.model_copy(update={"score": score, "model": ruling.model if ruling else EXACT})
+    return replace(graded, claims=(*graded.claims, scored), findings=(*graded.findings, *findings))

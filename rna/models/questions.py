@@ -1,0 +1,88 @@
+"""What an English request asks for, told from its wording alone."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from rna.models.text import sentences, terms
+
+Form = Literal["fact", "yes_no", "procedure", "list", "overview"]
+
+_WH = r"(?:what|which|who|whom|whose|when|where|why|how)"
+_AUX = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had)"
+_ASKS = re.compile(
+    rf"\?|\b{_WH}\b|^{_AUX}\b|\b(?:whether|tell me|show me|give me|let me know)\b"
+    r"|(?:^|\band |\bthen |\bplease )(?:list|explain|describe|summari[sz]e|name|find|report)\b",
+    re.IGNORECASE,
+)
+_POLITE = re.compile(
+    r"^(?:(?:can|could|would|will) you (?:please )?|please )(?=.)(.*?)\??$", re.IGNORECASE
+)
+_COMMAND = re.compile(
+    r"^(?:list|enumerate|name|summari[sz]e|explain|describe|outline|tell me about)(?: all)?\b ?",
+    re.IGNORECASE,
+)
+_JOINT = re.compile(
+    rf"(?:[,;] and(?: also)?|;) (?=(?:{_WH}|{_AUX})\b)"
+    rf"| and (?={_WH}(?: \w+){{0,3}} {_AUX}\b|who \w+s\b|{_AUX} (?:I|we|it|they|there)\b)",
+    re.IGNORECASE,
+)
+_FORMS: tuple[tuple[Form, str], ...] = (
+    (
+        "procedure",
+        r"\bhow (?:to|(?:do|can|should|would) (?:i|we))\b|\bwhat (?:do|should|must) (?:i|we) do\b"
+        r"|^what(?: is|'s| are) the (?:\w+ )?(?:steps|process|procedure) (?:to|for)\b"
+        r"|^what steps\b",
+    ),
+    ("list", r"^(?:list|enumerate|name all)\b|^what are all\b"),
+    (
+        "overview",
+        r"^(?:summari[sz]e|explain|describe|outline|tell me about)\b"
+        r"|^what(?: is|'s) (?:our|the) (?:\w+ ){0,3}policy(?: (?:on|for|about)\b|\W*$)",
+    ),
+    ("yes_no", rf"(?:^|, ){_AUX}(?:n't)? (?!.*\b(?:{_WH}\b.{{0,20}}$|or\b))"),
+)
+
+
+def asks(request: str) -> bool:
+    """False for a bare instruction, such as "Refund order 17"."""
+    return any(_ASKS.search(_direct(request[a:b])) for a, b in sentences(request))
+
+
+def parts(request: str) -> list[str]:
+    """The separate questions in a request. One that has a single question comes back whole."""
+    found: list[str] = []
+    for start, end in sentences(request):
+        sentence = request[start:end]
+        if _ASKS.search(_direct(sentence)):
+            pieces = _JOINT.split(sentence)
+            # "When and where was she born?" has one predicate, so it is one question.
+            whole = not all(terms(piece) and len(piece.split()) > 2 for piece in pieces)
+            found += [sentence] if whole else pieces
+    found = [piece for piece in found if _ASKS.search(_direct(piece))]
+    if len(found) < 2:
+        return [request.strip()]
+    return [f"{piece[0].upper()}{piece[1:].rstrip('?. ')}?" for piece in found]
+
+
+def form(question: str) -> Form:
+    """A fact is answered with a phrase, and every other form with whole sentences."""
+    spans = sentences(question) or [(0, len(question))]
+    asking = [span for span in spans if _ASKS.search(question[span[0] : span[1]])] or spans
+    asked = _direct(question[asking[-1][0] : asking[-1][1]])
+    for name, pattern in _FORMS:
+        if name == "yes_no" and re.match(rf"(?:\w+ )?{_WH}\b(?! (?:I|we)\b)", asked, re.IGNORECASE):
+            continue
+        if re.search(pattern, asked, re.IGNORECASE):
+            return name
+    return "fact"
+
+
+def subject(request: str) -> str:
+    """What "Summarise the leave policy" is about: "the leave policy"."""
+    return _COMMAND.sub("", _direct(request)).rstrip(".?")
+
+
+def _direct(sentence: str) -> str:
+    return _POLITE.sub(r"\1", " ".join(sentence.split()))

@@ -1,0 +1,155 @@
+"""The keyless reasoner: it answers with words that it finds in the evidence."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from rna.contracts.base import Component, Json
+from rna.contracts.claims import Claim, Draft
+from rna.contracts.context import Context
+from rna.contracts.evidence import Evidence
+from rna.contracts.seams import ReasonRequest
+from rna.models import questions
+from rna.models.reader import DEFAULT_READER, Reader, Span
+from rna.reasoner.excerpts import settling, whole_list
+from rna.reasoner.pages import Page, shortlist
+
+_MOST_PARTS = 8
+_RANK_COST = 1.5
+"""Logits that a span gives up for each page that retrieval ranked above its own."""
+_SURE = 6.0
+"""A margin on the first page at which the other pages are not read."""
+_SECOND_TRY = 3.0
+"""The margin that a span needs to replace one that the evaluator refused."""
+_PLURAL = re.compile(r"\b(?:what|which)(?: \w+){0,2} are\b|\b(?:what|which) \w{3,}s\b", re.I)
+_REFERS_BACK = re.compile(r"^(?:and|what about)\b|\b(?:it|its|they|them|their|that|those)\b", re.I)
+
+
+@dataclass(frozen=True)
+class _Found:
+    claim: Claim
+    confidence: float | None = None
+
+
+class ExtractiveReasoner:
+    """Answers a factual question with a phrase, and any other with the sentences that settle it.
+
+    ``model`` is a SQuAD 2 reader, by hub id or folder. It abstains unless its best span beats
+    "no answer" by ``margin`` logits.
+    """
+
+    def __init__(self, model: str = DEFAULT_READER, *, margin: float = 0.0) -> None:
+        self._reader = Reader(model)
+        self._margin = margin
+
+    def describe(self) -> Component:
+        model = self._reader.model
+        settings = {"model": model, "margin": self._margin}
+        return Component(name="rna.ExtractiveReasoner", settings=settings, models=(model,))
+
+    @classmethod
+    def restore(cls, settings: Mapping[str, Json]) -> Self:
+        return cls(settings["model"], margin=settings["margin"])
+
+    async def reason(self, request: ReasonRequest, context: Context) -> Draft:
+        if any(item.written for item in request.evidence) and not questions.asks(request.question):
+            return Draft(missing="The request asks for an action and for no answer.")
+        parts = questions.parts(request.question)
+        if len(parts) > _MOST_PARTS:
+            return Draft(
+                missing=f"The request has {len(parts)} questions; ask {_MOST_PARTS} at most."
+            )
+        found: list[_Found] = []
+        for number, part in enumerate(parts, 1):
+            one = await self._answer(request, part, parts, context.child(f"part.{number}"))
+            if one is None:
+                missing = f"Nothing in the evidence answers: {part}"
+                return request.previous or Draft(missing=missing, model=self._reader.model)
+            found.append(one)
+        return self._draft(found)
+
+    async def _answer(
+        self, request: ReasonRequest, part: str, parts: Sequence[str], context: Context
+    ) -> _Found | None:
+        evidence, margin = request.evidence, self._margin
+        earlier = _earlier_claim(request, part)
+        if earlier is not None:
+            faults = [each for each in request.findings if each.claim == earlier.id]
+            if not faults:
+                return _Found(earlier, request.previous.confidence if request.previous else None)
+            evidence = _instead_of(earlier, evidence, [f.evidence for f in faults if f.evidence])
+            margin += _SECOND_TRY if len(evidence) > 1 else 0
+        pages = shortlist(evidence, part, _topic(request, part, parts))
+        form = questions.form(part)
+        spans = await self._reader.read(context, "read.first", part, [p.text for p in pages[:1]])
+        if spans and (form != "fact" or len(parts) > 1 or spans[0].margin < margin + _SURE):
+            spans += await self._reader.read(
+                context, "read.rest", part, [p.text for p in pages[1:]]
+            )
+        pages = pages[: len(spans)]
+        if form == "fact":
+            return _phrase(part, pages, spans, margin, _RANK_COST if len(parts) == 1 else 0)
+        excerpt = settling(part, form, pages, spans)
+        return excerpt and _Found(_claim(part, *excerpt))
+
+    def _draft(self, found: Sequence[_Found]) -> Draft:
+        claims = [one.claim.model_copy(update={"id": f"c{n}"}) for n, one in enumerate(found, 1)]
+        answers = list(dict.fromkeys(claim.answer or claim.text for claim in claims))
+        in_sentences = any(claim.answer == claim.text for claim in claims)
+        confidences = [one.confidence for one in found if one.confidence is not None]
+        return Draft(
+            answer=("\n" if in_sentences else "; ").join(answers),
+            claims=tuple(claims),
+            confidence=min(confidences, default=None),
+            model=self._reader.model,
+        )
+
+
+def _phrase(
+    question: str, pages: Sequence[Page], spans: Sequence[Span], margin: float, rank_cost: float
+) -> _Found | None:
+    ranked = [(span.margin - rank_cost * rank, rank) for rank, span in enumerate(spans)]
+    for worth, rank in sorted(ranked, key=lambda pair: -pair[0]):
+        page, span = pages[rank], spans[rank]
+        if worth <= margin or span.start < page.offset:
+            continue
+        indexes = page.under(span.start, span.end)
+        confidence = round(1 / (1 + math.exp(-span.margin / 4)), 4)
+        if _PLURAL.search(question) and (listed := whole_list(page, indexes[0])):
+            return _Found(_claim(question, page, listed), confidence)
+        phrase = " ".join(page.text[span.start : span.end].split()).strip(",;:*")
+        return _Found(_claim(question, page, indexes, phrase), confidence)
+    return None
+
+
+def _claim(question: str, page: Page, indexes: Sequence[int], phrase: str | None = None) -> Claim:
+    text = page.wording(indexes)
+    return Claim(
+        text=text, citations=(page.cite(indexes),), question=question, answer=phrase or text
+    )
+
+
+def _earlier_claim(request: ReasonRequest, part: str) -> Claim | None:
+    claims = request.previous.claims if request.previous else ()
+    return next((claim for claim in claims if claim.question == part), None)
+
+
+def _instead_of(
+    claim: Claim, evidence: Sequence[Evidence], pointed_at: Sequence[str]
+) -> tuple[Evidence, ...]:
+    """The evidence that the findings point to, or else all that the claim did not cite."""
+    cited = {citation.evidence for citation in claim.citations}
+    others = tuple(item for item in evidence if item.id not in cited)
+    return tuple(item for item in others if item.id in pointed_at) or others
+
+
+def _topic(request: ReasonRequest, part: str, parts: Sequence[str]) -> str:
+    """What an "it" in ``part`` probably stands for: the earlier parts, or the user's last turn."""
+    if not _REFERS_BACK.search(part):
+        return ""
+    said = [item.text for item in request.memory if item.role == "user"]
+    return " ".join(parts[: parts.index(part)] or said[-1:])
