@@ -12,6 +12,7 @@ from rna.contracts.claims import Claim, Conflict, Finding
 from rna.contracts.escalation import Escalation
 from rna.contracts.evidence import Evidence
 from rna.contracts.plan import StepStatus
+from rna.contracts.trace import Trace
 
 
 class Status(StrEnum):
@@ -50,3 +51,16 @@ class Result(Frozen):
     escalations: tuple[Escalation, ...] = ()
     """Those that still wait for a decision."""
     cost: Cost = Cost()
+
+    @property
+    def trace(self) -> Trace:
+        """Why the result is what it is, claim by claim."""
+        return Trace.of(
+            self.claims,
+            conclusion=self.answer,
+            status=self.status.value,
+            confidence=self.confidence,
+            calibrated=self.calibrated,
+            findings=self.findings,
+            conflicts=self.conflicts,
+        )

@@ -10,7 +10,9 @@ from rna.contracts.claims import Citation, Claim, Side
 from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
 from rna.evaluator.judges.base import Judge, Ruling, same_answer
+from rna.evaluator.quantities import quantities
 from rna.evaluator.windows import Windows
+from rna.models.questions import refers_back
 from rna.models.statements import heading, introduction, joined, statements
 from rna.models.text import STOP_WORDS, coverage, terms
 
@@ -29,6 +31,8 @@ class Position:
     text: str
     citations: tuple[Citation, ...]
     question: str | None = None
+    about: str = ""
+    """The rest of the request, where the question leans on it."""
 
 
 def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> list[Position]:
@@ -37,7 +41,13 @@ def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> lis
     if phrase and len(cited) == len(claims) == 1:
         return [Position(cited[0].id, phrase, cited[0].citations, question)]
     return [
-        Position(claim.id, claim.answer, claim.citations, claim.question)
+        Position(
+            claim.id,
+            claim.answer,
+            claim.citations,
+            claim.question,
+            question.partition(claim.question[1:-1])[0] if refers_back(claim.question) else "",
+        )
         if claim.question and claim.answer and claim.answer != claim.text
         else Position(claim.id, claim.text, claim.citations)
         for claim in cited
@@ -84,9 +94,24 @@ def _on_the_same_matter(
         if item.id in ids or repeats or not statements(item.text):
             continue
         text = _everything(item)
-        if named.issubset(terms(text)) and (fit := coverage(topic, text)) >= least:
+        if not named.issubset(terms(text)) or coverage(position.about, text) < _LEAST_FIT:
+            continue
+        fit = coverage(topic, text)
+        if fit >= least or _has_a_like_figure(position.text, topic, item):
             fits.append((fit, item))
     return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+def _has_a_like_figure(answer: str, topic: str, item: Evidence) -> bool:
+    """Another sum of money beside a word of the question may be the same rule in other words."""
+    ours = {(figure.unit, figure.value) for figure in quantities(answer) if figure.unit}
+    return any(
+        figure.unit == unit and figure.value != value
+        for unit, value in ours
+        for said in statements(item.text)
+        if coverage(topic, f"{heading(item)} {said.text}") >= _SLACK
+        for figure in quantities(said.text)
+    )
 
 
 async def _hear(position: Position, rival: Evidence, judge: Judge, context: Context) -> Ruling:

@@ -23,6 +23,7 @@ _COMMAND = re.compile(
     r"^(?:list|enumerate|name|summari[sz]e|explain|describe|outline|tell me about)(?: all)?\b ?",
     re.IGNORECASE,
 )
+_REFERS_BACK = re.compile(r"^(?:and|what about)\b|\b(?:it|its|they|them|their|that|those)\b", re.I)
 _JOINT = re.compile(
     rf"(?:[,;] and(?: also)?|;) (?=(?:{_WH}|{_AUX})\b)"
     rf"| and (?={_WH}(?: \w+){{0,3}} {_AUX}\b|who \w+s\b|{_AUX} (?:I|we|it|they|there)\b)",
@@ -77,6 +78,11 @@ def form(question: str) -> Form:
         if re.search(pattern, asked, re.IGNORECASE):
             return name
     return "fact"
+
+
+def refers_back(question: str) -> bool:
+    """Whether it leans on what came before, as "And who approves it?" does."""
+    return bool(_REFERS_BACK.search(question))
 
 
 def subject(request: str) -> str:

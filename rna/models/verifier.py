@@ -14,21 +14,20 @@ from rna.models.runtime import LocalModel, batches, encodable, local_model, off_
 
 DEFAULT_VERIFIER = "google/flan-t5-large"
 
-# Both prompts are worded as in the model's instruction tuning.
-ENTAILMENT_PROMPT = (
-    '{premise}\n\nBased on the paragraph above can we conclude that "{claim}"?\n\n'
-    "OPTIONS:\n- Yes\n- It's impossible to say\n- No"
-)
+# The prompts are worded as in the model's instruction tuning.
+_THREE_WAYS = "\n\nOPTIONS:\n- Yes\n- It's impossible to say\n- No"
+ENTAILMENT_PROMPT = '{0}\n\nBased on the paragraph above can we conclude that "{1}"?' + _THREE_WAYS
+YES_OR_NO_PROMPT = "{0}\n\nBased on the paragraph above, {1}" + _THREE_WAYS
+RELEVANCE_PROMPT = 'Does the sentence "{0}" answer the question "{1}"?\n\nOPTIONS:\n- yes\n- no'
 READING_PROMPT = '{passage}\n{question} (If the question is unanswerable, say "unanswerable")'
 
-_OPTIONS = ("Yes", "It's impossible to say", "No")
 _NO_ANSWER = "unanswerable"
 _MOST_TOKENS = 2048
 _ANSWER_TOKENS = 16
 
 
 class Entailment(Frozen):
-    """The probabilities that a premise supports a claim, and that it contradicts it."""
+    """The probabilities of a prompt's first option, yes, and of its last, no."""
 
     supports: float
     contradicts: float
@@ -53,13 +52,17 @@ class Verifier:
     model: str = DEFAULT_VERIFIER
 
     async def entail(
-        self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
+        self,
+        context: Context,
+        key: str,
+        pairs: Sequence[tuple[str, str]],
+        prompt: str = ENTAILMENT_PROMPT,
     ) -> list[Entailment]:
-        """Judge each (premise, claim), in one recorded call."""
+        """Put each pair, by default a premise and a claim, into ``prompt``: one recorded call."""
         if not pairs:
             return []
-        request = {"prompt": ENTAILMENT_PROMPT, "pairs": [list(pair) for pair in pairs]}
-        work = partial(_entail, self.model, pairs)
+        request = {"prompt": prompt, "pairs": [list(pair) for pair in pairs]}
+        work = partial(_entail, self.model, pairs, prompt)
         rows = await context.call(key, request, partial(off_loop, work), name=self.model)
         return [Entailment.model_validate(row) for row in rows]
 
@@ -85,10 +88,10 @@ def _tokens(model: LocalModel, text: str) -> list[int]:
     return ids
 
 
-def _entail(name: str, pairs: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
+def _entail(name: str, pairs: Sequence[tuple[str, str]], prompt: str) -> list[dict[str, float]]:
     model = local_model(name, "AutoModelForSeq2SeqLM")
-    prompts = [_tokens(model, ENTAILMENT_PROMPT.format(premise=p, claim=c)) for p, c in pairs]
-    options = [_tokens(model, option)[0] for option in _OPTIONS]
+    prompts = [_tokens(model, prompt.format(*pair)) for pair in pairs]
+    options = [_tokens(model, option)[0] for option in prompt.split("\n- ")[1:]]
 
     def first_word(batch: list[int], network: Any) -> Any:
         ids, mask = model.padded([prompts[i] for i in batch])
@@ -97,8 +100,8 @@ def _entail(name: str, pairs: Sequence[tuple[str, str]]) -> list[dict[str, float
         return model.finite(output.logits[:, 0, options]).softmax(-1).tolist()
 
     rows: dict[int, dict[str, float]] = {}
-    for batch in batches([len(prompt) for prompt in prompts]):
-        for index, (yes, _, no) in zip(batch, model.run(partial(first_word, batch)), strict=True):
+    for batch in batches([len(ids) for ids in prompts]):
+        for index, (yes, *_, no) in zip(batch, model.run(partial(first_word, batch)), strict=True):
             rows[index] = {"supports": round(yes, 5), "contradicts": round(no, 5)}
     return [rows[index] for index in range(len(pairs))]
 

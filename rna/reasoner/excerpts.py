@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import math
+import asyncio
 import re
 from collections.abc import Sequence
+from functools import partial
 
-from rna.models.questions import Form, subject
-from rna.models.reader import Span
+from rna.contracts.context import Context
+from rna.models.questions import Form, form, subject
+from rna.models.reranker import Reranker
+from rna.models.runtime import encodable
 from rna.models.statements import heading
-from rna.models.text import LIST_MARK, terms
+from rna.models.text import LIST_MARK, coverage, terms
 from rna.reasoner.pages import Page
 
-_LEAST_FIT = 0.4
+_MOST_RANKED = 24
+_LEAST_RELEVANCE = -9.0
+_ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
 _MOST_STATEMENTS = 12
 _FOLLOWING: dict[Form, int] = {"procedure": 4, "overview": 5, "list": 0, "yes_no": 0, "fact": 0}
 _CARRIES_ON = re.compile(
@@ -20,40 +25,45 @@ _CARRIES_ON = re.compile(
 )
 
 
-def settling(
-    question: str, form: Form, pages: Sequence[Page], spans: Sequence[Span]
+async def settling(
+    question: str, pages: Sequence[Page], ranker: Reranker, context: Context
 ) -> tuple[Page, list[int]] | None:
-    """The statement that shares most with the question, and what belongs with it.
-
-    The reader's span breaks ties: it is not trained on such questions, but it looks nearby.
-    """
-    wanted = list(dict.fromkeys(terms(subject(question))))
-    found = [[set(terms(said.text)) for said in page.said] for page in pages]
-    every = [has for page in found for has in page]
-    weights = {
-        term: math.log(2 + len(every) / max(1, sum(term in has for has in every)))
-        for term in wanted
-    }
-    total = sum(weights.values()) or 1
-    best: tuple[float, Page, int] | None = None
-    for rank, (page, span) in enumerate(zip(pages, spans, strict=True)):
-        around = set(terms(heading(page.evidence))).union(*found[rank])
-        pointed = page.under(span.start, span.end)
-        for index, has in enumerate(found[rank]):
-            if _is_heading(page, index):
-                continue
-            shared = sum(
-                weight * (1 if term in has else 0.6 if term in around else 0)
-                for term, weight in weights.items()
-            )
-            nudge = 0.3 / (1 + math.exp(-span.margin / 3)) if index in pointed else 0
-            fit = shared / total + nudge - 0.05 * rank
-            if fit >= _LEAST_FIT and (best is None or fit > best[0]):
-                best = fit, page, index
-    return best and (best[1], _with_its_company(best[1], best[2], form))
+    """The statement that the ranker puts first, and what belongs with it."""
+    about = subject(question)
+    candidates = [
+        (page, index, f"{heading(page.evidence)}: {said.text}".removeprefix(": "))
+        for page in pages
+        for index, said in enumerate(page.said)
+        if not _is_heading(page, index)
+    ]
+    candidates.sort(key=lambda candidate: -coverage(about, candidate[2]))
+    texts = [encodable(text) for _, _, text in candidates[:_MOST_RANKED]]
+    if not texts:
+        return None
+    scores = await context.call(
+        "rank",
+        {"query": about, "texts": texts},
+        partial(asyncio.to_thread, ranker.score, encodable(about), texts),
+        name=ranker.name,
+    )
+    if max(scores) < _LEAST_RELEVANCE:
+        return None
+    page, index, _ = candidates[scores.index(max(scores))]
+    return page, _with_its_company(page, index, form(question))
 
 
-def whole_list(page: Page, index: int) -> list[int]:
+def asks_for_the_list(question: str, page: Page, index: int) -> list[int]:
+    """The list around statement ``index``, if the question is about the list and not the item."""
+    listed = _whole_list(page, index)
+    if not listed or not re.match(r"what|which", question, re.IGNORECASE):
+        return []
+    about_all = f"{heading(page.evidence)} {page.said[listed[0]].text}"
+    singled_out = set(terms(question)).difference(terms(about_all))
+    picks_one = not singled_out.isdisjoint(terms(page.said[index].text)) or _ONE.search(question)
+    return [] if picks_one else listed
+
+
+def _whole_list(page: Page, index: int) -> list[int]:
     """The list that statement ``index`` is in or leads into, with its lead-in. Else nothing."""
     in_list = _list_members(page)
     if not in_list[index]:
@@ -70,19 +80,19 @@ def whole_list(page: Page, index: int) -> list[int]:
     return list(range(first, last + 1))
 
 
-def _with_its_company(page: Page, index: int, form: Form) -> list[int]:
-    listed = whole_list(page, index)
-    if listed and (form != "yes_no" or page.said[index].text.endswith(":")):
+def _with_its_company(page: Page, index: int, kind: Form) -> list[int]:
+    listed = _whole_list(page, index)
+    if listed and (kind != "yes_no" or page.said[index].text.endswith(":")):
         return listed
     first = last = index
-    while _FOLLOWING[form] and first and index - first < 2 and _same_paragraph(page, first):
+    while _FOLLOWING[kind] and first and index - first < 2 and _same_paragraph(page, first):
         first -= 1
     while last + 1 < len(page.said) and last - first < _MOST_STATEMENTS:
-        more = last - index < _FOLLOWING[form] and not _is_heading(page, last + 1)
+        more = last - index < _FOLLOWING[kind] and not _is_heading(page, last + 1)
         if not (more or _CARRIES_ON.match(page.said[last + 1].text)):
             break
         last += 1
-    listed = whole_list(page, last) if _FOLLOWING[form] else []
+    listed = _whole_list(page, last) if _FOLLOWING[kind] else []
     return list(range(first, max([last, *listed]) + 1))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +14,8 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.models import questions
 from rna.models.reader import DEFAULT_READER, Reader, Span
-from rna.reasoner.excerpts import settling, whole_list
+from rna.models.reranker import DEFAULT_RERANKER, Reranker
+from rna.reasoner.excerpts import asks_for_the_list, settling
 from rna.reasoner.pages import Page, shortlist
 
 _MOST_PARTS = 8
@@ -25,8 +25,6 @@ _SURE = 6.0
 """A margin on the first page at which the other pages are not read."""
 _SECOND_TRY = 3.0
 """The margin that a span needs to replace one that the evaluator refused."""
-_PLURAL = re.compile(r"\b(?:what|which)(?: \w+){0,2} are\b|\b(?:what|which) \w{3,}s\b", re.I)
-_REFERS_BACK = re.compile(r"^(?:and|what about)\b|\b(?:it|its|they|them|their|that|those)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -39,21 +37,24 @@ class ExtractiveReasoner:
     """Answers a factual question with a phrase, and any other with the sentences that settle it.
 
     ``model`` is a SQuAD 2 reader, by hub id or folder. It abstains unless its best span beats
-    "no answer" by ``margin`` logits.
+    "no answer" by ``margin`` logits. ``ranker`` is the cross-encoder that picks sentences.
     """
 
-    def __init__(self, model: str = DEFAULT_READER, *, margin: float = 0.0) -> None:
+    def __init__(
+        self, model: str = DEFAULT_READER, *, margin: float = 0.0, ranker: str = DEFAULT_RERANKER
+    ) -> None:
         self._reader = Reader(model)
         self._margin = margin
+        self._ranker = Reranker(ranker)
 
     def describe(self) -> Component:
         model = self._reader.model
-        settings = {"model": model, "margin": self._margin}
+        settings = {"model": model, "margin": self._margin, "ranker": self._ranker.name}
         return Component(name="rna.ExtractiveReasoner", settings=settings, models=(model,))
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
-        return cls(settings["model"], margin=settings["margin"])
+        return cls(**settings)
 
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
         if any(item.written for item in request.evidence) and not questions.asks(request.question):
@@ -84,17 +85,14 @@ class ExtractiveReasoner:
             evidence = _instead_of(earlier, evidence, [f.evidence for f in faults if f.evidence])
             margin += _SECOND_TRY if len(evidence) > 1 else 0
         pages = shortlist(evidence, part, _topic(request, part, parts))
-        form = questions.form(part)
-        spans = await self._reader.read(context, "read.first", part, [p.text for p in pages[:1]])
-        if spans and (form != "fact" or len(parts) > 1 or spans[0].margin < margin + _SURE):
-            spans += await self._reader.read(
-                context, "read.rest", part, [p.text for p in pages[1:]]
-            )
-        pages = pages[: len(spans)]
-        if form == "fact":
-            return _phrase(part, pages, spans, margin, _RANK_COST if len(parts) == 1 else 0)
-        excerpt = settling(part, form, pages, spans)
-        return excerpt and _Found(_claim(part, *excerpt))
+        if questions.form(part) != "fact":
+            excerpt = await settling(part, pages, self._ranker, context)
+            return excerpt and _Found(_claim(part, *excerpt))
+        texts = [page.text for page in pages]
+        spans = await self._reader.read(context, "read.first", part, texts[:1])
+        if spans and (len(parts) > 1 or spans[0].margin < margin + _SURE):
+            spans += await self._reader.read(context, "read.rest", part, texts[1:])
+        return _phrase(part, pages, spans, margin, _RANK_COST if len(parts) == 1 else 0)
 
     def _draft(self, found: Sequence[_Found]) -> Draft:
         claims = [one.claim.model_copy(update={"id": f"c{n}"}) for n, one in enumerate(found, 1)]
@@ -119,7 +117,7 @@ def _phrase(
             continue
         indexes = page.under(span.start, span.end)
         confidence = round(1 / (1 + math.exp(-span.margin / 4)), 4)
-        if _PLURAL.search(question) and (listed := whole_list(page, indexes[0])):
+        if listed := asks_for_the_list(question, page, indexes[0]):
             return _Found(_claim(question, page, listed), confidence)
         phrase = " ".join(page.text[span.start : span.end].split()).strip(",;:*")
         return _Found(_claim(question, page, indexes, phrase), confidence)
@@ -149,7 +147,7 @@ def _instead_of(
 
 def _topic(request: ReasonRequest, part: str, parts: Sequence[str]) -> str:
     """What an "it" in ``part`` probably stands for: the earlier parts, or the user's last turn."""
-    if not _REFERS_BACK.search(part):
+    if not questions.refers_back(part):
         return ""
     said = [item.text for item in request.memory if item.role == "user"]
     return " ".join(parts[: parts.index(part)] or said[-1:])

@@ -15,6 +15,8 @@ from rna.models.verifier import (
     DEFAULT_VERIFIER,
     ENTAILMENT_PROMPT,
     READING_PROMPT,
+    RELEVANCE_PROMPT,
+    YES_OR_NO_PROMPT,
     Entailment,
     Reading,
     Verifier,
@@ -22,9 +24,12 @@ from rna.models.verifier import (
 
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
+# The model is quick to say yes or no, and slow to say that a sentence answers a question.
+_YES_OR_NO_SHIFT = -1.4
+_RELEVANCE_SHIFT = 1.0
 
 # Logistic weights, in the order of the signals below. benchmarks/verifier_weights.py fits them.
-ANSWER_WEIGHTS = (-0.52, 0.28, 0.7, -0.2)
+ANSWER_WEIGHTS = (-0.6, 0.27, 1.07, -1.0)
 CLAIM_WEIGHTS = (1.0, 0.0, 0.0, 0.0, 1.0)
 
 
@@ -49,7 +54,7 @@ class LocalJudge:
         return {
             "kind": "local",
             "model": self.name,
-            "prompts": [ENTAILMENT_PROMPT, READING_PROMPT],
+            "prompts": [ENTAILMENT_PROMPT, READING_PROMPT, RELEVANCE_PROMPT, YES_OR_NO_PROMPT],
             "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS],
         }
 
@@ -65,7 +70,14 @@ class LocalJudge:
     async def answers(
         self, context: Context, key: str, question: str, passage: str, answer: str
     ) -> Ruling:
-        reading = await self._reread(context, key, question, passage, answer)
+        if words(answer) in (["yes"], ["no"]) and questions.form(question) == "yes_no":
+            said = await self._ask(context, key, YES_OR_NO_PROMPT, passage, question)
+            if words(answer) == ["yes"]:
+                return Ruling(self.name, said.supports, said.contradicts, "no")
+            return Ruling(self.name, said.contradicts, said.supports, "yes")
+        # A long request sets the scene first and asks last.
+        asked = question[-_QUESTION_CHARS:]
+        reading = await Verifier(self.name).reread(context, key, asked, passage, answer)
         supports = _weighed(ANSWER_WEIGHTS, answer_signals(reading, answer))
         if not reading.own or same_answer(answer, reading.own):
             return Ruling(self.name, supports)
@@ -74,21 +86,29 @@ class LocalJudge:
         return Ruling(self.name, supports, contradicts=rival, instead=reading.own)
 
     async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
-        subject = questions.subject(question)
-        if questions.form(question) in ("list", "overview") and "?" not in question:
-            question = f"What is said about {subject}?"
         step = _PASSAGE_CHARS
-        pieces = [answer[start : start + step] for start in range(0, len(answer), step)]
+        pieces = [answer[start : start + step] for start in range(0, len(answer), step)] or [""]
         nearest = max(pieces, key=lambda piece: coverage(question, piece))
-        reading = await self._reread(context, key, question, nearest, "")
-        return Ruling(self.name, round(1 - math.exp(reading.unanswerable), 4))
+        form = questions.form(question)
+        if form == "yes_no":
+            said = await self._ask(context, key, YES_OR_NO_PROMPT, nearest, question)
+            return Ruling(self.name, _shifted(said.supports + said.contradicts, _YES_OR_NO_SHIFT))
+        if form in ("list", "overview") and "?" not in question:
+            question = f"What is said about {questions.subject(question)}?"
+        said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
+        return Ruling(self.name, _shifted(said.supports, _RELEVANCE_SHIFT))
 
-    async def _reread(
-        self, context: Context, key: str, question: str, passage: str, answer: str
-    ) -> Reading:
-        # A long request sets the scene first and asks last.
+    async def _ask(
+        self, context: Context, key: str, prompt: str, text: str, question: str
+    ) -> Entailment:
         asked = question[-_QUESTION_CHARS:]
-        return await Verifier(self.name).reread(context, key, asked, passage, answer)
+        if prompt == YES_OR_NO_PROMPT:
+            asked = asked[:1].lower() + asked[1:]
+        return (await Verifier(self.name).entail(context, key, [(text, asked)], prompt))[0]
+
+
+def _shifted(probability: float, logits: float) -> float:
+    return _weighed((1, logits), (_logit(probability), 1))
 
 
 def _overlap(one: str, other: str) -> float:
