@@ -67,6 +67,11 @@ class Chat:
     def of(cls, model: str | BaseChatModel | Chat) -> Chat:
         return model if isinstance(model, Chat) else cls(model)
 
+    @property
+    def profile(self) -> Mapping[str, Json]:
+        """What LangChain knows of the model: its window, and which media it accepts."""
+        return getattr(self._model, "profile", None) or {}
+
     def settings(self) -> dict[str, Json]:
         return {
             "name": self.name,

@@ -1,0 +1,116 @@
+"""Web pages, without their scripts, navigation and hidden parts."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from rna.knowledge.documents import Document
+from rna.knowledge.readers.outline import Outline
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+_UNSEEN = "script, style, noscript, template, svg, iframe, nav, select, button, [hidden]"
+_BLOCK_TAGS = """
+address article aside blockquote caption dd details div dl dt fieldset figcaption figure footer
+form header hr li main ol p section summary table td th tr ul
+"""
+_BLOCKS = frozenset(_BLOCK_TAGS.split())
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_WIDEST_SPAN = 100
+
+
+def declared_encoding(data: bytes) -> str | None:
+    found = re.search(rb"<meta[^>]+charset=[\"']?([\w\-]+)", data[:4096], re.IGNORECASE)
+    name = found[1].decode().lower() if found else "utf"
+    # A page that claims UTF-8 or Latin-1 is often neither, and detection gets those right.
+    return None if name.startswith(("utf", "iso-8859-1", "latin", "us-", "windows-1252")) else name
+
+
+def read_html(text: str) -> Document:
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(text)
+    named = page.css_first("head > title")
+    title = " ".join(named.text().split()) if named else None
+    for node in reversed(page.css(_UNSEEN)):
+        node.remove()
+    outline = Outline()
+    if page.body is not None:
+        _walk(page.body, outline)
+    return Document("", outline.blocks(), title=outline.title or title)
+
+
+def _walk(body: LexborNode, outline: Outline) -> None:
+    run: list[str] = []
+
+    def end_paragraph() -> None:
+        text = "\n".join(" ".join(line.split()) for line in "".join(run).split("\n"))
+        if text.strip() != "-":  # A list item's mark waits for a paragraph inside the item.
+            outline.paragraph(text)
+            run.clear()
+
+    # A stack, since a page may nest deeper than Python recurses. None closes a block.
+    pending: list[LexborNode | None] = [None, body]
+    while pending:
+        node = pending.pop()
+        tag = node.tag if node is not None else None
+        if node is None or tag in _BLOCKS or tag in _HEADINGS or tag == "pre":
+            end_paragraph()
+        if node is None:
+            continue
+        if tag == "-text":
+            run.append((node.text_content or "").replace("\n", " "))
+        elif tag == "br":
+            run.append("\n")
+        elif tag in _HEADINGS:
+            outline.heading(_HEADINGS[tag], node.text().replace("¶", ""))
+        elif tag == "pre":
+            outline.paragraph(node.text())
+        elif tag == "table" and _holds_data(node):
+            for caption in node.css("caption"):
+                outline.paragraph(caption.text())
+            outline.table(_rows(node), has_header=_has_header(node))
+        else:
+            if tag == "li":
+                run[:] = ["- "]
+            if tag in _BLOCKS:
+                pending.append(None)
+            pending += reversed(list(node.iter(include_text=True)))
+
+
+def _holds_data(table: LexborNode) -> bool:
+    """As opposed to laying out a page."""
+    return (
+        len(table.css("tr")) > 1
+        and not table.css("td table table, h1, h2, h3")
+        and len(table.css("table")) <= 1
+    )
+
+
+def _has_header(table: LexborNode) -> bool | None:
+    first = [cell.tag for cell in table.css("tr")[0].iter()]
+    if "th" in first and "td" in first and not table.css("thead"):
+        return None if not table.css("tr")[0].css("td")[0].text().strip() else False
+    return None if len(first) < 2 or "th" not in first else True
+
+
+def _rows(table: LexborNode) -> list[list[str]]:
+    """The grid, with a cell that spans rows or columns repeated in each."""
+    grid: list[dict[int, str]] = [{} for _ in table.css("tr")]
+    for top, line in enumerate(table.css("tr")):
+        cells = [cell for cell in line.iter() if cell.tag in ("td", "th")]
+        left = 0
+        for cell in cells:
+            while left in grid[top]:
+                left += 1
+            width = _span(cell, "colspan") if len(cells) > 1 else 1
+            for row in grid[top : top + _span(cell, "rowspan")]:
+                row.update(dict.fromkeys(range(left, left + width), cell.text(separator=" ")))
+    return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in grid]
+
+
+def _span(cell: LexborNode, name: str) -> int:
+    value = (cell.attributes.get(name) or "")[:4]
+    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() else 1

@@ -1,0 +1,94 @@
+"""Plain text and Markdown. Prose is kept as written, so that a quote can be found in the file."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rna.contracts.base import Json
+from rna.knowledge.documents import Block, Document, UnreadableError
+from rna.knowledge.filters import instant
+from rna.knowledge.readers.outline import Outline
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_DATE_KEYS = ("timestamp", "updated", "date")
+
+
+def paragraphs(text: str, section: str | None = None) -> tuple[Block, ...]:
+    lines = "\n".join(line.rstrip() for line in text.split("\n"))
+    parts = (part.strip() for part in lines.split("\n\n"))
+    return tuple(Block(part, section) for part in parts if part)
+
+
+def read_plain(text: str) -> Document:
+    return Document("", paragraphs(text))
+
+
+def read_markdown(text: str) -> Document:
+    from markdown_it import MarkdownIt
+
+    fields, text = _front_matter(text)
+    lines = [line.rstrip() for line in text.split("\n")]
+    tokens = MarkdownIt("commonmark").enable("table").parse(text)
+    starts = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
+    outline = Outline()
+    for start, end in zip(starts, [*starts[1:], len(tokens)], strict=False):
+        token = tokens[start]
+        if token.type == "heading_open":
+            outline.heading(int(token.tag[1:]), _words(tokens[start + 1]))
+        elif token.type == "table_open":
+            outline.table(_rows(tokens[start:end]), has_header=True)
+        elif token.map and token.type != "hr" and not token.content.startswith("<!--"):
+            outline.paragraph("\n".join(lines[token.map[0] : token.map[1]]))
+    return described(outline.blocks(), fields, outline.title)
+
+
+def described(blocks: tuple[Block, ...], fields: dict[str, Json], title: str | None) -> Document:
+    """A document whose title, time and metadata come from named fields."""
+    dates = (instant(fields.get(key)) for key in _DATE_KEYS)
+    return Document(
+        "",
+        blocks,
+        title=str(fields.get("title") or "").strip() or title,
+        timestamp=next(filter(None, dates), None),
+        metadata={key: value for key, value in fields.items() if key != "title"},
+    )
+
+
+def _front_matter(text: str) -> tuple[dict[str, Json], str]:
+    found = _FRONT_MATTER.match(text)
+    if not found or not re.match(r"\s*[\w\-]+:", found[1]):
+        return {}, text
+    import yaml  # type: ignore[import-untyped, unused-ignore]
+
+    try:
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(found[1])):
+            raise ValueError("aliases are not supported")
+        fields = json.loads(json.dumps(yaml.safe_load(found[1]), default=str))
+    except (yaml.YAMLError, ValueError, TypeError) as error:
+        # It may hold a tenant, so going on without it could show the text to everyone.
+        cause = " ".join(str(error).split())[:120]
+        raise UnreadableError(f"its front matter is not valid YAML ({cause}). Mend it.") from error
+    return (fields, text[found.end() :]) if isinstance(fields, dict) else ({}, text)
+
+
+def _rows(tokens: Sequence[Token]) -> list[list[str]]:
+    rows: list[list[str]] = []
+    for token in tokens:
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            rows[-1].append(_words(token))
+    return rows
+
+
+def _words(inline: Token) -> str:
+    parts = inline.children or []
+    return "".join(
+        " " if part.type in ("html_inline", "softbreak") else part.content for part in parts
+    )

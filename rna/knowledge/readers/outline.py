@@ -1,0 +1,57 @@
+"""Collects a document's blocks under the headings that precede them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rna.knowledge.documents import Block, trail
+from rna.knowledge.readers.tables import table_blocks
+
+_LONGEST_HEADING = 200
+
+
+class Outline:
+    def __init__(self) -> None:
+        self._blocks: list[Block] = []
+        self._open: list[tuple[int, str]] = []
+        self._bare = False
+        self._tops: list[str] = []
+
+    @property
+    def title(self) -> str | None:
+        """The top-level heading, where there is exactly one."""
+        return self._tops[0] if len(self._tops) == 1 else None
+
+    def heading(self, level: int, text: str) -> None:
+        text = " ".join(text.split())
+        if not text or len(text) > _LONGEST_HEADING:
+            self.paragraph(text)
+            return
+        if self._open and self._open[-1][0] >= level:
+            self._keep_bare_heading()
+        self._open = [*(above for above in self._open if above[0] < level), (level, text)]
+        self._bare = True
+        if level == 1:
+            self._tops.append(text)
+
+    def paragraph(self, text: str) -> None:
+        if text.strip():
+            self._blocks.append(Block(text.strip(), self._section()))
+            self._bare = False
+
+    def table(self, rows: Sequence[Sequence[str]], *, has_header: bool | None = None) -> None:
+        blocks = table_blocks(enumerate(rows, 1), self._section(), has_header=has_header)
+        self._blocks += blocks
+        self._bare = self._bare and not blocks
+
+    def blocks(self) -> tuple[Block, ...]:
+        self._keep_bare_heading()
+        return tuple(self._blocks)
+
+    def _section(self) -> str | None:
+        return trail(text for _, text in self._open)
+
+    def _keep_bare_heading(self) -> None:
+        """A heading with nothing under it would otherwise never be found."""
+        if self._bare:
+            self.paragraph(self._open[-1][1])

@@ -1,0 +1,136 @@
+"""Tables from any format. Every row names its columns, so no cut can part it from its header."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time
+from typing import TypeAlias
+
+from rna.knowledge.documents import Block, Document, UnreadableError, trail
+
+Row: TypeAlias = tuple[int, Sequence[str]]
+
+_SEPARATORS = ",;\t|"
+_LOOK_AHEAD = 30
+_LONGEST_CAPTION = 120
+_NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*%?\)?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+def read_delimited(text: str) -> Document:
+    return Document("", tuple(table_blocks(delimited_rows(text))))
+
+
+def read_workbook(data: bytes) -> Document:
+    import python_calamine as calamine
+
+    try:
+        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+    except calamine.PasswordError as error:
+        raise UnreadableError("it is encrypted. Save a copy without the password.") from error
+    blocks: list[Block] = []
+    for sheet in workbook.sheets_metadata:
+        if sheet.visible == calamine.SheetVisibleEnum.Visible:
+            cells = workbook.get_sheet_by_name(sheet.name)
+            top = cells.start[0] if cells.start else 0
+            rows = ([_cell(value) for value in row] for row in cells.to_python())
+            blocks += table_blocks(enumerate(rows, top + 1), f"sheet {sheet.name}")
+    return Document("", tuple(blocks))
+
+
+def delimited_rows(text: str) -> Iterator[Row]:
+    """Numbered as a spreadsheet would, with the separator that gives the most regular table."""
+    if declared := re.match(r"\"?sep=(.)\"?\n", text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        sample = text[:100_000]
+        separator = max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
+    reader = _reader(text, separator)
+    try:
+        yield from enumerate(reader, 1)
+    except csv.Error as error:
+        raise UnreadableError(
+            f"it is not a valid table ({error}). Look for a quote that is never closed."
+        ) from error
+
+
+def table_blocks(
+    rows: Iterable[Row], section: str | None = None, *, has_header: bool | None = None
+) -> list[Block]:
+    """A block for each row that has any text. Titles above the header join the section."""
+    above, header, body = split_header(rows, has_header)
+    caption = " ".join(cell for _, row in above for cell in row if cell)
+    blocks = []
+    if len(caption) > _LONGEST_CAPTION:
+        blocks.append(Block(caption, section))
+        caption = ""
+    where = trail([section, caption])
+    for number, row in body:
+        if list(row) != header:
+            blocks.append(Block(row_text(itertools.zip_longest(header, row)), where, number))
+    return blocks
+
+
+def split_header(
+    rows: Iterable[Row], has_header: bool | None = None
+) -> tuple[list[Row], list[str], Iterator[Row]]:
+    """The rows above the header, the header (empty if there is none), and the rows below."""
+    tidy = ((number, [" ".join(cell.split()) for cell in row]) for number, row in rows)
+    filled: Iterator[Row] = ((number, row) for number, row in tidy if any(row))
+    first = list(itertools.islice(filled, _LOOK_AHEAD))
+    widths = [sum(map(bool, row)) for _, row in first]
+    usual = max(
+        Counter(widths).items(), key=lambda item: (item[0] > 1, item[1], item[0]), default=(0, 0)
+    )[0]
+    # A header may leave its corner cell empty; a title or a note fills only its first cells.
+    at = next(
+        (
+            index
+            for index, (_, row) in enumerate(first)
+            if widths[index] >= usual or (widths[index] > usual / 2 and any(row[usual - 1 :]))
+        ),
+        0,
+    )
+    if has_header:
+        at = 0
+    if len(first) < at + 2 or not (
+        _names_columns(first[at][1]) if has_header is None else has_header
+    ):
+        return [], [], itertools.chain(first, filled)
+    return first[:at], list(first[at][1]), itertools.chain(first[at + 1 :], filled)
+
+
+def row_text(cells: Iterable[tuple[str | None, str | None]]) -> str:
+    return " | ".join(f"{name}: {value}" if name else value for name, value in cells if value)
+
+
+def _names_columns(row: Sequence[str]) -> bool:
+    amounts = [cell for cell in row if _NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell)]
+    return not amounts and all(len(cell) <= _LONGEST_CAPTION for cell in row)
+
+
+def _reader(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _regularity(sample: str, separator: str) -> tuple[int, int]:
+    try:
+        rows = list(itertools.islice(_reader(sample, separator), 100))
+    except csv.Error:
+        return 0, 0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width, times = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+    return (times, width) if times * 3 >= sum(map(any, rows)) else (0, 0)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"  # What the spreadsheet shows: 7 for 7.0, and 0.3 for 0.1 + 0.2.
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return str(value)
