@@ -61,7 +61,8 @@ class Trace(Frozen):
         if claim.score is None:
             yield "not scored"
         else:
-            yield f"{claim.verdict or 'scored'} {claim.score:.2f} by {claim.model or 'the evaluator'}"
+            by = f" ({claim.model})" if claim.model else ""
+            yield f"{claim.verdict or 'scored'} {claim.score:.2f}{by}"
         if claim.question and claim.answer and claim.answer != claim.text:
             yield f"{_flat(claim.question)} {_flat(claim.answer)}"
         if claim.premises:

@@ -13,6 +13,7 @@ from rna.evaluator.expressions import ZERO, BadExpression, Expression, Number, p
 from rna.evaluator.quantities import SCALES, Quantity, declared_scales, quantities
 
 _CONVERSIONS = frozenset({100, *SCALES.values()})
+_UNSTATED = frozenset(SCALES.values())
 _PERIODS = {
     2: "half|semi",
     4: "quarter",
@@ -69,8 +70,13 @@ def work_out(calculation: str, claim: str, evidence: str, question: str = "") ->
     except BadExpression as error:
         return Worked(fault=("reasoning_error", f"{calculation} cannot be worked out: {error}."))
     known = quantities(f"{evidence}\n{question}")
+    declared = declared_scales(evidence)
+    scales: set[int] = set()
     for operand in _taken_from_evidence(expression, f"{claim} {question}"):
-        if not any(_is(operand, figure, evidence) for figure in known):
+        matches = [figure for figure in known if _is(operand, figure, declared)]
+        for figure in matches if operand.scale == 1 else ():
+            scales |= {figure.scale} if figure.scale > 1 else declared or _UNSTATED
+        if not matches:
             message = f"{operand.text}, in {formula.strip()}, is not in the evidence."
             return Worked(fault=("invented_detail", message))
     rest = claim.replace(formula.strip(), " ")
@@ -82,7 +88,7 @@ def work_out(calculation: str, claim: str, evidence: str, question: str = "") ->
             for number in exact
             if _has_sign(figure, number, rest)
             and any(
-                map(figure.rounds, _readings(expression, number, figure, evidence, percent_meant))
+                map(figure.rounds, _readings(expression, number, figure, scales, percent_meant))
             )
         ]
         if not results:
@@ -99,14 +105,18 @@ def _parses(text: str) -> bool:
         return False
 
 
-def _is(operand: Number, figure: Quantity, evidence: str) -> bool:
+def _is(operand: Number, figure: Quantity, declared: set[int]) -> bool:
+    if figure.ordinal or (operand.percent and figure.unit not in (None, "%")):
+        return False
+    if figure.spelt and ("." in operand.text or operand.percent != (figure.unit == "%")):
+        return False
     written = operand.face * operand.scale
     if operand.face == figure.face and (operand.scale == 1 or figure.scale == 1):
         return True
     return (
         written == figure.value
         or (figure.unit == "%" and not operand.percent and written * 100 == figure.face)
-        or any(written == figure.face * scale for scale in declared_scales(evidence))
+        or any(written == figure.face * scale for scale in declared)
     )
 
 
@@ -163,19 +173,23 @@ def _is_fraction_of_one(expression: Expression) -> bool:
 
 
 def _readings(
-    expression: Expression, exact: Fraction, figure: Quantity, evidence: str, percent_meant: bool
+    expression: Expression, exact: Fraction, figure: Quantity, scales: set[int], percent_meant: bool
 ) -> list[Fraction]:
-    """What ``figure`` may show as its digits, given its unit and scale."""
+    """What ``figure`` may show as its digits. ``scales`` are those that the operands may be in.
+
+    Where the evidence names no scale at all, the figure's own is taken on trust.
+    """
     fraction = _is_fraction_of_one(expression)
     if figure.unit == "%":
         times_100 = isinstance(expression, Number) or expression.symbol != "*"
         return [exact * 100] if fraction and times_100 else [exact, exact * 100][: 1 + fraction]
-    if figure.scale == 1:
-        scaled = [exact * scale for scale in sorted(declared_scales(evidence))]
-        return [exact, *scaled, *([exact * 100] if fraction and percent_meant else [])]
-    # Operands copied from a table "in thousands" give a result in thousands.
-    scales = sorted(declared_scales(evidence)) or [figure.scale]
-    return [exact * scale / figure.scale for scale in (1, *scales)]
+    if scales == _UNSTATED:
+        scales = {figure.scale}
+    readings = [exact * scale / figure.scale for scale in (1, *sorted(scales))]
+    if figure.scale == 1 and fraction and percent_meant:
+        readings.append(exact * 100)
+    # Anything is "0 billion".
+    return readings if figure.face else [exact]
 
 
 def _has_sign(figure: Quantity, exact: Fraction, claim: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,8 @@ from rna.models.text import coverage, terms, words
 DOUBTFUL = 0.45
 """The most that a claim scores when a check that can be mistaken finds fault with it."""
 
+_SERIAL = re.compile(r"(?<!\d)\d{1,3}(?!\d)")
+"""The 7 of "chapter-7.md" is not a figure that the document states."""
 _WORDS_OF_ARITHMETIC = """
 amount answer approximately average calculated calculation change combined computed decline decrease
 derivation difference drop equal fell figure gives grew growth higher increase lower mean million
@@ -67,7 +70,7 @@ def inspect(claim: Claim, earlier: Mapping[str, Claim], request: Request) -> Ins
 def readable(evidence: Sequence[Evidence]) -> str:
     """Everything that a detail may come from: text, headings, document names and dates."""
     return "\n".join(
-        f"{item.source}\n{heading(item)}\n{item.timestamp.date() if item.timestamp else ''}\n"
+        f"{_SERIAL.sub('', item.source)}\n{heading(item)}\n{item.timestamp.date() if item.timestamp else ''}\n"
         f"{item.text}\n{joined(statements(item.text)) if '{' in item.text else ''}"
         for item in evidence
     )

@@ -87,6 +87,7 @@ class Quantity:
     minus: bool
     bracketed: bool
     spelt: bool
+    ordinal: bool
 
     @property
     def value(self) -> Fraction:
@@ -136,14 +137,15 @@ def _quantity(text: str, match: re.Match[str]) -> Quantity:
         minus=bool(match["minus"]) or match["inner"] in ("-", "−"),
         bracketed=bracketed,
         spelt=not match["digits"],
+        ordinal=(match["spelt"] or "").lower() in _ORDINALS.split(),
     )
 
 
 def declared_scales(text: str) -> set[int]:
-    """The scales that a text mentions, as in a table headed "in thousands" or "$m"."""
-    lowered = text.lower()
+    """The scales that a text gives to bare figures, as a table headed "in thousands" does."""
+    lowered = re.sub(rf"[0-9]\)? ?(?:{'|'.join(SCALES)})\b", "", text.lower())
     found = {scale for name, scale in SCALES.items() if name in lowered}
     if re.search(r"['’$€£(]000|\b000s|[$€£]k\b", lowered):
         found.add(10**3)
-    short = re.findall(r"[$€£¥0-9]['’ ]?(mn?|bn?)\b", lowered)
+    short = re.findall(r"[$€£¥]['’ ]?(mn?|bn?)\b", lowered)
     return found | {_SHORT_SCALES[mark] for mark in short}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from rna.contracts.evidence import Evidence
-from rna.models.text import sentences, terms
+from rna.models.text import LIST_MARK, sentences, terms
 
 _LONGEST = 600
 _OVERLAP = 120
@@ -38,8 +38,14 @@ def statements(text: str) -> tuple[Statement, ...]:
 
 
 def joined(said: Iterable[Statement]) -> str:
-    """Statements as one text. Each is followed by one character, so positions can be counted."""
-    return "".join(s.text + (" " if s.text[-1] in '.!?"”)' else "\n") for s in said)[:-1]
+    """Statements as one text. One character parts them, so positions can be counted."""
+    pieces: list[str] = []
+    for statement in said:
+        if pieces:
+            runs_on = pieces[-1][-1] in '.!?"”)' and not LIST_MARK.match(statement.text)
+            pieces.append(" " if runs_on else "\n")
+        pieces.append(statement.text)
+    return "".join(pieces)
 
 
 def heading(evidence: Evidence) -> str:
