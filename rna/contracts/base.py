@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from decimal import Decimal
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError
+
+from rna.errors import InputError
 
 Json: TypeAlias = Any
 """A value that has been through the JSON round trip."""
@@ -25,6 +27,27 @@ class Frozen(BaseModel):
     """An immutable model that refuses fields it does not know."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def problems_of(error: ValidationError) -> str:
+    """A validation error as one line, without the values, which may be private."""
+    return "; ".join(
+        f"{'.'.join(map(str, item['loc']))}: {item['msg']}".removeprefix(": ").replace(
+            "Value error, ", ""
+        )
+        for item in error.errors()[:8]
+    )
+
+
+def checked(model: type[Model], /, **fields: object) -> Model:
+    """Build ``model`` from what a user gave, with one line for what is wrong."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{problems_of(error)}.") from error
 
 
 class Component(Frozen):

@@ -70,11 +70,19 @@ class ToolContext(Generic[Deps]):
     record: Context
 
 
-@dataclass(frozen=True)
+class ArgumentError(ValueError):
+    """What is wrong with a tool's arguments, by argument."""
+
+    def __init__(self, problems: Mapping[str, str]) -> None:
+        super().__init__("; ".join(f"{name}: {text}" for name, text in problems.items()))
+        self.problems = dict(problems)
+
+
+@dataclass(frozen=True, eq=False)
 class Tool:
     """A spec and its code. Make one with ``@tool``.
 
-    ``validate`` turns proposed arguments into the final JSON ones or raises `ValueError`.
+    ``validate`` turns proposed arguments into the final ones or raises `ValueError`.
     Without it, arguments are checked against ``spec.parameters``.
     """
 

@@ -60,6 +60,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA page_size=16384")
     connection.execute("PRAGMA synchronous=FULL")
     connection.execute("PRAGMA fullfsync=ON")
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 class Database:
@@ -118,6 +119,12 @@ class Database:
         """One transaction, durable when the block ends."""
         self.open()
         with self._transaction() as connection:
+            yield connection
+
+    @contextmanager
+    def exclusively(self) -> Iterator[sa.Connection]:
+        """A connection outside any transaction, while this process's other writers wait."""
+        with self._writing, self.read() as connection:
             yield connection
 
     @contextmanager

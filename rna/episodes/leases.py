@@ -149,14 +149,18 @@ class Leases:
         return connection.execute(_UPDATE_HEAD, {**fence, **values}).first()
 
     def _append(self, connection: sa.Connection, lease: Lease, batch: Batch) -> str | None:
-        last = batch.sealed[-1]
-        row = self._update(connection, lease, {"length": last.seq + 1, "head": last.hash})
+        last = batch.sealed[-1] if batch.sealed else None
+        head = {"length": last.seq + 1, "head": last.hash} if last else self._terms()
+        row = self._update(connection, lease, head)
         if row is None:
             raise BusyError(
                 f"Another process took over episode {lease.episode_id}, or it was erased. "
                 f"See where it stands with: rna episodes show {lease.episode_id}"
             )
-        self._store(connection, lease.number, batch)
+        if last is not None:
+            self._store(connection, lease.number, batch)
+        if batch.events and batch.events[0].kind == "resume":
+            mark_running(connection, lease.number)
         cancel: str | None = row.cancel
         return cancel
 

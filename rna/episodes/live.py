@@ -52,6 +52,11 @@ class Live:
         self.writer, self.ledger, self.decisions = writer, ledger, decisions
         self.cancelled: Decision | None = None
         self._interruptible: set[asyncio.Timeout] = set()
+        self._writing: set[asyncio.Event] = set()
+
+    async def writes_finished(self) -> None:
+        for write in list(self._writing):
+            await write.wait()
 
     def cancel(self, decision: Decision) -> None:
         """Refuse new calls and cut short those in flight, except writes, whose outcome matters."""
@@ -103,6 +108,10 @@ class Live:
                 data = {"name": call.name, **asked, "error": redact(error_of(refusal))}
                 return self.writer.append(call.kind, address, data)
             spent = _NOTHING
+            if call.writes:
+                self._writing.add(finished := asyncio.Event())
+                held.callback(finished.set)
+                held.callback(self._writing.discard, finished)
             try:
                 data = await self._intend(address, asked, call, reservation.cost)
                 if not call.writes and (halt := self.halt(address)):

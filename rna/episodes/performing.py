@@ -63,7 +63,7 @@ async def attempt(perform: Perform, timeout: float | None) -> Outcome:
     except (Exception, SystemExit) as error:
         if limit.expired():
             return failure("timeout", f"no result within {timeout:g} s")
-        if isinstance(error, TimeoutError):
+        if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
             return failure("timeout", explain(error))
         free = isinstance(error, CallFailed) and not error.billed
         return Outcome(error=error_of(error), cost=Cost(calls=1) if free else None)

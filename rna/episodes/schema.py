@@ -132,3 +132,31 @@ allowances = Table(
     Column("tokens", BigInteger, nullable=False),
     Column("calls", BigInteger, nullable=False),
 )
+
+memories = Table(
+    "rna_memories",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("episode", BigInteger, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("retracted", Boolean, nullable=False),
+    Index("rna_memories_conversation", "conversation", "created"),
+    Index("rna_memories_episode", "episode"),
+)
+
+reviews = Table(
+    "rna_reviews",
+    metadata,
+    Column(
+        "episode", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
+    ),
+    Column("created", BigInteger, nullable=False),
+    Column("correct", Boolean),
+    Column("reviewer", Text),
+    Column("reviewed", BigInteger),
+    Column("note", Text),
+)

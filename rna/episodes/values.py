@@ -86,7 +86,7 @@ def _simplify(value: object) -> object:
         # Python mode, because JSON mode would turn a NaN into null without a word.
         return value.model_dump(exclude_defaults=True)
     if isinstance(value, BaseModel):
-        return value.model_dump()
+        return value.model_dump(by_alias=True)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, set | frozenset):

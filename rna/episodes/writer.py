@@ -28,6 +28,8 @@ class Writer:
     ) -> None:
         self.record = record
         self.listener: Callable[[Event], None] | None = None
+        self.resumption: dict[str, Json] | None = None
+        """Marked before the next event, so that a resume that adds nothing leaves no trace."""
         self._database, self._leases, self._chain, self._key = database, leases, chain, key
         self._labels = index.labels_of(record.events)
         self._durable = len(record.events)
@@ -40,6 +42,9 @@ class Writer:
     def append(self, kind: str, address: str, data: dict[str, Json]) -> Event:
         if self._failure is not None:
             raise self._failure
+        if self.resumption is not None:
+            marker, self.resumption = self.resumption, None
+            self.append("resume", "", marker)
         event = Event(len(self.record.events), kind, now(), address, data)
         self._buffer.append(self._chain.seal(event, self._key))
         self.record.add(event)
@@ -51,7 +56,7 @@ class Writer:
 
     def _take(self) -> Batch:
         sealed, self._buffer = self._buffer, []
-        events = self.record.events[-len(sealed) :]
+        events = self.record.events[len(self.record.events) - len(sealed) :]
         labels = index.labels_of(events) - self._labels
         self._labels |= labels
         return Batch(events, sealed, labels)
@@ -99,7 +104,8 @@ class Writer:
         """End this drive. False when the inbox holds more for it."""
         while self._commit is not None:
             await asyncio.wait([self._commit])
-        self.append("end", "", {"result": result})
+        if self.record.ending is None or self.record.ending != result:
+            self.append("end", "", {"result": result})
         released = await self._database.run(
             self._leases.release, self.lease, self._take(), self.record
         )

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from rna.contracts.base import Frozen, Json
+from rna.contracts.base import Frozen, Json, problems_of
 from rna.episodes.values import Unrecordable, to_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -18,16 +18,6 @@ _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 class BadReply(ValueError):
     """The reply is not what was asked for. The message can be shown to the model."""
-
-
-def problems_of(error: ValidationError) -> str:
-    """A validation error as one line."""
-    return "; ".join(
-        f"{'.'.join(map(str, item['loc']))}: {item['msg']}".removeprefix(": ").replace(
-            "Value error, ", ""
-        )
-        for item in error.errors()[:8]
-    )
 
 
 class Reply(Frozen):

@@ -1,0 +1,29 @@
+"""How an episode describes its agent, which is what lets it replay without the application."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from rna.contracts.base import Component, Frozen
+from rna.contracts.budget import Budget, Limits
+from rna.contracts.tool import ToolSpec
+
+MACHINE_VERSION = "1"
+"""Rises with any change to which calls the state machine and the executor make."""
+
+
+class Description(Frozen):
+    """``agents`` describes the tools that are sub-agents, by tool name."""
+
+    name: str
+    machine: str
+    instructions: str = ""
+    limits: Limits = Limits()
+    budget: Budget = Budget()
+    planner: Component
+    fixed_plan: bool = False
+    reasoner: Component
+    evaluator: Component
+    policy: Component
+    tools: tuple[ToolSpec, ...] = ()
+    agents: dict[str, Description] = Field(default_factory=dict)

@@ -1,0 +1,166 @@
+"""Drives an episode under its lease, until it ends or waits."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+
+from rna.contracts.base import Json
+from rna.contracts.escalation import Decision
+from rna.contracts.result import Result, Status
+from rna.episodes import reading, telemetry
+from rna.episodes.chain import Chain, key_id
+from rna.episodes.events import Event, Record
+from rna.episodes.forks import Lineage, Parent
+from rna.episodes.index import RUNNING
+from rna.episodes.journal import Diverged, Journal, Redact
+from rna.episodes.leases import Lease
+from rna.episodes.ledger import Ledger
+from rna.episodes.live import Live
+from rna.episodes.store import Store
+from rna.episodes.values import to_json
+from rna.episodes.writer import Writer
+from rna.errors import ChangedError, ErasedError, InputError, NotFoundError
+
+RELEASE = version("rna-agents")
+Machine = Callable[[Journal], Awaitable[Result]]
+Listener = Callable[[Event], None]
+
+
+def new_id() -> str:
+    """Sorts by time, and cannot be guessed."""
+    return f"ep-{time.time_ns() // 10**6:011x}{secrets.token_hex(6)}"
+
+
+class Driver:
+    def __init__(self, store: Store, writer: Writer, parent: Parent | None = None) -> None:
+        self.record = writer.record
+        self.episode_id = writer.lease.episode_id
+        self._store, self._writer, self._parent = store, writer, parent
+        self._live: Live | None = None
+        self._cancelled: Decision | None = None
+        self._fresh = writer.resumption is None
+
+    @classmethod
+    async def begin(
+        cls,
+        store: Store,
+        episode_id: str,
+        start: dict[str, Json],
+        parent: Parent | None = None,
+        listener: Listener | None = None,
+    ) -> Driver | None:
+        """A new episode. None when the id is taken."""
+        chain = Chain(episode_id, secrets.token_bytes(16), key_id(store._key))
+        writer = Writer(store._database, store._leases, chain, Record(), store._key)
+        if not await writer.create({**start, "release": RELEASE}):
+            return None
+        writer.listener = listener
+        return cls(store, writer, parent)
+
+    @classmethod
+    async def take_over(
+        cls, store: Store, episode_id: str, listener: Listener | None = None
+    ) -> Driver | Result:
+        """The episode's next driver, once any other is done; or its result, if it has ended."""
+        database = store._database
+        pause = 0.01
+        while True:
+            row = await database.run(reading.find_row, database, episode_id)
+            if row.status not in (RUNNING, Status.ESCALATED):
+                result = (await database.run(store.get, row.id)).result
+                if result is not None:
+                    return result
+            taking = database.run(store._leases.acquire, row.id, row.number)
+            if (lease := await _holding(store, taking)) is not None:
+                break
+            await asyncio.sleep(pause)
+            pause = min(0.25, pause * 2)
+        try:
+            chain, record, parent = await database.run(_load, store, row)
+        except BaseException:
+            await asyncio.shield(database.run(store._leases.drop, lease))
+            raise
+        writer = Writer(database, store._leases, chain, record, store._key)
+        writer.lease, writer.listener, writer.resumption = lease, listener, {"release": RELEASE}
+        return cls(store, writer, parent)
+
+    def cancel(self, decision: Decision) -> None:
+        self._cancelled = self._cancelled or decision
+        if self._live is not None:
+            self._live.cancel(decision)
+
+    async def drop(self) -> None:
+        """Leave the episode for another driver."""
+        await self._writer.drop()
+
+    async def drive(self, machine: Machine, *, redact: Redact | None = None, today: bool = True) -> Result:
+        """If this raises, or its task is cancelled, the episode stays as committed, to be resumed."""
+        loop, lease = asyncio.get_running_loop(), self._writer.lease
+        lease.on_cancel = lambda: loop.call_soon_threadsafe(self._heed, lease)
+        began = time.perf_counter()
+        name = self.record.start["agent"]["name"]
+        try:
+            with telemetry.operation("invoke_agent", name, self.episode_id) as span:
+                while True:
+                    result = await self._run(machine, redact, today)
+                    if await self._writer.release(to_json(result)):
+                        span.ended(result.status, result.cost, time.perf_counter() - began)
+                        return result
+                    self._writer.resumption = {"release": RELEASE}
+        except BaseException as error:
+            await self.drop()
+            if isinstance(error, Diverged):
+                raise ChangedError(
+                    f"Episode {self.episode_id} was stopped, because this agent asks for something "
+                    f"else {error}. Resume it with the agent that began it, or cancel it."
+                ) from None
+            raise
+
+    async def _run(self, machine: Machine, redact: Redact | None, today: bool) -> Result:
+        ending = self.record.ending
+        if ending is not None and ending["status"] != Status.ESCALATED:
+            return Result.model_validate(ending)
+        database, lease = self._store._database, self._writer.lease
+        decisions = {} if self._fresh else await database.run(self._store._inbox.take, lease.number)
+        self._fresh = False
+        self._live = Live(self._writer, Ledger(self.record, database), decisions)
+        self._heed(lease)
+        journal = Journal(self.record, self._live, parent=self._parent, redact=redact, today=today)
+        return await machine(journal)
+
+    def _heed(self, lease: Lease) -> None:
+        asked = self._cancelled or (lease.cancel and Decision.model_validate_json(lease.cancel))
+        if asked:
+            self.cancel(asked)
+
+
+async def _holding(store: Store, taking: asyncio.Future[Lease | None]) -> Lease | None:
+    """A lease that is granted after its taker was cancelled would be renewed for ever."""
+    try:
+        return await asyncio.shield(taking)
+    except asyncio.CancelledError:
+        if (lease := await taking) is not None:
+            await store._database.run(store._leases.drop, lease)
+        raise
+
+
+def _load(store: Store, row: object) -> tuple[Chain, Record, Parent | None]:
+    chain = reading.load_chain(store._database, row)
+    if chain.key_id != key_id(store._key):
+        state = "is not signed, though this store has a key" if chain.key_id is None else "is signed"
+        raise InputError(
+            f"Episode {chain.episode_id} {state}. "
+            "Continue it with the RNA_SIGNING_KEY that it began with."
+        )
+    record = chain.open(store._key)
+    if not (fork := record.start.get("fork")):
+        return chain, record, None
+    lineage, source = Lineage.model_validate(fork), Record()
+    with contextlib.suppress(NotFoundError, ErasedError):
+        source = store.get(lineage.parent).record
+    return chain, record, Parent(source, lineage)

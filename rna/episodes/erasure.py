@@ -1,0 +1,99 @@
+"""Removing content for good: erasing keeps a chain that verifies, pruning keeps nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from rna.episodes import index, schema
+from rna.episodes.chain import Chain, key_id
+from rna.episodes.database import Database
+from rna.episodes.events import Event, now
+from rna.episodes.leases import lock_head
+from rna.episodes.schema import episodes, events, heads
+from rna.errors import InputError, StoreError
+
+_PERSONAL = ("principal", "tenant", "thread", "trace_id", "question", "answer")
+_CONTENT = (schema.labels, schema.escalations, schema.memories, schema.reviews)
+_BATCH = 500
+
+
+def _with_forks(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> dict[int, str]:
+    family = sa.select(episodes.c.number, episodes.c.id).where(wanted).cte(recursive=True)
+    forks = sa.select(episodes.c.number, episodes.c.id).join(family, episodes.c.parent == family.c.id)
+    return {number: id for number, id in connection.execute(sa.select(family.union(forks)))}
+
+
+def erase(database: Database, wanted: sa.ColumnElement[bool], key: bytes | None) -> list[str]:
+    """Erase the episodes and every fork of them, since a fork holds copies."""
+    with database.write() as connection:
+        found = _with_forks(connection, wanted)
+        for number, episode_id in sorted(found.items()):
+            _erase_one(connection, number, episode_id, key)
+    _scrub(database)
+    return list(found.values())
+
+
+def _erase_one(connection: sa.Connection, number: int, episode_id: str, key: bytes | None) -> None:
+    head = lock_head(connection, number)
+    row = connection.execute(episodes.select().where(episodes.c.number == number)).one()
+    if row.erased:
+        return
+    if head.key_id is not None and head.key_id != key_id(key):
+        raise InputError(
+            f"Episode {episode_id} is signed, so its erasure must be too. "
+            "Set RNA_SIGNING_KEY to its key. Nothing was erased."
+        )
+    chain = Chain(episode_id, None, head.key_id, head.length, head.head)
+    mark = chain.seal(Event(head.length, "erase", now(), "", {}), key if head.key_id else None)
+    connection.execute(events.update().where(events.c.episode == number), {"payload": None})
+    connection.execute(events.insert(), {"episode": number, **mark._asdict()})
+    # The new token fences out a driver that is still running.
+    sealed = {"length": chain.length, "head": chain.head, "token": head.token + 1}
+    cleared = dict.fromkeys(("salt", "holder", "expires", "cancel"))
+    connection.execute(heads.update().where(heads.c.episode == number), sealed | cleared)
+    columns = {**dict.fromkeys(_PERSONAL), "erased": True}
+    if row.status in (index.RUNNING, "escalated"):
+        columns |= {"status": "cancelled", "ended": mark.at, "span": index.SPANS[-1]}  # type: ignore[dict-item]
+    connection.execute(episodes.update().where(episodes.c.number == number), columns)
+    _delete(connection, _CONTENT, [number])
+
+
+def _delete(connection: sa.Connection, tables: Iterable[sa.Table], numbers: list[int]) -> None:
+    for table in tables:
+        connection.execute(table.delete().where(table.c.episode.in_(numbers)))
+
+
+def prune(database: Database, before: int) -> int:
+    """Delete episodes that ended before then. One that runs or waits is spared."""
+    old = sa.select(episodes.c.number).where(
+        episodes.c.started < before,
+        episodes.c.ended < before,
+        episodes.c.status.not_in((index.RUNNING, "escalated")),
+    )
+    pruned = 0
+    while True:
+        with database.write() as connection:
+            numbers = list(connection.scalars(old.limit(_BATCH)))
+            _delete(connection, (*_CONTENT, schema.costs, events, heads), numbers)
+            connection.execute(episodes.delete().where(episodes.c.number.in_(numbers)))
+        pruned += len(numbers)
+        if len(numbers) < _BATCH:
+            if pruned:
+                _scrub(database)
+            return pruned
+
+
+def _scrub(database: Database) -> None:
+    """Deleted rows linger in SQLite's free pages and in its log until both are rewritten."""
+    if not database.sqlite:
+        return
+    with database.exclusively() as connection:
+        connection.exec_driver_sql("VACUUM")
+        blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+    if blocked:
+        raise StoreError(
+            f"The rows are gone, but a reader holds {database.name} open in a transaction, so "
+            "their content is still in its files. Close that reader and erase again."
+        )

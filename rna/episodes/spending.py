@@ -1,0 +1,63 @@
+"""Costs across episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from rna.contracts.base import Frozen, Money
+from rna.episodes.database import Database
+from rna.episodes.schema import costs, episodes
+from rna.episodes.search import Filters, conditions
+from rna.errors import InputError
+
+_GROUPS: dict[str, sa.ColumnElement[Any]] = {
+    "day": costs.c.day,
+    "agent": episodes.c.agent,
+    "seam": costs.c.seam,
+    "tool": costs.c.name,
+    "model": costs.c.name,
+    "principal": episodes.c.principal,
+    "tenant": episodes.c.tenant,
+}
+_COUNTS = ("input_tokens", "output_tokens", "calls", "unpriced", "estimated")
+
+
+class Spending(Frozen):
+    """``usd`` leaves out the ``unpriced`` calls, whose model had no known price."""
+
+    group: dict[str, str | None]
+    usd: Money
+    episodes: int
+    input_tokens: int
+    output_tokens: int
+    calls: int
+    unpriced: int
+    estimated: int
+
+
+def spending(database: Database, by: Sequence[str], filters: Filters) -> list[Spending]:
+    if not by or not set(by) <= _GROUPS.keys() or {"tool", "model"} <= set(by):
+        raise InputError(f"Group costs by any of {', '.join(_GROUPS)}, but not by both tool and model.")
+    groups = [_GROUPS[name] for name in by]
+    sums = [sa.func.sum(costs.c[name]) for name in ("nano_usd", *_COUNTS)]
+    query = (
+        sa.select(sa.func.count(costs.c.episode.distinct()), *sums, *groups)
+        .join_from(costs, episodes, episodes.c.number == costs.c.episode)
+        .where(*conditions(filters), *(costs.c.kind == k for k in ("tool", "model") if k in by))
+        .group_by(*groups)
+        .order_by(*groups)
+    )
+    with database.read() as connection:
+        return [
+            Spending(
+                group=dict(zip(by, rest[len(_COUNTS) :], strict=True)),
+                usd=Decimal(nano) / 10**9,
+                episodes=count,
+                **dict(zip(_COUNTS, map(int, rest[: len(_COUNTS)]), strict=True)),
+            )
+            for count, nano, *rest in connection.execute(query)
+        ]

@@ -1,0 +1,163 @@
+"""Calls a permitted tool: attempts, retries, and what to do when the outcome is unknown."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+from rna.contracts.base import Json
+from rna.contracts.budget import Cost
+from rna.contracts.escalation import Decision
+from rna.contracts.plan import StepStatus
+from rna.contracts.tool import ToolContext, ToolSpec
+from rna.episodes.cursor import Cursor
+from rna.episodes.live import Call
+from rna.episodes.performing import Perform
+from rna.episodes.retries import Attempts
+from rna.episodes.values import digest
+from rna.errors import CallFailed
+from rna.tools.gates import gate_of
+from rna.tools.toolbox import Toolbox
+
+FORKS_DO_NOT_WRITE = "writes do not run in a fork unless it allows them"
+
+
+class Refused(Exception):
+    """The step ends without a result."""
+
+    def __init__(self, status: StepStatus, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+def refusal(decision: Decision) -> str:
+    if decision.choice == "expire":
+        return "nobody decided before the escalation expired"
+    return f"rejected by {decision.by}" + (f": {decision.reason}" if decision.reason else "")
+
+
+def may_write(here: Cursor) -> bool:
+    fork = here.journal.record.start.get("fork")
+    return not fork or bool(fork.get("allow_writes"))
+
+
+@dataclass
+class Permitted:
+    """A call with its final arguments."""
+
+    toolbox: Toolbox
+    here: Cursor
+    step: str
+    spec: ToolSpec
+    args: dict[str, Json]
+    untrusted: bool
+    decision_seconds: float
+    identity: str | None = None
+    """Of a write. A read, or a repeat, is identified by its address."""
+    approved: bool = False
+    authorised_now: bool = False
+    """False when the permission came from the record, and so from an earlier day's policy."""
+
+    @property
+    def request(self) -> dict[str, Json]:
+        request = {"tool": self.spec.name, "args": self.args}
+        return request if self.spec.version == "1" else {**request, "version": self.spec.version}
+
+    async def call(self) -> Json:
+        if self.spec.composite:
+            return await self._composite()
+        spec = self.spec
+        harmless = spec.effect == "read" or spec.idempotent
+        attempts = Attempts(spec.retries)
+        # An idempotent write that timed out is tried once more before anyone is asked.
+        spare = spec.effect == "write" and spec.idempotent and not spec.retries
+        while True:
+            try:
+                return await self.here.journal.call(
+                    self.here.at(attempts.key), self.request, self._leaf(attempts)
+                )
+            except CallFailed as failure:
+                unknown = failure.code in ("timeout", "unknown")
+                if failure.code == "denied":
+                    raise Refused("denied", str(failure)) from None
+                if failure.code == "unrecordable":
+                    ran = "the write ran, but " if spec.effect == "write" else ""
+                    raise Refused("failed", f"{ran}{failure}") from None
+                if (harmless or failure.code == "transient") and attempts.again(failure):
+                    continue
+                if not unknown or spec.effect == "read":
+                    raise Refused("failed", str(failure)) from None
+                if not spare:
+                    decision = self._ask_what_happened(attempts, failure)
+                    if decision.choice == "edit":
+                        return decision.result
+                spare = False
+                attempts.force()
+
+    def _ask_what_happened(self, attempts: Attempts, failure: CallFailed) -> Decision:
+        decision = self.here.escalate(
+            f"unknown.{attempts.number}",
+            "outcome_unknown",
+            f"{self.spec.name} may or may not have acted: {failure}",
+            self.decision_seconds,
+            step=self.step,
+            tool=self.spec.name,
+            args=self.args,
+            owner=self.spec.owner,
+        )
+        if decision.choice in ("reject", "expire"):
+            raise Refused("failed" if decision.choice == "reject" else "unknown", refusal(decision))
+        return decision
+
+    def _perform(self, key: str) -> Perform | None:
+        if (tool := self.toolbox.code(self.spec.name)) is None:
+            return None
+        here = self.here
+        identity = digest([here.root_id, self.identity or here.address])
+        context = ToolContext(here.principal, here.episode_id, identity, self.toolbox.deps, here.child(key))
+        return functools.partial(tool.invoke, self.args, context)
+
+    def _leaf(self, attempts: Attempts) -> Call:
+        tool = self.toolbox.code(self.spec.name)
+        today = tool.spec if tool else self.spec
+        gate = tool and gate_of(tool)
+        return Call(
+            "tool",
+            self.spec.name,
+            self._perform(attempts.key),
+            reserve=Cost(usd=today.cost, calls=1) if today.cost else None,
+            timeout=today.timeout,
+            wait=attempts.wait,
+            writes=self.spec.effect == "write",
+            operation="retrieval" if self.spec.returns == "passages" else None,
+            forbid=self.forbid,
+            gate=gate.held if gate else None,
+        )
+
+    def forbid(self) -> str | None:
+        """Whatever is newly performed is authorised under today's policy."""
+        name = self.spec.name
+        if self.spec.effect == "write" and not may_write(self.here):
+            return FORKS_DO_NOT_WRITE
+        if self.authorised_now:
+            return None
+        permit = self.toolbox.permit(name, self.args, self.here.principal, self.untrusted)
+        if permit["effect"] == "allow" or (permit["effect"] == "ask" and self.approved):
+            return self.toolbox.changed(name)
+        return f"under today's policy, {permit['reason']} (rule: {permit['rule']})"
+
+    async def _composite(self) -> Json:
+        perform = self._perform("run")
+
+        async def run() -> object:
+            assert perform is not None
+            if self.here.journal.live is not None and (reason := self.forbid()):
+                raise CallFailed(reason, code="denied")
+            return await perform()
+
+        try:
+            return await self.here.journal.enclose(
+                self.here.at("run"), self.request, perform and run, kind="seam", name=self.spec.name
+            )
+        except CallFailed as failure:
+            raise Refused("denied" if failure.code == "denied" else "failed", str(failure)) from None

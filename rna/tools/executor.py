@@ -1,0 +1,69 @@
+"""Runs a plan as dataflow: a step starts when its own inputs are ready."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+
+from rna.contracts.plan import Plan, StepOutcome
+from rna.episodes.cursor import Waiting
+from rna.episodes.journal import EndOfRecord, Paused
+from rna.errors import Halted
+from rna.tools.steps import Round, StepRun
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Outcomes in the plan's order, whatever order they came in."""
+
+    outcomes: tuple[StepOutcome, ...]
+    nested: tuple[tuple[StepOutcome, ...], ...]
+    """For each step, the steps of its sub-agent."""
+    interruption: Paused | Halted | None
+
+
+async def execute(plan: Plan, round: Round, known: dict[str, StepOutcome]) -> Execution:
+    """Lets everything that can run finish. ``known`` holds earlier results, and gains these."""
+    runs = {step.id: StepRun(round, step) for step in plan.steps}
+    loop = asyncio.get_running_loop()
+    done: dict[str, asyncio.Future[StepOutcome]] = {name: loop.create_future() for name in runs}
+
+    async def run(name: str, needs: tuple[str, ...]) -> None:
+        inputs = {each: await done[each] if each in done else known[each] for each in needs}
+        known[name] = await runs[name].run(inputs)
+        done[name].set_result(known[name])
+
+    tasks = [asyncio.create_task(run(step.id, step.needs())) for step in plan.steps]
+    try:
+        await asyncio.gather(*tasks)
+    except BaseException:
+        await _stop(tasks, round)
+        raise
+    return Execution(
+        tuple(done[name].result() for name in runs),
+        tuple(each.nested for each in runs.values()),
+        _foremost([each.interruption for each in runs.values() if each.interruption]),
+    )
+
+
+async def _stop(tasks: list[asyncio.Task[None]], round: Round) -> None:
+    """The run cannot go on. A write in flight is let finish, so that its outcome is known."""
+    if (live := round.cursor.journal.live) is not None and round.cursor.journal.stopped:
+        await live.writes_finished()
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _foremost(interruptions: list[Paused | Halted]) -> Paused | Halted | None:
+    waiting = [each for each in interruptions if isinstance(each, Waiting)]
+    halts = sorted(
+        (each for each in interruptions if isinstance(each, Halted)),
+        key=lambda halt: halt.code != "cancelled",
+    )
+    for each in interruptions:
+        if isinstance(each, EndOfRecord):
+            return each
+    if waiting:
+        return Waiting(*(asked for each in waiting for asked in each.escalations))
+    return halts[0] if halts else None

@@ -1,0 +1,132 @@
+"""Who may call what, with which arguments. A decision is a pure function, and the default is no."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rna.contracts.base import Component, Frozen
+from rna.contracts.principal import Principal
+from rna.contracts.tool import ToolSpec
+from rna.episodes.performing import explain
+from rna.errors import InputError
+
+Effect = Literal["allow", "ask", "deny"]
+_STRICTNESS = ("allow", "ask", "deny")
+EVERY_TOOL = "*"
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """What a rule sees. ``args`` are final and have the types that the tool declares."""
+
+    tool: ToolSpec
+    args: Mapping[str, Any]
+    principal: Principal
+    untrusted: bool = False
+    """It was planned from, or takes an argument from, text that an outsider may have written."""
+
+
+Rule = Callable[[ToolCall], Effect | tuple[Effect, str] | None]
+
+
+class Ruling(Frozen):
+    effect: Effect
+    rule: str
+    reason: str | None = None
+
+
+def _name(rule: Rule) -> str:
+    return str(getattr(rule, "__name__", type(rule).__name__))
+
+
+class Policy:
+    """Rules over arguments, on top of scopes.
+
+    ``rules`` maps a tool's name, or ``"*"``, to functions that return ``"allow"``, ``"ask"`` or
+    ``"deny"``, optionally with a reason, or None for no opinion. The strictest answer wins. A
+    rule that raises denies, and so does a tool's own set of rules when none has an opinion.
+
+    ``untrusted_writes`` names the writes that need no approval for being built on untrusted text.
+    ``self_approval`` lets a principal approve its own request.
+    """
+
+    def __init__(
+        self,
+        rules: Mapping[str, Rule | Sequence[Rule]] | None = None,
+        *,
+        untrusted_writes: Collection[str] = (),
+        self_approval: bool = False,
+    ) -> None:
+        self._rules = {
+            name: [given] if callable(given) else list(given) for name, given in (rules or {}).items()
+        }
+        self._untrusted_writes = frozenset(untrusted_writes)
+        self._self_approval = self_approval
+
+    def describe(self) -> Component:
+        settings = {
+            "rules": {name: list(map(_name, rules)) for name, rules in self._rules.items()},
+            "untrusted_writes": sorted(self._untrusted_writes),
+            "self_approval": self._self_approval,
+        }
+        return Component(name="rna.policy", settings={k: v for k, v in settings.items() if v})
+
+    def require_tools(self, names: Collection[str]) -> None:
+        """A rule under a misspelt name would guard nothing."""
+        unknown = sorted({*self._rules, *self._untrusted_writes} - {*names, EVERY_TOOL})
+        if unknown:
+            raise InputError(
+                f"The policy names {', '.join(unknown)}, which this agent has no tool for. "
+                f"Its tools are: {', '.join(names) or 'none'}."
+            )
+
+    def grant(self, tool: ToolSpec, principal: Principal) -> Ruling:
+        """Whether the principal may use the tool at all."""
+        if missing := sorted(tool.scopes - principal.scopes):
+            reason = f"{principal.id} lacks the scope {', '.join(missing)}"
+            return Ruling(effect="deny", rule="scopes", reason=reason)
+        return _GRANTED
+
+    def decide(self, call: ToolCall) -> Ruling:
+        granted = self.grant(call.tool, call.principal)
+        if granted.effect == "deny":
+            return granted
+        rulings = [*self._by_rules(call), *self._by_terms(call), granted]
+        return max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.effect))
+
+    def _by_rules(self, call: ToolCall) -> Iterator[Ruling]:
+        own = [_apply(rule, call) for rule in self._rules.get(call.tool.name, ())]
+        if own and not any(own):
+            yield Ruling(effect="deny", rule="no rule", reason="no rule allows these arguments")
+        yield from filter(None, own)
+        yield from filter(None, (_apply(rule, call) for rule in self._rules.get(EVERY_TOOL, ())))
+
+    def _by_terms(self, call: ToolCall) -> Iterator[Ruling]:
+        name = call.tool.name
+        exempt = not self._untrusted_writes.isdisjoint((name, EVERY_TOOL))
+        if call.untrusted and call.tool.effect == "write" and not exempt:
+            reason = f"{name} was planned or given arguments from untrusted text"
+            yield Ruling(effect="ask", rule="untrusted", reason=reason)
+        if call.tool.approval:
+            yield Ruling(effect="ask", rule="approval", reason=f"{name} always needs approval")
+
+
+_GRANTED = Ruling(effect="allow", rule="scopes")
+
+
+def _apply(rule: Rule, call: ToolCall) -> Ruling | None:
+    name = _name(rule)
+    try:
+        said = rule(call)
+        if said is None:
+            return None
+        effect, reason = said if isinstance(said, tuple) else (said, None)
+        if effect not in _STRICTNESS:
+            raise TypeError(f"it returned a {type(said).__name__}, not 'allow', 'ask' or 'deny'")
+        if reason is None and effect != "allow":
+            reason = f"the rule {name} says {effect}"
+        return Ruling(effect=effect, rule=name, reason=reason)
+    except Exception as error:
+        return Ruling(effect="deny", rule=name, reason=f"the rule {name} raised {explain(error)}")

@@ -1,0 +1,102 @@
+"""``@tool``, and the set of tools that an agent has."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Mapping
+from decimal import Decimal
+from typing import Any, Literal, TypedDict, Unpack, overload
+
+from rna.contracts.base import Json, checked
+from rna.contracts.tool import ArgumentError, Tool, ToolSpec
+from rna.errors import InputError
+from rna.tools.functions import FunctionTool, from_function
+from rna.tools.imported import from_langchain, from_retriever
+
+
+class Terms(TypedDict, total=False):
+    """The terms on which a tool may be called. `ToolSpec` describes each."""
+
+    name: str
+    description: str
+    effect: Literal["read", "write"]
+    scopes: Collection[str]
+    cost: str | Decimal | float
+    approval: bool
+    idempotent: bool
+    timeout: float | None
+    retries: int
+    concurrency: int | None
+    rate: float | None
+    owner: str | None
+    version: str
+    trusted: bool
+    derived: bool
+
+
+@overload
+def tool(source: None = None, /, **terms: Unpack[Terms]) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+@overload
+def tool(source: Callable[..., Any], /, **terms: Unpack[Terms]) -> FunctionTool: ...
+@overload
+def tool(source: object, /, **terms: Unpack[Terms]) -> Tool: ...
+def tool(source: object = None, /, **terms: Unpack[Terms]) -> object:
+    """Make a tool of a typed function, a LangChain tool or retriever; or restate a tool's terms.
+
+    Bare ``@tool`` is a free read that needs no scope. A write must name a scope.
+    """
+    if source is None:
+        return lambda function: tool(function, **terms)
+    if isinstance(source, Tool):
+        return dataclasses.replace(source, spec=checked(ToolSpec, **{**dict(source.spec), **terms}))
+    if (imported := _from_langchain(source, terms)) is not None:
+        return imported
+    if not callable(source):
+        raise InputError(f"A {type(source).__name__} cannot be a tool. {_ADVICE}")
+    return from_function(source, terms)
+
+
+_ADVICE = "Use @tool on a function, or .as_tool() on a Knowledge or an Agent."
+
+
+def _from_langchain(source: object, terms: Mapping[str, Any]) -> Tool | None:
+    # By name, so that an application without LangChain tools does not pay for importing them.
+    bases = {f"{kind.__module__}.{kind.__name__}" for kind in type(source).__mro__}
+    if "langchain_core.tools.base.BaseTool" in bases:
+        return from_langchain(source, terms)  # type: ignore[arg-type]
+    if "langchain_core.retrievers.BaseRetriever" in bases:
+        return from_retriever(source, terms)  # type: ignore[arg-type]
+    return None
+
+
+def register(sources: Iterable[object]) -> dict[str, Tool]:
+    """Tools by name. A bare function is refused, since nobody has said what it may do."""
+    tools: dict[str, Tool] = {}
+    for source in sources:
+        each = source if isinstance(source, Tool) else _from_langchain(source, {})
+        if each is None:
+            name = getattr(source, "__name__", type(source).__name__)
+            raise InputError(f"{name} is not a tool. {_ADVICE}")
+        if tools.setdefault(each.name, each) is not each:
+            raise InputError(f"Two tools are named {each.name}. Rename one: tool(it, name=...).")
+    return tools
+
+
+def validated(each: Tool, args: Mapping[str, Json]) -> dict[str, Any]:
+    """The final arguments, as the tool will get them. Raises `ValueError`."""
+    if each.validate is not None:
+        return each.validate(args)
+    import jsonschema
+    import referencing
+
+    schema = each.spec.parameters
+    kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+    missing = [name for name in schema.get("required", ()) if name not in args]
+    problems = dict.fromkeys(missing, "Field required")
+    # With an empty registry, a schema from a server cannot make rna fetch an address.
+    for error in kind(schema, registry=referencing.Registry()).iter_errors(dict(args)):
+        if error.path or error.validator != "required":
+            problems.setdefault(str(error.path[0]) if error.path else "arguments", error.message[:300])
+    if problems:
+        raise ArgumentError(problems)
+    return dict(args)

@@ -1,0 +1,228 @@
+"""One step: permission, the evaluator's check, a person's approval, and then the call."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from rna.contracts.base import Json
+from rna.contracts.claims import StepVerdict
+from rna.contracts.escalation import EscalationKind
+from rna.contracts.plan import Ref, Step, StepOutcome, StepStatus, map_refs
+from rna.contracts.result import Status
+from rna.episodes.cursor import Cursor, Waiting
+from rna.episodes.journal import Paused
+from rna.errors import Halted
+from rna.tools.calling import Permitted, Refused, may_write, refusal
+from rna.tools.toolbox import Toolbox
+from rna.tools.writes import writes_of
+
+Check = Callable[[Cursor, Step, dict[str, Json], tuple[str, ...]], Awaitable[StepVerdict]]
+
+
+@dataclass(frozen=True)
+class Round:
+    """What the steps of one plan share."""
+
+    toolbox: Toolbox
+    cursor: Cursor
+    number: int
+    check: Check
+    decision_seconds: float
+    by_model: bool
+    """False for a fixed plan, whose literal arguments a developer wrote."""
+    untrusted: bool
+    """The planner had seen untrusted text."""
+
+
+class StepRun:
+    """``interruption`` is what keeps the episode from going on, if anything."""
+
+    def __init__(self, round: Round, step: Step) -> None:
+        self._round, self._step = round, step
+        self._here = round.cursor.child(f"step.{step.id}")
+        self._spec = round.toolbox.specs[step.tool]
+        self._args = step.args
+        self._untrusted = round.untrusted
+        self._fresh = False
+        self.interruption: Paused | Halted | None = None
+        self.nested: tuple[StepOutcome, ...] = ()
+        """A sub-agent's own steps."""
+
+    async def run(self, inputs: Mapping[str, StepOutcome]) -> StepOutcome:
+        try:
+            outcome = await self._run(inputs)
+        except Refused as refused:
+            outcome = self._outcome(refused.status, reason=str(refused))
+        except Halted as halt:
+            self.interruption = halt
+            outcome = self._outcome("unknown" if self._began() else "denied", reason=str(halt))
+        except Paused as pause:
+            self.interruption = pause
+            asked = pause.escalations[0] if isinstance(pause, Waiting) and pause.escalations else None
+            unknown = asked is not None and asked.kind == "outcome_unknown" and not self.nested
+            outcome = self._outcome("unknown" if unknown else "pending", reason=asked and asked.reason)
+        if self._spec.effect == "write":
+            writes_of(self._here.journal).settle(self._here.address, outcome)
+        return outcome
+
+    def _began(self) -> bool:
+        return self._here.at("attempt.1") in self._here.journal.record.intents
+
+    def _outcome(self, status: StepStatus, **more: Json) -> StepOutcome:
+        return StepOutcome(
+            step=self._step.id,
+            round=self._round.number,
+            tool=self._step.tool,
+            args=self._args,
+            status=status,
+            **{"trusted": self._spec.trusted and not self._untrusted, **more},
+            derived=self._spec.derived,
+        )
+
+    async def _run(self, inputs: Mapping[str, StepOutcome]) -> StepOutcome:
+        for needed in inputs.values():
+            if needed.status != "succeeded":
+                waits = needed.status in ("pending", "unknown")
+                reason = f"it needs {needed.step}, which {'is' if waits else 'was'} {needed.status}"
+                raise Refused("pending" if waits else "skipped", reason.replace("was failed", "failed"))
+        doubtful = self._resolve(inputs)
+        permit = await self._authorise("permission", self._args)
+        if permit["effect"] in ("deny", "invalid"):
+            raise Refused("denied" if permit["effect"] == "deny" else "failed", permit["reason"])
+        call = self._permitted(permit)
+        kind: EscalationKind = "approval"
+        doubts = [permit["reason"]] if permit["effect"] == "ask" else []
+        if call.identity is not None and (owner := self._other_owner(call.identity)):
+            first = await writes_of(self._here.journal).outcome(owner)
+            if first.status in ("pending", "unknown") or not self._step.repeat:
+                return self._outcome(first.status, result=first.result, reason=first.reason, same_as=owner)
+            kind, call.identity = "repeat", None
+            doubts.append(f"{self._spec.name} was already asked for with these arguments")
+        elif doubtful:
+            verdict = await self._round.check(self._here, self._step, self._args, doubtful)
+            if not verdict.passed:
+                kind = "approval" if doubts else "uncertain_step"
+                doubts.append(verdict.reason or "its arguments could not be verified")
+        if doubts:
+            call = await self._approved(call, kind, "; ".join(doubts))
+        if self._step.tool in self._round.toolbox.delegates:
+            return await self._delegate(call)
+        return self._outcome("succeeded", result=await call.call())
+
+    def _resolve(self, inputs: Mapping[str, StepOutcome]) -> tuple[str, ...]:
+        """Fill in the references. Gives the arguments that the evaluator should check."""
+        by_model = self._round.by_model and self._spec.effect == "write"
+        args, doubtful = {}, []
+        for name, value in self._step.args.items():
+            used: list[StepOutcome] = []
+
+            def look_up(ref: Ref, used: list[StepOutcome] = used) -> Json:
+                used.append(inputs[ref.step])
+                return _part(inputs[ref.step].result, ref)
+
+            args[name] = map_refs(value, look_up)
+            self._untrusted |= not all(each.trusted for each in used)
+            if any(each.derived for each in used) or (by_model and not used):
+                doubtful.append(name)
+        self._args = args
+        return tuple(doubtful)
+
+    async def _authorise(self, key: str, args: dict[str, Json]) -> dict[str, Json]:
+        toolbox, here = self._round.toolbox, self._here
+        self._fresh = False
+
+        async def decide() -> object:
+            self._fresh = toolbox.changed(self._step.tool) is None
+            return toolbox.permit(self._step.tool, args, here.principal, self._untrusted)
+
+        permit: dict[str, Json] = await here.journal.enclose(
+            here.at(key),
+            {"args": args, "untrusted": True} if self._untrusted else {"args": args},
+            toolbox.policy and decide,
+            kind="permission",
+            name=self._step.tool,
+            by="",
+        )
+        if permit["effect"] != "invalid":
+            self._args = permit.get("args", args)
+        return permit
+
+    def _permitted(self, permit: dict[str, Json]) -> Permitted:
+        return Permitted(
+            self._round.toolbox,
+            self._here,
+            self._step.id,
+            self._spec,
+            self._args,
+            self._untrusted,
+            self._round.decision_seconds,
+            identity=permit.get("write"),
+            authorised_now=self._fresh,
+        )
+
+    def _other_owner(self, identity: str) -> str | None:
+        owner = writes_of(self._here.journal).claim(identity, self._here.address)
+        return None if owner == self._here.address else owner
+
+    async def _approved(self, call: Permitted, kind: EscalationKind, reason: str) -> Permitted:
+        here = self._here
+        cannot_run = self._spec.effect == "write" and not may_write(here)
+        if cannot_run or here.journal.supplies(here.at("attempt.1"), call.request):
+            call.authorised_now = False  # a fork asks nobody about a call that it will not make
+            return call
+        asking = reason
+        for number in itertools.count(1):
+            decision = here.escalate(
+                f"ask.{number}",
+                kind,
+                asking,
+                self._round.decision_seconds,
+                step=self._step.id,
+                tool=self._spec.name,
+                args=self._args,
+                owner=self._spec.owner,
+            )
+            if decision.choice == "approve":
+                break
+            if decision.choice != "edit":
+                raise Refused("rejected", refusal(decision))
+            permit = await self._authorise(f"permission.{number}", {**self._args, **(decision.args or {})})
+            if permit["effect"] == "invalid":
+                asking = f"{reason}; the edit by {decision.by} was not used: {permit['reason']}"
+                continue
+            if permit["effect"] == "deny":
+                raise Refused("denied", permit["reason"])
+            call = self._permitted(permit)
+            if call.identity is not None and (owner := self._other_owner(call.identity)):
+                if kind != "repeat":
+                    raise Refused("denied", f"the edit makes it the same write as {owner}")
+                call.identity = None
+            break
+        call.approved = True
+        return call
+
+    async def _delegate(self, call: Permitted) -> StepOutcome:
+        delegate = self._round.toolbox.delegates[self._step.tool]
+        result, self.nested = await delegate(call.args["question"], self._here, self._untrusted)
+        if result.status == Status.ESCALATED:
+            raise Waiting(*result.escalations)
+        if result.status == Status.CANCELLED:
+            raise Halted(result.reason or "cancelled", code="cancelled")
+        trusted = not self._untrusted and all(each.trusted for each in self.nested)
+        if result.status != Status.ANSWERED:
+            return self._outcome("failed", reason=f"{result.status}: {result.reason}", trusted=trusted)
+        return self._outcome("succeeded", result=result.answer, trusted=trusted)
+
+
+def _part(value: Json, ref: Ref) -> Json:
+    for key in ref.path:
+        if isinstance(value, dict) and str(key) in value:
+            value = value[str(key)]
+        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
+            value = value[key]
+        else:
+            has = f"; it has {', '.join(list(value)[:20])}" if isinstance(value, dict) else ""
+            raise Refused("failed", f"the result of {ref.step} has no {key!r}{has}")
+    return value

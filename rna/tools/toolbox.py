@@ -1,0 +1,94 @@
+"""An episode's tools: the terms that it recorded at its start, and today's code and policy."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rna.contracts.base import Json
+from rna.contracts.plan import Step, StepOutcome, map_refs
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result
+from rna.contracts.tool import ArgumentError, Tool, ToolSpec
+from rna.episodes.cursor import Cursor
+from rna.episodes.performing import explain
+from rna.episodes.values import digest, to_json
+from rna.tools.policy import Policy, ToolCall
+from rna.tools.registry import validated
+
+Delegate = Callable[[str, Cursor, bool], Awaitable[tuple[Result, tuple[StepOutcome, ...]]]]
+"""Runs a sub-agent on a question, which may be untrusted, and gives its result and steps."""
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    """``tools`` and ``policy`` are None where the application's code is absent."""
+
+    specs: Mapping[str, ToolSpec]
+    tools: Mapping[str, Tool] | None = None
+    policy: Policy | None = None
+    deps: Any = None
+    delegates: Mapping[str, Delegate] = field(default_factory=dict)
+
+    def code(self, name: str) -> Tool | None:
+        return None if self.tools is None else self.tools.get(name)
+
+    def visible(self, principal: Principal) -> list[str]:
+        """The tools that the planner may be shown."""
+        assert self.policy is not None
+        return [
+            name
+            for name in self.specs
+            if (tool := self.code(name)) and self.policy.grant(tool.spec, principal).effect != "deny"
+        ]
+
+    def argument_problem(self, step: Step) -> str | None:
+        """What is wrong with the arguments that are known before anything has run."""
+        if (tool := self.code(step.tool)) is None:
+            return None
+        later = set()
+        for name, value in step.args.items():
+            map_refs(value, lambda _, name=name: later.add(name))  # type: ignore[misc]
+        try:
+            validated(tool, to_json(step.args))
+        except ArgumentError as error:
+            known = tool.spec.parameters.get("properties", {})
+            certain = {k: v for k, v in error.problems.items() if k not in later or k not in known}
+            return str(ArgumentError(certain)) or None
+        except Exception as error:
+            return None if later else explain(error)
+        return None
+
+    def permit(
+        self, name: str, args: dict[str, Json], principal: Principal, untrusted: bool
+    ) -> dict[str, Json]:
+        """Today's ruling on a call, as it is recorded. ``write`` identifies a write."""
+        assert self.policy is not None
+        if (tool := self.code(name)) is None:
+            return {"effect": "deny", "rule": "registry", "reason": f"{name} is no longer a tool"}
+        ruling = self.policy.grant(tool.spec, principal)
+        final = args
+        if ruling.effect != "deny":
+            try:
+                typed = validated(tool, args)
+                final = to_json(typed)
+            except Exception as error:
+                what = str(error) if isinstance(error, ArgumentError) else explain(error)
+                return {"effect": "invalid", "rule": "arguments", "reason": f"bad arguments: {what}"}
+            ruling = self.policy.decide(ToolCall(tool.spec, typed, principal, untrusted))
+        permit: dict[str, Json] = {"effect": ruling.effect, "rule": ruling.rule}
+        if ruling.reason:
+            permit["reason"] = ruling.reason
+        if final is not args and digest(final) != digest(args):
+            permit["args"] = final
+        if ruling.effect != "deny" and self.specs[name].effect == "write":
+            permit["write"] = digest([name, final])[:24]
+        return permit
+
+    def changed(self, name: str) -> str | None:
+        """Why a call cannot be made on the terms that the episode began with."""
+        tool, then = self.code(name), self.specs[name]
+        if tool and (tool.spec.effect, tool.spec.idempotent) != (then.effect, then.idempotent):
+            return f"the effect or idempotence of {name} has changed since the episode began"
+        return None

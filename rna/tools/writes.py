@@ -1,0 +1,43 @@
+"""A write is identified by root episode, tool and arguments, so that it happens once."""
+
+from __future__ import annotations
+
+import asyncio
+import weakref
+
+from rna.contracts.plan import StepOutcome
+from rna.episodes.journal import Journal
+
+
+class Writes:
+    """The first step to be permitted a write owns it. The record's order settles that race."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._owners: dict[str, str] = {}
+        self._outcomes: dict[str, asyncio.Future[StepOutcome]] = {}
+        for event in journal.record.events:
+            if event.kind == "permission" and (key := event.data.get("result", {}).get("write")):
+                self.claim(key, event.address.rpartition("/")[0])
+
+    def claim(self, key: str, step: str) -> str:
+        """The address of the step that owns the write."""
+        return self._owners.setdefault(key, step)
+
+    def _future(self, step: str) -> asyncio.Future[StepOutcome]:
+        return self._outcomes.setdefault(step, asyncio.get_running_loop().create_future())
+
+    def settle(self, step: str, outcome: StepOutcome) -> None:
+        self._future(step).set_result(outcome)
+
+    async def outcome(self, step: str) -> StepOutcome:
+        return await asyncio.shield(self._future(step))
+
+
+_writes: weakref.WeakKeyDictionary[Journal, Writes] = weakref.WeakKeyDictionary()
+
+
+def writes_of(journal: Journal) -> Writes:
+    """Shared by an episode and all of its sub-agents."""
+    if journal not in _writes:
+        _writes[journal] = Writes(journal)
+    return _writes[journal]
