@@ -12,7 +12,7 @@ from rna.contracts.seams import Request
 from rna.evaluator.arithmetic import work_out
 from rna.evaluator.details import unknown_names, wrong_figures
 from rna.evaluator.quotes import locate
-from rna.models.statements import heading, joined, statements
+from rna.models.statements import heading, is_json, joined, statements
 from rna.models.text import coverage, terms, words
 
 DOUBTFUL = 0.45
@@ -24,7 +24,7 @@ _WORDS_OF_ARITHMETIC = """
 amount answer approximately average calculated calculation change combined computed decline decrease
 derivation difference drop equal fell figure gives grew growth higher increase lower mean million
 billion thousand net overall percent percentage point proportion ratio result rise rose roughly sum
-therefore thus total value year
+share therefore thus total value year
 """
 _ARITHMETIC_TERMS = frozenset(terms(_WORDS_OF_ARITHMETIC))
 
@@ -69,11 +69,13 @@ def inspect(claim: Claim, earlier: Mapping[str, Claim], request: Request) -> Ins
 
 def readable(evidence: Sequence[Evidence]) -> str:
     """Everything that a detail may come from: text, headings, document names and dates."""
-    return "\n".join(
-        f"{_SERIAL.sub('', item.source)}\n{heading(item)}\n{item.timestamp.date() if item.timestamp else ''}\n"
-        f"{item.text}\n{joined(statements(item.text)) if '{' in item.text else ''}"
-        for item in evidence
-    )
+    lines = []
+    for item in evidence:
+        lines += [_SERIAL.sub("", item.source), heading(item)]
+        lines += [str(item.timestamp.date())] if item.timestamp else []
+        # In JSON, an escape such as \n runs into the word after it.
+        lines.append(joined(statements(item.text)) if is_json(item.text) else item.text)
+    return "\n".join(lines)
 
 
 def _with_sources(claim: Claim, earlier: Mapping[str, Claim], request: Request) -> Inspected:
@@ -137,7 +139,8 @@ def with_details(found: Inspected, request: Request) -> Inspected:
     others = [item for item in request.evidence if item not in found.cited]
     for check, ceiling in ((wrong_figures, 0.0), (unknown_names, DOUBTFUL)):
         for detail in check(text, known)[:3]:
-            elsewhere = (i for i in others if detail not in check(text, readable([i])))
+            near = (item for item in others if coverage(detail, item.text))
+            elsewhere = (i for i in near if detail not in check(text, readable([i])))
             if other := next(elsewhere, None):
                 message = (
                     f"{detail} is in {other.id} ({other.source}), not in what the claim cites."

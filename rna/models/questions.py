@@ -24,6 +24,9 @@ _COMMAND = re.compile(
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(r"^(?:and|what about)\b|\b(?:it|its|they|them|their|that|those)\b", re.I)
+_EITHER = re.compile(
+    r"^(?:is|are|was|were|do|does|did) (?!(?:I|we)\b).* or (?!not\b)", re.IGNORECASE
+)
 _JOINT = re.compile(
     rf"(?:[,;] and(?: also)?|;) (?=(?:{_WH}|{_AUX})\b)"
     rf"| and (?={_WH}(?: \w+){{0,3}} {_AUX}\b|who \w+s\b|{_AUX} (?:I|we|it|they|there)\b)",
@@ -42,7 +45,7 @@ _FORMS: tuple[tuple[Form, str], ...] = (
         r"^(?:summari[sz]e|explain|describe|outline|tell me about)\b"
         r"|^what(?: is|'s) (?:our|the) (?:\w+ ){0,3}policy(?: (?:on|for|about)\b|\W*$)",
     ),
-    ("yes_no", rf"(?:^|, ){_AUX}(?:n't)? (?!.*\b(?:{_WH}\b.{{0,20}}$|or\b))"),
+    ("yes_no", rf"(?:^|, ){_AUX}(?:n't)? (?!.*\b{_WH}(?: \w+)?\W*$)"),
 )
 
 
@@ -76,7 +79,7 @@ def form(question: str) -> Form:
         if name == "yes_no" and re.match(rf"(?:\w+ )?{_WH}\b(?! (?:I|we)\b)", asked, re.IGNORECASE):
             continue
         if re.search(pattern, asked, re.IGNORECASE):
-            return name
+            return "fact" if name == "yes_no" and _EITHER.search(asked) else name
     return "fact"
 
 

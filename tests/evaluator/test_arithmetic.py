@@ -1,0 +1,89 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rna.contracts.seams import Request
+from rna.episodes.unrecorded import Unrecorded
+from rna.evaluator import ClaimEvaluator
+from rna.evaluator.arithmetic import work_out, written_out
+from rna.evaluator.details import unknown_names, wrong_figures
+from tests.evaluator.support import claim, documents, judged, kinds
+
+TABLE = """\
+(In thousands) | 2019 | 2018
+Revenue | $1,264 | $1,626
+Other income | (362) | 148
+Tax rate | 21.0% | 35.0%"""
+
+
+@pytest.mark.parametrize(
+    ("calculation", "said"),
+    [
+        ("1,264 - 1,626", "Revenue changed by -362 thousand."),
+        ("1,264 - 1,626", "Revenue changed by $(362) thousand."),
+        ("1,264 - 1,626", "Revenue fell by $0.36 million."),
+        ("1,264 - 1,626", "Revenue fell by $362,000."),
+        ("(1,264 - 1,626) / 1,626", "Revenue changed by -22.26%."),
+        ("1,264 / 1,626 - 1", "Revenue declined 22 percent."),
+        ("(1,626 − 1,264) ÷ 1,626 × 100", "The gap is 22.3%."),
+        ("($1,264 + $1,626) / 2", "The average is 1,445."),
+        ("(362) + 148", "The total is -214."),
+        ("35.0% - 21.0%", "The gap is 14 percentage points."),
+        ("21.0% * 1,264 = 265.44", "Tax is 265.44 thousand."),
+    ],
+)
+def test_a_right_sum_is_accepted(calculation, said):
+    assert work_out(calculation, said, TABLE).fault is None
+
+
+@pytest.mark.parametrize(
+    ("calculation", "said", "kind"),
+    [
+        ("1,264 - 1,626", "Revenue changed by -363.", "reasoning_error"),
+        ("1,264 - 1,626", "Revenue rose by 362.", "reasoning_error"),
+        ("1,626 - 1,264", "The gap is -362.", "reasoning_error"),
+        ("1,626 - 1,264", "The gap is 362 million.", "reasoning_error"),
+        ("1,626 - 1,264 = 400", "The gap is 362.", "reasoning_error"),
+        ("148 / 1,626", "The share is 0.09%.", "reasoning_error"),
+        ("148 / 1,626", "The share is 9.2%.", "reasoning_error"),
+        ("1,700 - 1,264", "The gap is 436.", "invented_detail"),
+        ("(1,264 + 1,626) / 3", "The average is 963.33.", "invented_detail"),
+        ("148 / (148 - 148)", "It is 0.", "reasoning_error"),
+        ("148 ^ 148 ^ 148", "It is 1.", "reasoning_error"),
+        ("revenue - cost", "It is 1.", "reasoning_error"),
+        ("(" * 200 + "148" + ")" * 200, "It is 148.", "reasoning_error"),
+    ],
+)
+def test_a_wrong_sum_is_refused(calculation, said, kind):
+    assert work_out(calculation, said, TABLE).fault[0] == kind
+
+
+async def test_a_calculation_does_not_excuse_another_figure():
+    sums = {"quote": "Revenue | $1,264 | $1,626", "calculation": "1,626 - 1,264"}
+    assert (await judged([claim("Revenue fell by 362.", **sums)], [TABLE])).score > 0.9
+    padded = await judged([claim("Revenue fell by 362, to 999.", **sums)], [TABLE])
+    assert kinds(padded) == ["invented_detail"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        ("In 2019 revenue fell (1,626 - 1,264 = 362).", True),
+        ("The change is 1,264 - 1,626 = -362. Its share is 362 / 1,626 = 22.3%.", True),
+        ("Revenue fell by 1,626 - 1,264 = 262.", False),
+        ("The pirates buried 1,626 - 1,264 = 362 chests on the island.", False),
+    ],
+)
+async def test_a_sum_written_in_prose_is_checked_with_no_model(answer, passes):
+    evaluator = ClaimEvaluator("local:/no/such/model")
+    request = Request(question="", evidence=documents(TABLE))
+    verdict = await evaluator.check(answer, request, Unrecorded())
+    assert (verdict.error, verdict.score >= 0.7) == (None, passes)
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.text("0123456789.,()[]+-−*/^%$=x kmAZéſK٣:") | st.text())
+def test_no_text_breaks_the_checks(text):
+    work_out(text, text, text)
+    written_out(text)
+    assert wrong_figures(text, text) == unknown_names(text, text) == []

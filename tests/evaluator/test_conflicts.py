@@ -1,0 +1,73 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from rna.evaluator import ClaimEvaluator
+from tests.evaluator.support import Decider, claim, judged
+
+QUESTION = "What is the meal allowance?"
+OLD = {
+    "text": "The meal allowance is $60.",
+    "source": "/srv/policies/travel.md",
+    "timestamp": datetime(2022, 1, 1, tzinfo=UTC),
+}
+NEW = {
+    "text": "Lunch is at noon. The meal allowance is $75.",
+    "source": "wiki/faq.md",
+    "timestamp": datetime(2024, 1, 1, tzinfo=UTC),
+}
+
+
+def literal(state):
+    return (1, 0) if state["answer"] in state["passage"] else (0, 1)
+
+
+async def contested(texts, question=QUESTION, **rules):
+    said = claim(texts[0]["text"], question=question, answer="$60")
+    by = ClaimEvaluator(Decider(rule=literal), **rules)
+    return await judged([said], texts, answer="$60", question=question, by=by)
+
+
+async def test_uncited_evidence_that_disagrees_is_shown_as_a_side_with_its_source():
+    agreeing = {"text": "Our meal allowance: $60 a day."}
+    (conflict,) = (await contested([OLD, NEW, agreeing])).conflicts
+    ours, theirs = conflict.sides
+    assert conflict.settled_by is None
+    assert [citation.evidence for citation in ours.citations] == ["e1", "e3"]
+    (citation,) = theirs.citations
+    assert citation.source == "wiki/faq.md"
+    assert NEW["text"][citation.start : citation.end] == "The meal allowance is $75."
+
+
+async def test_a_conflict_is_found_behind_much_unrelated_evidence():
+    filler = [{"text": f"Desk {n} is by the window."} for n in range(50)]
+    assert (await contested([OLD, *filler, NEW])).conflicts
+
+
+async def test_evidence_about_another_named_thing_is_no_conflict():
+    texts = [{"text": "The meal allowance in Paris is $60."}, {"text": NEW["text"] + " (Rome)"}]
+    assert not (await contested(texts, "What is the meal allowance in Paris?")).conflicts
+
+
+async def test_authority_settles_for_the_draft_and_says_so():
+    verdict = await contested([OLD, NEW], authority=["policies/*"], recency=True)
+    assert (verdict.score, verdict.conflicts[0].settled_by) == (1, "authority")
+
+
+async def test_a_draft_on_the_losing_side_is_pointed_at_the_winner():
+    verdict = await contested([OLD, NEW], recency=True)
+    (finding,) = verdict.findings
+    assert (verdict.score, verdict.conflicts[0].settled_by) == (0, "recency")
+    assert (finding.kind, finding.claim, finding.evidence) == ("ignored_context", "c1", "e2")
+
+
+@pytest.mark.parametrize(
+    ("rival", "rules"),
+    [
+        ({**NEW, "timestamp": None}, {"recency": True}),
+        ({**NEW, "timestamp": OLD["timestamp"]}, {"recency": True}),
+        (NEW, {"authority": ["legal/*"]}),
+    ],
+)
+async def test_a_rule_that_cannot_tell_settles_nothing(rival, rules):
+    assert (await contested([OLD, rival], **rules)).conflicts[0].settled_by is None
