@@ -57,7 +57,7 @@ def unknown_names(claim: str, evidence: str) -> list[str]:
                 continue
             if claim[match.start() - 1].isalnum() or (name.isupper() and name in initials):
                 continue
-            if stem(plain) not in known:
+            if not known.issuperset(map(stem, words(name))):
                 unknown.append(name)
     return list(dict.fromkeys(unknown))
 

@@ -126,9 +126,8 @@ def _phrase(
 
 def _claim(question: str, page: Page, indexes: Sequence[int], phrase: str | None = None) -> Claim:
     text = page.wording(indexes)
-    return Claim(
-        text=text, citations=(page.cite(indexes),), question=question, answer=phrase or text
-    )
+    citations = (page.cite(indexes), *([page.link] if page.link else []))
+    return Claim(text=text, citations=citations, question=question, answer=phrase or text)
 
 
 def _earlier_claim(request: ReasonRequest, part: str) -> Claim | None:

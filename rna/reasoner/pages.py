@@ -9,11 +9,13 @@ from typing import Self
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
 from rna.models.statements import Statement, heading, introduction, joined, statements
-from rna.models.text import coverage
+from rna.models.text import coverage, terms
 
 _MOST_PAGES = 4
 _RANK_COST = 0.03
 _SLACK = 0.25
+_MOST_LINKED = 8
+_LINK_GAIN = 0.2
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Page:
     said: tuple[Statement, ...]
     text: str
     offset: int
+    link: Citation | None = None
+    """What another document says that leads to this one."""
 
     @classmethod
     def of(cls, evidence: Evidence, question: str) -> Self:
@@ -54,15 +58,37 @@ def shortlist(evidence: Sequence[Evidence], question: str, topic: str = "") -> l
 
     Reading is the slow part, and a reader shown enough unrelated text finds an answer in it.
     """
-    readable = [item for item in evidence if statements(item.text)]
+    pages = [Page.of(item, question) for item in evidence if statements(item.text)]
+    pages[:_MOST_LINKED] = [
+        _linked(p, pages[:_MOST_LINKED], question) for p in pages[:_MOST_LINKED]
+    ]
     fit = []
-    for rank, item in enumerate(readable):
-        text = f"{heading(item)} {joined(statements(item.text))}"
-        share = coverage(question, text)
+    for rank, page in enumerate(pages):
+        share = coverage(question, page.text)
         if topic:
-            share = (2 * share + coverage(topic, text)) / 3
+            share = (2 * share + coverage(topic, f"{heading(page.evidence)} {page.text}")) / 3
         fit.append(share - _RANK_COST * min(rank, 5))
-    best = sorted(range(len(readable)), key=lambda index: -fit[index])
+    best = sorted(range(len(pages)), key=lambda index: -fit[index])
     near = [index for index in best if fit[index] >= fit[best[0]] - _SLACK]
-    chosen = list(dict.fromkeys([0, *near]))[:_MOST_PAGES] if readable else []
-    return [Page.of(readable[index], question) for index in sorted(chosen)]
+    chosen = list(dict.fromkeys([0, *near]))[:_MOST_PAGES] if pages else []
+    return [pages[index] for index in sorted(chosen)]
+
+
+def _linked(page: Page, others: Sequence[Page], question: str) -> Page:
+    """``page``, led by another document's mention of it where the question needs both.
+
+    "Where was the director of Vertigo born?" is on Hitchcock's page, once he is known to be meant.
+    """
+    name = (page.evidence.title or "").partition(" (")[0]
+    best, most = page, coverage(question, page.text) + _LINK_GAIN
+    for other in others if terms(name) else ():
+        if other.evidence.title == page.evidence.title:
+            continue
+        for index, said in enumerate(other.said):
+            if name in said.text:
+                lead = f"{introduction(other.evidence, question, said.text)}{said.text}\n"
+                if (share := coverage(question, lead + page.text)) >= most:
+                    text, offset = lead + page.text, len(lead) + page.offset
+                    best = Page(page.evidence, page.said, text, offset, other.cite([index]))
+                    most = share
+    return best

@@ -81,7 +81,7 @@ async def test_a_sum_written_in_prose_is_checked_with_no_model(answer, passes):
     assert (verdict.error, verdict.score >= 0.7) == (None, passes)
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=300, deadline=None, derandomize=True)
 @given(st.text("0123456789.,()[]+-−*/^%$=x kmAZéſK٣:") | st.text())
 def test_no_text_breaks_the_checks(text):
     work_out(text, text, text)

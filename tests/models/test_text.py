@@ -35,7 +35,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=200, deadline=None)
+@settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.text() | JSON.map(json.dumps))
 def test_every_statement_points_into_its_text(text):
     assert all(0 <= said.start < said.end <= len(text) for said in statements(text))

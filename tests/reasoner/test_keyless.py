@@ -71,6 +71,17 @@ async def test_a_conflict_is_found_and_a_repair_follows_the_authority():
     assert (verdict.findings, verdict.conflicts[0].settled_by) == ((), "authority")
 
 
+async def test_an_answer_that_rests_on_two_documents_cites_both():
+    draft, verdict = await ask(
+        "In which city is the company that supplies our office laptops based?",
+        {"title": "Suppliers", "text": "Our office laptops are supplied by Norlink."},
+        {"title": "Norlink", "text": "Norlink is a company based in Tampere."},
+    )
+    assert draft.answer == "Tampere"
+    assert [citation.evidence for citation in draft.claims[0].citations] == ["e2", "e1"]
+    assert verdict.score >= verdict.thresholds.accept
+
+
 async def test_a_bare_instruction_gets_no_answer():
     draft, _ = await ask("Refund order A-1042.", {"text": ORDER, "written": True})
     assert draft.answer is None
