@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field, ValidationError
 
-from rna.contracts.base import Json
+from rna.contracts.base import Json, problems_of
 from rna.contracts.context import Context
 from rna.contracts.evidence import Passage, Retrieval
 from rna.errors import CallFailed, InputError
 from rna.knowledge.reading import Scan, Whole, noted
 from rna.models.chat import Chat
 from rna.models.prompts import Media, Message, fenced
-from rna.models.replies import BadReply, problems_of
+from rna.models.replies import BadReply
 from rna.models.text import sentences
 
 _INSTRUCTIONS = """\

@@ -8,7 +8,7 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -110,17 +110,14 @@ class Index:
     ) -> dict[str, float]:
         """The ids of the nearest chunks, with their cosine similarity."""
         found: dict[str, float] = {}
+        exactly = among is not None and len(among) <= _PAGE
         for ids in [None] if among is None else batched(among, _PAGE):
             with self._chroma.use(self.embedder.name) as collection:
-                # Chroma fails on an id that it lacks, as it may while a writer is at work.
-                held = ids and collection.get(ids=ids, include=[])["ids"]
-                if held == []:
-                    continue
-                result = collection.query(
-                    query_embeddings=[vector], ids=held, n_results=count, include=["distances"]
+                found |= (
+                    _exact(collection, vector, ids)
+                    if exactly
+                    else _approximate(collection, vector, count, ids)
                 )
-            similarities = [1 - distance for distance in result["distances"][0]]
-            found.update(zip(result["ids"][0], similarities, strict=True))
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:count])
 
     def _known_vectors(self, contents: Sequence[str]) -> dict[str, Vector]:
@@ -190,6 +187,26 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     while batch := list(itertools.islice(remaining, size)):
         yield batch
+
+
+def _exact(collection: Any, vector: Vector, ids: list[str] | None) -> dict[str, float]:
+    """A walk of Chroma's graph can miss the few chunks that a narrow filter leaves."""
+    found = collection.get(ids=ids, include=["embeddings"])
+    pairs = zip(found["ids"], found["embeddings"], strict=True)
+    return {id_: float(stored @ vector) for id_, stored in pairs}
+
+
+def _approximate(
+    collection: Any, vector: Vector, count: int, ids: list[str] | None
+) -> dict[str, float]:
+    # Chroma fails on an id that it lacks, as it may while a writer is at work.
+    if ids is not None and not (ids := collection.get(ids=ids, include=[])["ids"]):
+        return {}
+    found = collection.query(
+        query_embeddings=[vector], ids=ids, n_results=count, include=["distances"]
+    )
+    pairs = zip(found["ids"][0], found["distances"][0], strict=True)
+    return {id_: 1 - distance for id_, distance in pairs}
 
 
 def _content(chunk: Chunk) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from rna.contracts.base import Frozen
@@ -14,11 +15,13 @@ from rna.errors import CallFailed
 from rna.knowledge.documents import headed
 from rna.models.prompts import Media
 from rna.models.reader import Reader
-from rna.models.text import coverage
+from rna.models.reranker import Reranker
+from rna.models.runtime import encodable
 
 _MOST_PER_DOCUMENT = 4
-_LEAST_MARGIN = -2.0
-_LEAST_COVERAGE = 0.6
+# Logits of the cross-encoder, which gives unrelated text about -11.
+_WORTH_READING = -9.0
+_ON_THE_SUBJECT = -5.0
 
 
 class Scan(Frozen):
@@ -75,38 +78,45 @@ async def read_all(
 
 
 class LocalDocumentReader:
-    """Keeps a passage in which the extractive reader finds an answer.
+    """The cross-encoder goes through every passage, and the extractive reader the likeliest.
 
-    That reader only finds short answers, so a passage that has most of the question's words is
-    kept too: it may settle a yes/no or a how-to question.
+    Either can keep a passage: the reader finds answers that share no words with the question,
+    but only short ones, so it would drop what settles a yes/no or a how-to question.
     """
 
-    def __init__(self, reader: Reader | None = None) -> None:
-        self._reader = reader or Reader()
+    def __init__(self) -> None:
+        self._ranker, self._reader = Reranker(), Reader()
 
     async def read(
         self, context: Context, question: str, document: Whole, slots: asyncio.Semaphore
     ) -> Retrieval:
+        unread = ("its images and scanned pages need a chat model that accepts images",)
+        problems = unread if document.scans else ()
+        if not document.passages:
+            return Retrieval(problems=problems)
         texts = [headed(p.title, p.section, p.text) for p in document.passages]
         async with slots:
-            spans = await self._reader.read(context, "read", question, texts)
+            logits = await context.call(
+                "rank",
+                {"query": question, "texts": texts},
+                partial(asyncio.to_thread, self._ranker.score, encodable(question), texts),
+                name=self._ranker.name,
+            )
+            best = sorted(range(len(texts)), key=lambda index: -logits[index])[:_MOST_PER_DOCUMENT]
+            likely = [index for index in best if logits[index] > _WORTH_READING]
+            spans = await self._reader.read(context, "read", question, [texts[i] for i in likely])
         kept = []
-        for passage, text, span in zip(document.passages, texts, spans, strict=True):
-            shared = coverage(question, text)
-            if span.margin > _LEAST_MARGIN:
-                reason = f"It may answer with: {text[span.start : span.end]}"
-            elif shared >= _LEAST_COVERAGE:
-                reason = "It has most of the question's words."
+        for index, span in zip(likely, spans, strict=True):
+            if span.margin > 0:
+                reason = f"It may answer with: {texts[index][span.start : span.end]}"
+            elif logits[index] > _ON_THE_SUBJECT:
+                reason = "It is on the question's subject."
             else:
                 continue
-            strength = max(span.margin, -8) / 5 + 5 * (shared - _LEAST_COVERAGE)
-            score = round(1 / (1 + math.exp(-strength)), 6)
+            score = round(1 / (1 + math.exp(-logits[index] / 4 - max(span.margin, 0) / 8)), 6)
+            passage = document.passages[index]
             kept.append(noted(passage, passage.text.strip(), score, reason=reason))
-        kept.sort(key=lambda passage: -(passage.score or 0))
-        unread = ("its images and scanned pages need a chat model that accepts images",)
-        return Retrieval(
-            passages=tuple(kept[:_MOST_PER_DOCUMENT]), problems=unread if document.scans else ()
-        )
+        return Retrieval(passages=tuple(kept), problems=problems)
 
 
 def noted(place: Passage, text: str, score: float, **reading: object) -> Passage:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from rna.contracts.base import Frozen, Json
+from rna.contracts.base import Frozen, Json, problems_of
 from rna.contracts.context import Context
 from rna.contracts.evidence import Passage, Retrieval
 from rna.contracts.tool import Tool, ToolContext, ToolSpec
@@ -17,7 +17,6 @@ from rna.knowledge.chat_reading import ChatDocumentReader
 from rna.knowledge.filters import SYNTAX, compile_filter
 from rna.knowledge.reading import DocumentReader, LocalDocumentReader, Whole, read_all
 from rna.models.chat import Chat
-from rna.models.replies import problems_of
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

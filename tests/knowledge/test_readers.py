@@ -1,0 +1,207 @@
+import datetime
+import io
+import json
+import zipfile
+from pathlib import PurePath
+
+import docx
+import pytest
+
+from rna.knowledge.chunking import chunk
+from rna.knowledge.readers import formats
+from tests.knowledge.support import pdf, saved, workbook, write
+
+PRICES = 'Plan,Price,Note\nBasic,7,"Café, tea"\nPro,20.5,Zoë\'s pick\n'
+ROWS = ["Plan: Basic | Price: 7 | Note: Café, tea", "Plan: Pro | Price: 20.5 | Note: Zoë's pick"]
+
+
+def read(name, content, problems=None, **options):
+    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    report = pytest.fail if problems is None else problems.append
+    return list(formats.read(stream, name, PurePath(name).suffix, report, **options))
+
+
+def blocks(name, content, **options):
+    return [(b.section, b.text) for each in read(name, content, **options) for b in each.blocks]
+
+
+def words(text):
+    return len(text.split())
+
+
+def test_markdown_keeps_headings_front_matter_and_tables():
+    [document] = read(
+        "a.md",
+        "---\nteam: legal\ndate: 2024-03-01\n---\n# Travel\n\nBook early.\n\n"
+        "```sh\n# not a heading\n```\n\nHotels\n------\n\n| City | **Cap** |\n|--|--|\n"
+        "| Oslo | 210 |\n\n## Trains\n\n- Second class\n- No sleepers\n",
+    )
+    assert (document.title, document.metadata["team"]) == ("Travel", "legal")
+    assert document.timestamp == datetime.datetime(2024, 3, 1, tzinfo=datetime.UTC)
+    assert [(b.section, b.text) for b in document.blocks] == [
+        ("Travel", "Book early."),
+        ("Travel", "```sh\n# not a heading\n```"),
+        ("Travel > Hotels", "City: Oslo | Cap: 210"),
+        ("Travel > Trains", "- Second class\n- No sleepers"),
+    ]
+
+
+def test_html_keeps_what_a_visitor_reads():
+    page = """<title>T</title><nav>Home</nav><script>x()</script><h1>Fees</h1>
+    <p>Wire <b>trans</b>fers cost&nbsp;&euro;5.</p><p hidden>Secret</p><ul><li><p>Cards</p></ul>
+    <h2>Abroad</h2><table><tr><th>Zone<th>Kind<th>Fee<tr><td rowspan=2>EU<td>Card<td>1
+    <tr><td>Wire<td>2</table><table><tr><th>Opens<td>Monday<tr><th>Closes<td>Friday</table>"""
+    assert blocks("a.html", page) == [
+        ("Fees", "Wire transfers cost €5."),
+        ("Fees", "- Cards"),
+        ("Fees > Abroad", "Zone: EU | Kind: Card | Fee: 1"),
+        ("Fees > Abroad", "Zone: EU | Kind: Wire | Fee: 2"),
+        ("Fees > Abroad", "Opens | Monday"),
+        ("Fees > Abroad", "Closes | Friday"),
+    ]
+
+
+def test_html_nested_deeper_than_python_recurses_is_read():
+    assert blocks("a.html", "<div>" * 3000 + "Deep") == [(None, "Deep")]
+
+
+def test_word_tables_are_read_in_their_place():
+    file = docx.Document()
+    file.add_heading("Leave", 1)
+    table = file.add_table(2, 2)
+    for cell, text in zip(table._cells, ["Grade", "Days", "Senior", "30"], strict=True):
+        cell.text = text
+    file.add_heading("Sickness", 2)
+    file.add_paragraph("Call by nine.", style="List Bullet")
+    assert blocks("a.docx", saved(file.save)) == [
+        ("Leave", "Grade: Senior | Days: 30"),
+        ("Leave > Sickness", "- Call by nine."),
+    ]
+
+
+def test_a_workbook_names_sheet_and_rows_and_shows_numbers_as_typed():
+    rows = [
+        [],
+        ["Price list"],
+        [],
+        ["Plan", "Seats", "From"],
+        ["Pro", 7, datetime.date(2024, 1, 2)],
+    ]
+    [document] = read("a.xlsx", workbook(Prices=[*rows, [], ["Max", 0.1 + 0.2, None]], Blank=[]))
+    [piece] = chunk(document, words, 100)
+    assert piece.section == "sheet Prices > Price list > rows 5-7"
+    assert piece.text == "Plan: Pro | Seats: 7 | From: 2024-01-02\nPlan: Max | Seats: 0.3\n"
+
+
+def test_a_pdf_names_pages_and_reports_those_that_are_scans():
+    problems = []
+    file = pdf(
+        "Tents are rented by the day.", None, "Stoves need a deposit.", bookmarks=[("Kit", 2)]
+    )
+    assert blocks("a.pdf", file, problems=problems) == [
+        ("page 1", "Tents are rented by the day."),
+        ("Kit > page 3", "Stoves need a deposit."),
+    ]
+    assert "scanned pages with no text (page 2)" in problems[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(PRICES.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
+        PRICES.replace("\n", "\r\n"),
+        PRICES.replace("\n", "\r"),
+        PRICES.replace("\n", "\n,,\n\n"),
+        PRICES.replace("é", "e\u0301"),
+        "Prices for 2024,,\nExported, by finance\n\n" + PRICES,
+        "Plan;Price;Note\nBasic;7;Café, tea\nPro;20.5;Zoë's pick\n",
+        "sep=|\nPlan|Price|Note\nBasic|7|Café, tea\nPro|20.5|Zoë's pick\n",
+        "Plan\tPrice\tNote\t\nBasic\t7\tCafé, tea\t\nPlan\tPrice\tNote\t\nPro\t20.5\tZoë's pick\t",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(content):
+    assert [text for _, text in blocks("a.csv", content)] == ROWS
+
+
+def test_a_table_with_no_header_keeps_its_first_row():
+    assert [text for _, text in blocks("a.csv", "Basic,7\nPro,20\n")] == ["Basic | 7", "Pro | 20"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Отпуск составляет двадцать восемь календарных дней в году для всех.", "cp1251"),
+        ("年次有給休暇は、すべての従業員に毎年二十日間与えられます。", "shift_jis"),
+    ],
+)
+def test_other_scripts_are_detected(text, encoding):
+    assert blocks("a.txt", text.encode(encoding)) == [(None, text)]
+
+
+def test_a_named_encoding_overrides_detection():
+    assert blocks("a.txt", "Přes".encode("cp1250"), encoding="cp1250") == [(None, "Přes")]
+
+
+def test_each_json_line_with_text_is_a_document_and_a_bad_line_is_named():
+    problems = []
+    lines = '{"_id": 7, "title": "T", "text": "One\\u0000\\ud800.", "metadata": {"n": NaN}}\n'
+    first, second = read("a.jsonl", lines + '{"text": \n\n{"text": "Two."}\n', problems)
+    assert (first.source, first.title, first.metadata) == ("7", "T", {"n": "nan"})
+    assert (first.blocks[0].text, second.source) == ("One.", "a.jsonl#4")
+    assert problems[0].startswith("line 2 is not valid JSON")
+
+
+def test_json_of_any_shape_keeps_its_keys():
+    shop = {"name": "Acme", "hours": {"mon": [9, 17]}, "staff": [{"who": "Ann", "on": True}]}
+    assert blocks("a.json", json.dumps(shop, indent=2)) == [
+        (None, "name: Acme"),
+        ("hours", "mon: 9, 17"),
+        ("staff", "who: Ann | on: true"),
+    ]
+    listed = json.dumps([{"id": "x", "text": "One."}], indent=2)
+    assert [document.source for document in read("a.jsonl", listed)] == ["x"]
+
+
+def test_chunks_fit_lose_nothing_and_stay_in_their_section():
+    long = " ".join(f"Sentence number {n} is here." for n in range(200))
+    [document] = read("a.md", f"# A\n\n{long}\n\n{'x' * 3000}\n\n# B\n\nShort.")
+    pieces = chunk(document, lambda text: len(text) // 4, 64)
+    assert all(len(piece.text) // 4 <= 64 for piece in pieces)
+    assert "".join(p.text for p in pieces if p.section == "A") == f"{long}\n\n{'x' * 3000}\n\n"
+    assert all(p.text.rstrip().endswith(".") for p in pieces if "x" not in p.text)
+
+
+def test_a_table_written_as_text_repeats_its_header_in_every_chunk():
+    [document] = read("a.txt", "Item | 2019\n" + "\n".join(f"Row {n} | {n}" for n in range(90)))
+    pieces = chunk(document, words, 50)
+    assert len(pieces) > 3
+    assert all(piece.text.startswith("Item | 2019\nRow") for piece in pieces)
+
+
+def test_each_bad_file_is_named_with_its_cause_and_the_rest_go_on(knowledge, docs, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_BYTES", 5000)
+    monkeypatch.setattr(formats, "_MAX_UNPACKED_BYTES", 5000)
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as package:
+        package.writestr("word/document.xml", " " * 6000)
+    bad = {
+        "cut.pdf": (pdf("Some text that is long enough.")[:200], "corrupt"),
+        "locked.pdf": (pdf("Some text that is long enough.", password="x"), "encrypted"),
+        "scan.pdf": (pdf(None), "scanned"),
+        "fake.docx": ("text", "corrupt"),
+        "fake.xlsx": ("text", "corrupt"),
+        "bomb.docx": (bomb.getvalue(), "too large"),
+        "big.txt": ("word " * 2000, "too large"),
+        "binary.txt": (bytes(range(256)) + bytes(64), "binary"),
+        "empty.md": ("", "empty"),
+        "front.md": ("---\ntenant: [a\n---\nText.", "front matter"),
+        "broken.json": ("{", "not valid JSON"),
+    }
+    good = {"GOOD.TXT": "Fine.", "tool.exe": "x", ".hidden.md": "x", "~$lock.docx": "x"}
+    report = knowledge.add(write(docs, {name: each[0] for name, each in bad.items()} | good))
+    causes = {problem.source: problem.cause for problem in report.problems}
+    assert {
+        name: cause in causes[f"docs/{name}"] for name, (_, cause) in bad.items()
+    } == dict.fromkeys(bad, True)
+    assert (report.added, report.failed, report.skipped) == (1, len(bad), ("docs/tool.exe",))
+    assert knowledge.add(docs).problems == report.problems
