@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pydantic import Field
 
-from rna.contracts.base import Component, Frozen
+from rna.contracts.base import Component, Frozen, Json, Score
 from rna.contracts.budget import Budget, Limits
+from rna.contracts.evidence import Memory
 from rna.contracts.tool import ToolSpec
 
 MACHINE_VERSION = "1"
@@ -25,5 +26,9 @@ class Description(Frozen):
     reasoner: Component
     evaluator: Component
     policy: Component
+    memory: Memory = Memory()
+    audit: Score = 0
+    output: dict[str, Json] | None = None
+    """The JSON Schema that the answer must follow."""
     tools: tuple[ToolSpec, ...] = ()
     agents: dict[str, Description] = Field(default_factory=dict)

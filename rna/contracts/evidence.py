@@ -46,11 +46,18 @@ class Evidence(Passage):
         return int(self.id[1:])
 
 
+class Memory(Frozen):
+    """How much of a conversation an episode is told, and for how long it is kept in mind."""
+
+    tokens: int = Field(default=1000, ge=0)
+    days: float = Field(default=30, gt=0, le=36_500)
+
+
 class Recollection(Frozen):
     """Something remembered from a conversation. It is context, and never a source."""
 
     id: str
     role: str
-    """``user`` for the user's words, ``claim`` for a verified claim, ``action`` or ``summary``."""
+    """``user``: the user's words. ``claim``: verified or approved. ``action``: a write made."""
     text: str
     episode_id: str

@@ -37,6 +37,8 @@ class PlanRequest(Request):
 class ReasonRequest(Request):
     """On a repair, ``previous`` is the draft to mend and ``findings`` say where."""
 
+    output: dict[str, Json] | None = None
+    """When given, the answer must be JSON text that follows this JSON Schema."""
     previous: Draft | None = None
     findings: tuple[Finding, ...] = ()
 

@@ -25,7 +25,11 @@ class Holder:
 
 def holders_of(budget: Budget, principal: Principal) -> list[Holder]:
     candidates = [
-        ("the principal's daily budget", [principal.tenant, principal.id], budget.principal_per_day),
+        (
+            "the principal's daily budget",
+            [principal.tenant, principal.id],
+            budget.principal_per_day,
+        ),
         ("the tenant's daily budget", [principal.tenant], budget.tenant_per_day),
     ]
     return [
@@ -48,12 +52,20 @@ def reserve(database: Database, holders: Sequence[Holder], day: str, cost: Cost)
                 row = {"holder": holder.key, "day": day, **dict.fromkeys(wanted, 0)}
                 connection.execute(database.insert_new(allowances), row)
                 usd = None if holder.limit.usd is None else nano_usd(holder.limit.usd)
-                limits = {"nano_usd": usd, "tokens": holder.limit.tokens, "calls": holder.limit.calls}
+                limits = {
+                    "nano_usd": usd,
+                    "tokens": holder.limit.tokens,
+                    "calls": holder.limit.calls,
+                }
                 after = {name: allowances.c[name] + amount for name, amount in wanted.items()}
                 take = allowances.update().where(
                     allowances.c.holder == holder.key,
                     allowances.c.day == day,
-                    *(after[name] <= most for name, most in limits.items() if most is not None and wanted[name]),
+                    *(
+                        after[name] <= most
+                        for name, most in limits.items()
+                        if most is not None and wanted[name]
+                    ),
                 )
                 if connection.execute(take.values(after)).rowcount == 0:
                     raise _Exceeded(holder.name)

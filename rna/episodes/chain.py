@@ -105,7 +105,9 @@ class Chain:
     def open(self, key: bytes | None) -> Record:
         """The events, after every check that is possible with or without the key."""
         signed_with_it = self.key_id == key_id(key)
-        fault = self._fault(key if signed_with_it else None, links=signed_with_it or not self.key_id)
+        fault = self._fault(
+            key if signed_with_it else None, links=signed_with_it or not self.key_id
+        )
         if fault is not None:
             raise IntegrityError(
                 f"Episode {self.episode_id} has been tampered with: {fault[1]}. "

@@ -80,10 +80,17 @@ class Cursor:
             name = "esc-" + digest([self.root_id, address])[:16]
             return {"id": name, "created": created, "expires": created + timedelta(seconds=seconds)}
 
-        asked = {"kind": kind, "reason": reason, **{k: v for k, v in about.items() if v is not None}}
+        asked = {
+            "kind": kind,
+            "reason": reason,
+            **{k: v for k, v in about.items() if v is not None},
+        }
         event = self.journal.note(address, asked, opened, kind="escalation")
         escalation = Escalation(
-            **event.data["request"], **event.data["result"], episode_id=self.root_id, address=address
+            **event.data["request"],
+            **event.data["result"],
+            episode_id=self.root_id,
+            address=address,
         )
         live, record = self.journal.live, self.journal.record
         decision = live and (live.cancelled or live.decisions.get(escalation.id))

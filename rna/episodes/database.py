@@ -44,8 +44,8 @@ def _parse(location: str | os.PathLike[str] | None) -> sa.URL:
         raise InputError("The store's URL cannot be read. Write sqlite:///FILE.") from error
     if url.get_backend_name() in ("postgres", "postgresql"):
         import_extra("psycopg", "postgres", "A PostgreSQL store")
-        if url.password and len(url.password) >= 12:
-            mark_secret(url.password)
+        if url.password:
+            mark_secret(url.password, 12)
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite":
         raise InputError(f"A store is SQLite or PostgreSQL, not {url.get_backend_name()}.")

@@ -14,7 +14,7 @@ from rna.contracts.escalation import Decision
 from rna.contracts.result import Result, Status
 from rna.episodes import reading, telemetry
 from rna.episodes.chain import Chain, key_id
-from rna.episodes.events import Event, Record
+from rna.episodes.events import Record
 from rna.episodes.forks import Lineage, Parent
 from rna.episodes.index import RUNNING
 from rna.episodes.journal import Diverged, Journal, Redact
@@ -28,7 +28,6 @@ from rna.errors import ChangedError, ErasedError, InputError, NotFoundError
 
 RELEASE = version("rna-agents")
 Machine = Callable[[Journal], Awaitable[Result]]
-Listener = Callable[[Event], None]
 
 
 def new_id() -> str:
@@ -52,20 +51,16 @@ class Driver:
         episode_id: str,
         start: dict[str, Json],
         parent: Parent | None = None,
-        listener: Listener | None = None,
     ) -> Driver | None:
         """A new episode. None when the id is taken."""
         chain = Chain(episode_id, secrets.token_bytes(16), key_id(store._key))
         writer = Writer(store._database, store._leases, chain, Record(), store._key)
         if not await writer.create({**start, "release": RELEASE}):
             return None
-        writer.listener = listener
         return cls(store, writer, parent)
 
     @classmethod
-    async def take_over(
-        cls, store: Store, episode_id: str, listener: Listener | None = None
-    ) -> Driver | Result:
+    async def take_over(cls, store: Store, episode_id: str) -> Driver | Result:
         """The episode's next driver, once any other is done; or its result, if it has ended."""
         database = store._database
         pause = 0.01
@@ -86,7 +81,7 @@ class Driver:
             await asyncio.shield(database.run(store._leases.drop, lease))
             raise
         writer = Writer(database, store._leases, chain, record, store._key)
-        writer.lease, writer.listener, writer.resumption = lease, listener, {"release": RELEASE}
+        writer.lease, writer.resumption = lease, {"release": RELEASE}
         return cls(store, writer, parent)
 
     def cancel(self, decision: Decision) -> None:
@@ -98,7 +93,9 @@ class Driver:
         """Leave the episode for another driver."""
         await self._writer.drop()
 
-    async def drive(self, machine: Machine, *, redact: Redact | None = None, today: bool = True) -> Result:
+    async def drive(
+        self, machine: Machine, *, redact: Redact | None = None, today: bool = True
+    ) -> Result:
         """If this raises, or its task is cancelled, the episode stays as committed, to be resumed."""
         loop, lease = asyncio.get_running_loop(), self._writer.lease
         lease.on_cancel = lambda: loop.call_soon_threadsafe(self._heed, lease)
@@ -152,7 +149,9 @@ async def _holding(store: Store, taking: asyncio.Future[Lease | None]) -> Lease 
 def _load(store: Store, row: object) -> tuple[Chain, Record, Parent | None]:
     chain = reading.load_chain(store._database, row)
     if chain.key_id != key_id(store._key):
-        state = "is not signed, though this store has a key" if chain.key_id is None else "is signed"
+        state = (
+            "is not signed, though this store has a key" if chain.key_id is None else "is signed"
+        )
         raise InputError(
             f"Episode {chain.episode_id} {state}. "
             "Continue it with the RNA_SIGNING_KEY that it began with."

@@ -56,7 +56,11 @@ class Episode:
     @classmethod
     def within(cls, root_id: str, record: Record, episode_id: str) -> Episode:
         for event in record.events:
-            if episode_id != root_id and event.kind == "child" and event.data["result"] == episode_id:
+            if (
+                episode_id != root_id
+                and event.kind == "child"
+                and event.data["result"] == episode_id
+            ):
                 return cls(episode_id, record, event.address.rpartition("/")[0])
         return cls(root_id, record)
 
@@ -66,7 +70,9 @@ class Episode:
 
     @property
     def _opening(self) -> dict[str, Json]:
-        opening: dict[str, Json] = self.events[0].data["request"] if self.prefix else self.record.start
+        opening: dict[str, Json] = (
+            self.events[0].data["request"] if self.prefix else self.record.start
+        )
         return opening
 
     @property
@@ -151,7 +157,9 @@ class Episode:
         changes = []
         for address in addresses:
             if address not in mine or address not in theirs:
-                changes.append(Change(address=address, only_in=self.id if address in mine else other.id))
+                changes.append(
+                    Change(address=address, only_in=self.id if address in mine else other.id)
+                )
             elif found := differences(mine[address], theirs[address]):
                 changes.append(Change(address=address, differences=found))
         return changes

@@ -21,7 +21,9 @@ _BATCH = 500
 
 def _with_forks(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> dict[int, str]:
     family = sa.select(episodes.c.number, episodes.c.id).where(wanted).cte(recursive=True)
-    forks = sa.select(episodes.c.number, episodes.c.id).join(family, episodes.c.parent == family.c.id)
+    forks = sa.select(episodes.c.number, episodes.c.id).join(
+        family, episodes.c.parent == family.c.id
+    )
     return {number: id for number, id in connection.execute(sa.select(family.union(forks)))}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pydantic import Field
 
 from rna.contracts.base import Frozen, Json
-from rna.episodes.events import Event, Record, under
+from rna.episodes.events import LEAVES, Event, Record, under
 from rna.errors import InputError
 
 # These failures say something about the parent's circumstances, and nothing about the call.
@@ -38,6 +38,18 @@ def resolve(record: Record, name: str) -> str:
     raise InputError(f"{name!r} {problem}. Use one of: {', '.join(named or [*steps, *nodes][:20])}")
 
 
+def resolve_call(record: Record, name: str) -> str:
+    """Like `resolve`, for something whose result can be replaced."""
+    address = resolve(record, name)
+    for candidate in (address, f"{address}/attempt.1", f"{address}/run"):
+        event = record.asked(candidate)
+        if event is not None and (event.kind in (*LEAVES, "intent") or candidate.endswith("/run")):
+            return candidate
+    if f"{address}/permission" in record.results and f"{address}/agent/start" not in record.results:
+        return f"{address}/attempt.1"  # a step that never got as far as its call
+    raise InputError(f"{name!r} is not a tool or model call, so it has no result to replace.")
+
+
 class Parent:
     def __init__(self, record: Record, lineage: Lineage) -> None:
         self.record = record
@@ -51,10 +63,8 @@ class Parent:
 
     def override(self, address: str) -> dict[str, Json] | None:
         """The result that the fork supplies for the call at ``address``."""
-        for key in (address, address.removesuffix("/attempt.1")):
-            if key in self._lineage.results:
-                return {"result": self._lineage.results[key], "from": "override"}
-        return None
+        results = self._lineage.results
+        return {"result": results[address], "from": "override"} if address in results else None
 
     def result(self, address: str) -> Event | None:
         event = self.record.results.get(address)
@@ -71,5 +81,7 @@ class Parent:
         """``event``'s data for the fork's own record: with its request, and at no cost."""
         asked = (self.record.asked(event.address) or event).data
         request = {key: asked[key] for key in ("request", "digest") if key in asked}
-        kept = {key: item for key, item in event.data.items() if key not in ("cost", "ms", "overrun")}
+        kept = {
+            key: item for key, item in event.data.items() if key not in ("cost", "ms", "overrun")
+        }
         return {**kept, **request, "from": "parent"}

@@ -76,7 +76,11 @@ class Inbox:
             lock_head(connection, number)
             current = _escalation(self._row(connection, escalation_id))
             if current.state != "pending":
-                by = f" by {current.decision.by}" if current.state == "decided" and current.decision else ""
+                by = (
+                    f" by {current.decision.by}"
+                    if current.state == "decided" and current.decision
+                    else ""
+                )
                 raise ConflictError(
                     f"Escalation {escalation_id} is already {current.state}{by}. "
                     f"See: rna episodes show {current.episode_id}"
@@ -95,7 +99,9 @@ class Inbox:
         """Has no effect on an episode that has ended."""
         with self._database.write() as connection:
             lock_head(connection, number)
-            status = connection.scalar(sa.select(episodes.c.status).where(episodes.c.number == number))
+            status = connection.scalar(
+                sa.select(episodes.c.status).where(episodes.c.number == number)
+            )
             if status in (RUNNING, "escalated"):
                 first = heads.update().where(heads.c.episode == number, heads.c.cancel.is_(None))
                 connection.execute(first, {"cancel": dumps(to_json(decision))})

@@ -73,6 +73,9 @@ def labels_of(events: Iterable[Event]) -> set[tuple[str, str]]:
             found.add(("tool", event.data["name"]))
         elif event.kind == "child":
             found.add(("child", event.data["result"]))
+        elif event.kind == "read" and event.address == "memory/recall":
+            for item in event.data.get("result", ()):
+                found |= {("recalled", item["id"]), ("recalled", item["episode_id"])}
         elif event.kind == "start":
             found.update(("tag", tag) for tag in event.data.get("tags", ()))
     return found

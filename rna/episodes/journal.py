@@ -108,11 +108,12 @@ class Journal:
         asked = self._ask(address, request)
         event = self._recorded(address, asked)
         if event is None and self.live is not None:
-            event = self._inherited_whole(address, asked, self.live, absent=body is None)
+            event = self._inherited_whole(address, asked, name, self.live, absent=body is None)
             pure = False
         if event is not None:
             again = pure if self.live else self.today or event.data.get("by") == by
-            if body is None or not again:
+            # What a fork took whole was made by its parent's code, or by a person.
+            if body is None or not again or "from" in event.data:
                 self.served_whole[address] = kind
                 return _served(event)
         if body is None:
@@ -145,7 +146,13 @@ class Journal:
         return outcome
 
     def note(
-        self, address: str, request: object, observe: Callable[[Live], object], *, kind: str, **more: Json
+        self,
+        address: str,
+        request: object,
+        observe: Callable[[Live], object],
+        *,
+        kind: str,
+        **more: Json,
     ) -> Event:
         """Something that only the driver knows, such as the time or a person's decision."""
         asked = self._ask(address, request)
@@ -155,7 +162,9 @@ class Journal:
         live = self._live(address, asked)
         result = to_json(observe(live))
         try:
-            return live.writer.append(kind, address, {**more, **self._stored(asked), "result": result})
+            return live.writer.append(
+                kind, address, {**more, **self._stored(asked), "result": result}
+            )
         except Exception as error:
             self._stop(error)
 
@@ -182,7 +191,9 @@ class Journal:
     def _stored(self, asked: Json) -> dict[str, Json]:
         """A request is its own digest, unless redaction changed it."""
         stored = self.redact(asked)
-        return {"request": stored} if stored == asked else {"request": stored, "digest": digest(asked)}
+        return (
+            {"request": stored} if stored == asked else {"request": stored, "digest": digest(asked)}
+        )
 
     def _recorded(self, address: str, asked: Json) -> Event | None:
         earlier = self.record.asked(address)
@@ -213,7 +224,11 @@ class Journal:
         event = self._from_parent(address, asked)
         return None if event is None else self._parent.copy(event)
 
-    def _inherited_whole(self, address: str, asked: Json, live: Live, *, absent: bool) -> Event | None:
+    def _inherited_whole(
+        self, address: str, asked: Json, name: str, live: Live, *, absent: bool
+    ) -> Event | None:
+        if self._parent is not None and self._parent.override(address) is not None:
+            return live.writer.append("seam", address, self._inherited(address, asked, name) or {})
         event, parent = self._from_parent(address, asked), self._parent
         if parent is None or event is None:
             return None

@@ -78,7 +78,11 @@ class Leases:
         number: int | None = connection.scalar(statement, row)
         if number is not None:
             head = {"length": chain.length, "head": chain.head, "salt": chain.salt}
-            terms = {"key_id": chain.key_id, "token": 1, **({} if row["imported"] else self._terms())}
+            terms = {
+                "key_id": chain.key_id,
+                "token": 1,
+                **({} if row["imported"] else self._terms()),
+            }
             connection.execute(heads.insert(), {"episode": number, **head, **terms})
             self._store(connection, number, batch)
         return number
@@ -142,9 +146,7 @@ class Leases:
         with self._lock:
             return list(self._dropped)
 
-    def _update(
-        self, connection: sa.Connection, lease: Lease, values: dict[str, object]
-    ) -> Any:
+    def _update(self, connection: sa.Connection, lease: Lease, values: dict[str, object]) -> Any:
         fence = {"number": lease.number, "fence": lease.token}
         return connection.execute(_UPDATE_HEAD, {**fence, **values}).first()
 
@@ -199,7 +201,9 @@ class Leases:
     def _extend(self, held: list[Lease]) -> None:
         if held:
             expires = self._terms()["expires"]
-            rows = [{"number": each.number, "fence": each.token, "expires": expires} for each in held]
+            rows = [
+                {"number": each.number, "fence": each.token, "expires": expires} for each in held
+            ]
             with self._database.write() as connection:
                 connection.execute(heads.update().where(_HELD), rows)
 
@@ -217,7 +221,9 @@ class Leases:
 
 def lock_head(connection: sa.Connection, number: int) -> Any:
     """The episode's head, locked: the inbox and the driver take turns on this row."""
-    return connection.execute(heads.select().where(heads.c.episode == number).with_for_update()).one()
+    return connection.execute(
+        heads.select().where(heads.c.episode == number).with_for_update()
+    ).one()
 
 
 def mark_running(connection: sa.Connection, number: int) -> None:

@@ -156,7 +156,11 @@ class Ledger:
     def is_overrun(self, reserved: Cost, spent: Cost) -> bool:
         if spent.estimated or reserved is spent or not (reserved.tokens or reserved.usd):
             return False
-        return (spent.usd or 0) > (reserved.usd or 0) if reserved.usd else spent.tokens > reserved.tokens
+        return (
+            (spent.usd or 0) > (reserved.usd or 0)
+            if reserved.usd
+            else spent.tokens > reserved.tokens
+        )
 
     async def settle(self, reservation: Reservation, spent: Cost) -> None:
         """A cost that is only an estimate counts as all that was reserved."""

@@ -42,7 +42,13 @@ class Call:
 
 
 def _counted(cost: Cost | None) -> Cost:
-    return _ONE_CALL if cost is None else cost if cost.calls == 1 else cost.model_copy(update={"calls": 1})
+    return (
+        _ONE_CALL
+        if cost is None
+        else cost
+        if cost.calls == 1
+        else cost.model_copy(update={"calls": 1})
+    )
 
 
 class Live:

@@ -57,7 +57,10 @@ heads = Table(
     "rna_heads",
     metadata,
     Column(
-        "episode", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
+        "episode",
+        BigInteger().with_variant(Integer, "sqlite"),
+        primary_key=True,
+        autoincrement=False,
     ),
     Column("length", Integer, nullable=False),
     Column("head", LargeBinary, nullable=False),
@@ -152,7 +155,10 @@ reviews = Table(
     "rna_reviews",
     metadata,
     Column(
-        "episode", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
+        "episode",
+        BigInteger().with_variant(Integer, "sqlite"),
+        primary_key=True,
+        autoincrement=False,
     ),
     Column("created", BigInteger, nullable=False),
     Column("correct", Boolean),

@@ -28,7 +28,9 @@ class Filters(Frozen):
     within: timedelta = timedelta(minutes=1)
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
-    status: Literal["running", "answered", "inconclusive", "escalated", "failed", "cancelled"] | None = None
+    status: (
+        Literal["running", "answered", "inconclusive", "escalated", "failed", "cancelled"] | None
+    ) = None
     principal: str | None = None
     tenant: str | None = None
     agent: str | None = None

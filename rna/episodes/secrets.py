@@ -12,7 +12,6 @@ from urllib.parse import quote
 from rna.errors import InputError
 
 MASK = "[secret]"
-_SHORTEST = 4
 _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$")
 
 _lock = threading.Lock()
@@ -20,10 +19,13 @@ _lock = threading.Lock()
 _known: tuple[str, ...] = ()
 
 
-def mark_secret(value: str) -> None:
-    """Mask ``value``, as it is and as a URL or JSON would spell it, from now on."""
+def mark_secret(value: str, shortest: int = 8) -> None:
+    """Mask ``value``, as it is and as a URL or JSON would spell it, from now on.
+
+    A short one is left: local servers take keys such as "none", which documents say too.
+    """
     global _known
-    if len(value) < _SHORTEST or value in _known or value in MASK:
+    if len(value) < shortest or value in _known or value in MASK:
         return
     spellings = {value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
     with _lock:
@@ -31,12 +33,10 @@ def mark_secret(value: str) -> None:
 
 
 def mark_environment() -> None:
-    """Mask the environment's keys. A short value is likelier a word than a key, and is left."""
+    """Mask the values of variables that are named like keys."""
     for name in os.environ:
         if _SECRET_NAME.search(name):
-            value = os.environ[name]
-            if len(value) >= (8 if name.endswith("API_KEY") else 12):
-                mark_secret(value)
+            mark_secret(os.environ[name], 8 if name.endswith("API_KEY") else 12)
 
 
 def mask(text: str) -> str:
@@ -57,5 +57,5 @@ class Secret:
         value = os.environ.get(self.name)
         if not value:
             raise InputError(f"The secret {self.name} is not set. Set that environment variable.")
-        mark_secret(value)
+        mark_secret(value, 4)
         return value

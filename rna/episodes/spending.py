@@ -41,7 +41,9 @@ class Spending(Frozen):
 
 def spending(database: Database, by: Sequence[str], filters: Filters) -> list[Spending]:
     if not by or not set(by) <= _GROUPS.keys() or {"tool", "model"} <= set(by):
-        raise InputError(f"Group costs by any of {', '.join(_GROUPS)}, but not by both tool and model.")
+        raise InputError(
+            f"Group costs by any of {', '.join(_GROUPS)}, but not by both tool and model."
+        )
     groups = [_GROUPS[name] for name in by]
     sums = [sa.func.sum(costs.c[name]) for name in ("nano_usd", *_COUNTS)]
     query = (

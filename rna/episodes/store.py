@@ -29,8 +29,10 @@ Location = str | os.PathLike[str]
 
 
 def key_from(given: str | Secret | None = None) -> bytes | None:
-    key = given.reveal() if isinstance(given, Secret) else given or os.environ.get("RNA_SIGNING_KEY")
-    if key and len(key) >= 8:
+    key = (
+        given.reveal() if isinstance(given, Secret) else given or os.environ.get("RNA_SIGNING_KEY")
+    )
+    if key:
         mark_secret(key)
     return key.encode() if key else None
 
@@ -136,7 +138,9 @@ class Store:
             number = self._leases.insert(connection, chain, columns | {"imported": True}, batch)
             if number is not None:
                 index.close_rows(connection, number, record)
-        if number is None and chain.head not in (e.hash for e in self._chain(chain.episode_id).sealed):
+        if number is None and chain.head not in (
+            e.hash for e in self._chain(chain.episode_id).sealed
+        ):
             raise ConflictError(
                 f"This store holds another or an earlier record of {chain.episode_id}, which was "
                 "kept. Import into another store with --store."
@@ -144,7 +148,11 @@ class Store:
         return chain.episode_id
 
     def erase(
-        self, episode_id: str | None = None, *, principal: str | None = None, tenant: str | None = None
+        self,
+        episode_id: str | None = None,
+        *,
+        principal: str | None = None,
+        tenant: str | None = None,
     ) -> list[str]:
         """Remove the content of one episode or of a principal's, with their forks and memories."""
         if (episode_id is None) == (principal is None):
@@ -168,7 +176,10 @@ class Store:
         return self
 
     def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         self.close()
 

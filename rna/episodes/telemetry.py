@@ -70,7 +70,9 @@ class Operation:
             if isinstance(result, dict) and isinstance(result.get("model"), str):
                 self._span.set_attribute("gen_ai.response.model", result["model"])
         if os.environ.get(CONTENT_SWITCH, "").lower() in ("true", "span_only", "span_and_event"):
-            names = _CONTENT.get(self._operation, ("gen_ai.input.messages", "gen_ai.output.messages"))
+            names = _CONTENT.get(
+                self._operation, ("gen_ai.input.messages", "gen_ai.output.messages")
+            )
             self._span.set_attributes(dict(zip(names, map(dumps, (request, result)), strict=True)))
 
     def ended(self, status: str, cost: Cost, seconds: float) -> None:
@@ -90,13 +92,16 @@ class Operation:
 
 
 @contextmanager
-def operation(operation: str, name: str, episode_id: str, address: str = "") -> Iterator[Operation]:
+def operation(
+    operation: str, name: str, episode_id: str, address: str = "", *, quiet: bool = False
+) -> Iterator[Operation]:
+    """``quiet`` is for work that is only being gone through again."""
     attributes = {"gen_ai.operation.name": operation}
     if operation == "chat" and ":" in name:
         attributes["gen_ai.provider.name"], _, name = name.partition(":")
     attributes[_SUBJECTS.get(operation, "rna.name")] = name
     provider = trace.get_tracer_provider()
-    if isinstance(provider, trace.ProxyTracerProvider):  # the host does not trace
+    if quiet or isinstance(provider, trace.ProxyTracerProvider):  # a proxy: nobody traces
         yield Operation(trace.INVALID_SPAN, operation, attributes)
         return
     with provider.get_tracer("rna").start_as_current_span(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 
 from rna.contracts.base import Json
 from rna.episodes import index
@@ -27,7 +26,6 @@ class Writer:
         self, database: Database, leases: Leases, chain: Chain, record: Record, key: bytes | None
     ) -> None:
         self.record = record
-        self.listener: Callable[[Event], None] | None = None
         self.resumption: dict[str, Json] | None = None
         """Marked before the next event, so that a resume that adds nothing leaves no trace."""
         self._database, self._leases, self._chain, self._key = database, leases, chain, key
@@ -50,8 +48,6 @@ class Writer:
         self.record.add(event)
         if self._timer is None and event.seq:
             self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._linger)
-        if self.listener is not None:
-            self.listener(event)
         return event
 
     def _take(self) -> Batch:
@@ -95,7 +91,9 @@ class Writer:
     async def create(self, start: dict[str, Json]) -> bool:
         """Begin the episode. False when its id is taken."""
         self.append("start", "", start)
-        lease = await self._database.run(self._leases.create, self._chain, self.record, self._take())
+        lease = await self._database.run(
+            self._leases.create, self._chain, self.record, self._take()
+        )
         if lease is not None:
             self.lease, self._durable = lease, 1
         return lease is not None

@@ -144,7 +144,9 @@ class Chat:
         provider, _, model = self.name.partition(":")
         about = message.response_metadata
         responded = str(about.get("model_name") or about.get("model") or model)
-        endings = (about.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status"))
+        endings = (
+            about.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status")
+        )
         text = str(message.text)
         reported = message.usage_metadata
         if reported and reported["input_tokens"]:

@@ -25,7 +25,7 @@ class Message(Frozen):
     parts: tuple[str | Media, ...]
 
     def __init__(self, role: str, parts: str | Sequence[str | Media]) -> None:
-        super().__init__(**{"role": role, "parts": (parts,) if isinstance(parts, str) else parts})
+        super().__init__(role=role, parts=(parts,) if isinstance(parts, str) else parts)
 
     @property
     def text(self) -> str:

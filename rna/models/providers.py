@@ -116,7 +116,9 @@ def to_langchain(message: Message) -> BaseMessage:
 
 def media_tokens(media: Media) -> int:
     """A generous bound: providers scale an image down to a few thousand tokens a page."""
-    pages = 1 if media.mime_type.startswith("image/") else base64.b64decode(media.data).count(b"/Page")
+    pages = (
+        1 if media.mime_type.startswith("image/") else base64.b64decode(media.data).count(b"/Page")
+    )
     return 6000 * max(1, pages)
 
 

@@ -1,1 +1,8 @@
 """Turns a request into a plan."""
+
+from rna.planner.base import BadPlan, Planner
+from rna.planner.chat import ChatPlanner
+from rna.planner.fixed import FixedPlanner
+from rna.planner.keyless import KeylessPlanner
+
+__all__ = ["BadPlan", "ChatPlanner", "FixedPlanner", "KeylessPlanner", "Planner"]

@@ -114,7 +114,9 @@ class Permitted:
             return None
         here = self.here
         identity = digest([here.root_id, self.identity or here.address])
-        context = ToolContext(here.principal, here.episode_id, identity, self.toolbox.deps, here.child(key))
+        context = ToolContext(
+            here.principal, here.episode_id, identity, self.toolbox.deps, here.child(key)
+        )
         return functools.partial(tool.invoke, self.args, context)
 
     def _leaf(self, attempts: Attempts) -> Call:
@@ -160,4 +162,6 @@ class Permitted:
                 self.here.at("run"), self.request, perform and run, kind="seam", name=self.spec.name
             )
         except CallFailed as failure:
-            raise Refused("denied" if failure.code == "denied" else "failed", str(failure)) from None
+            raise Refused(
+                "denied" if failure.code == "denied" else "failed", str(failure)
+            ) from None

@@ -10,6 +10,7 @@ from rna.episodes.cursor import Waiting
 from rna.episodes.journal import EndOfRecord, Paused
 from rna.errors import Halted
 from rna.tools.steps import Round, StepRun
+from rna.tools.toolbox import Delegated
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,7 @@ class Execution:
     """Outcomes in the plan's order, whatever order they came in."""
 
     outcomes: tuple[StepOutcome, ...]
-    nested: tuple[tuple[StepOutcome, ...], ...]
-    """For each step, the steps of its sub-agent."""
+    delegated: tuple[Delegated | None, ...]
     interruption: Paused | Halted | None
 
 
@@ -41,7 +41,7 @@ async def execute(plan: Plan, round: Round, known: dict[str, StepOutcome]) -> Ex
         raise
     return Execution(
         tuple(done[name].result() for name in runs),
-        tuple(each.nested for each in runs.values()),
+        tuple(each.delegated for each in runs.values()),
         _foremost([each.interruption for each in runs.values() if each.interruption]),
     )
 

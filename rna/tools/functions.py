@@ -118,7 +118,9 @@ def _without_titles(schema: Json) -> Json:
     """Pydantic's titles repeat the names, in every prompt."""
     if isinstance(schema, dict):
         return {
-            key: item if key in ("default", "const", "examples") and "type" in schema else _without_titles(item)
+            key: item
+            if key in ("default", "const", "examples") and "type" in schema
+            else _without_titles(item)
             for key, item in schema.items()
             if not (key == "title" and isinstance(item, str))
         }

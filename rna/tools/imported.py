@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
 
-def imported_spec(name: str, description: str, parameters: Json, terms: Mapping[str, Any]) -> ToolSpec:
+def imported_spec(
+    name: str, description: str, parameters: Json, terms: Mapping[str, Any]
+) -> ToolSpec:
     """Unless ``terms`` say otherwise, it is a write that needs the scope ``tools:NAME``."""
     name = terms.get("name") or re.sub(r"[^\w.\-]", "_", name)[:64]
     guarded = {"effect": "write", "scopes": {f"tools:{name}"}}
@@ -38,7 +40,12 @@ def from_langchain(source: BaseTool, terms: Mapping[str, Any]) -> Tool:
 
     async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
         # Called with a tool call, it says whether an error was turned into its content.
-        call = {"type": "tool_call", "id": context.idempotency_key, "name": source.name, "args": args}
+        call = {
+            "type": "tool_call",
+            "id": context.idempotency_key,
+            "name": source.name,
+            "args": args,
+        }
         message: Any = await (
             in_thread(lambda: source.invoke(call), context.idempotency_key)
             if runs_in_thread

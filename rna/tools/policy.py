@@ -60,7 +60,8 @@ class Policy:
         self_approval: bool = False,
     ) -> None:
         self._rules = {
-            name: [given] if callable(given) else list(given) for name, given in (rules or {}).items()
+            name: [given] if callable(given) else list(given)
+            for name, given in (rules or {}).items()
         }
         self._untrusted_writes = frozenset(untrusted_writes)
         self._self_approval = self_approval

@@ -35,7 +35,9 @@ class Terms(TypedDict, total=False):
 
 
 @overload
-def tool(source: None = None, /, **terms: Unpack[Terms]) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(
+    source: None = None, /, **terms: Unpack[Terms]
+) -> Callable[[Callable[..., Any]], FunctionTool]: ...
 @overload
 def tool(source: Callable[..., Any], /, **terms: Unpack[Terms]) -> FunctionTool: ...
 @overload
@@ -96,7 +98,9 @@ def validated(each: Tool, args: Mapping[str, Json]) -> dict[str, Any]:
     # With an empty registry, a schema from a server cannot make rna fetch an address.
     for error in kind(schema, registry=referencing.Registry()).iter_errors(dict(args)):
         if error.path or error.validator != "required":
-            problems.setdefault(str(error.path[0]) if error.path else "arguments", error.message[:300])
+            problems.setdefault(
+                str(error.path[0]) if error.path else "arguments", error.message[:300]
+            )
     if problems:
         raise ArgumentError(problems)
     return dict(args)

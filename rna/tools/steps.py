@@ -15,7 +15,7 @@ from rna.episodes.cursor import Cursor, Waiting
 from rna.episodes.journal import Paused
 from rna.errors import Halted
 from rna.tools.calling import Permitted, Refused, may_write, refusal
-from rna.tools.toolbox import Toolbox
+from rna.tools.toolbox import Delegated, Toolbox
 from rna.tools.writes import writes_of
 
 Check = Callable[[Cursor, Step, dict[str, Json], tuple[str, ...]], Awaitable[StepVerdict]]
@@ -29,6 +29,7 @@ class Round:
     cursor: Cursor
     number: int
     check: Check
+    report: Callable[[StepOutcome], None]
     decision_seconds: float
     by_model: bool
     """False for a fixed plan, whose literal arguments a developer wrote."""
@@ -47,8 +48,7 @@ class StepRun:
         self._untrusted = round.untrusted
         self._fresh = False
         self.interruption: Paused | Halted | None = None
-        self.nested: tuple[StepOutcome, ...] = ()
-        """A sub-agent's own steps."""
+        self.delegated: Delegated | None = None
 
     async def run(self, inputs: Mapping[str, StepOutcome]) -> StepOutcome:
         try:
@@ -60,11 +60,17 @@ class StepRun:
             outcome = self._outcome("unknown" if self._began() else "denied", reason=str(halt))
         except Paused as pause:
             self.interruption = pause
-            asked = pause.escalations[0] if isinstance(pause, Waiting) and pause.escalations else None
-            unknown = asked is not None and asked.kind == "outcome_unknown" and not self.nested
-            outcome = self._outcome("unknown" if unknown else "pending", reason=asked and asked.reason)
+            asked = (
+                pause.escalations[0] if isinstance(pause, Waiting) and pause.escalations else None
+            )
+            unknown = asked is not None and asked.kind == "outcome_unknown" and not self.delegated
+            outcome = self._outcome(
+                "unknown" if unknown else "pending", reason=asked and asked.reason
+            )
         if self._spec.effect == "write":
-            writes_of(self._here.journal).settle(self._here.address, outcome)
+            paused = isinstance(self.interruption, Paused)
+            writes_of(self._here.journal).settle(self._here.address, outcome, paused=paused)
+        self._round.report(outcome)
         return outcome
 
     def _began(self) -> bool:
@@ -86,7 +92,9 @@ class StepRun:
             if needed.status != "succeeded":
                 waits = needed.status in ("pending", "unknown")
                 reason = f"it needs {needed.step}, which {'is' if waits else 'was'} {needed.status}"
-                raise Refused("pending" if waits else "skipped", reason.replace("was failed", "failed"))
+                raise Refused(
+                    "pending" if waits else "skipped", reason.replace("was failed", "failed")
+                )
         doubtful = self._resolve(inputs)
         permit = await self._authorise("permission", self._args)
         if permit["effect"] in ("deny", "invalid"):
@@ -96,8 +104,10 @@ class StepRun:
         doubts = [permit["reason"]] if permit["effect"] == "ask" else []
         if call.identity is not None and (owner := self._other_owner(call.identity)):
             first = await writes_of(self._here.journal).outcome(owner)
-            if first.status in ("pending", "unknown") or not self._step.repeat:
-                return self._outcome(first.status, result=first.result, reason=first.reason, same_as=owner)
+            if not self._step.repeat:
+                return self._outcome(
+                    first.status, result=first.result, reason=first.reason, same_as=owner
+                )
             kind, call.identity = "repeat", None
             doubts.append(f"{self._spec.name} was already asked for with these arguments")
         elif doubtful:
@@ -188,7 +198,9 @@ class StepRun:
                 break
             if decision.choice != "edit":
                 raise Refused("rejected", refusal(decision))
-            permit = await self._authorise(f"permission.{number}", {**self._args, **(decision.args or {})})
+            permit = await self._authorise(
+                f"permission.{number}", {**self._args, **(decision.args or {})}
+            )
             if permit["effect"] == "invalid":
                 asking = f"{reason}; the edit by {decision.by} was not used: {permit['reason']}"
                 continue
@@ -205,14 +217,17 @@ class StepRun:
 
     async def _delegate(self, call: Permitted) -> StepOutcome:
         delegate = self._round.toolbox.delegates[self._step.tool]
-        result, self.nested = await delegate(call.args["question"], self._here, self._untrusted)
+        self.delegated = await delegate(call.args["question"], self._here, self._untrusted)
+        result = self.delegated.result
         if result.status == Status.ESCALATED:
             raise Waiting(*result.escalations)
         if result.status == Status.CANCELLED:
             raise Halted(result.reason or "cancelled", code="cancelled")
-        trusted = not self._untrusted and all(each.trusted for each in self.nested)
+        trusted = not self._untrusted and all(each.trusted for each in self.delegated.steps)
         if result.status != Status.ANSWERED:
-            return self._outcome("failed", reason=f"{result.status}: {result.reason}", trusted=trusted)
+            return self._outcome(
+                "failed", reason=f"{result.status}: {result.reason}", trusted=trusted
+            )
         return self._outcome("succeeded", result=result.answer, trusted=trusted)
 
 

@@ -17,8 +17,18 @@ from rna.episodes.values import digest, to_json
 from rna.tools.policy import Policy, ToolCall
 from rna.tools.registry import validated
 
-Delegate = Callable[[str, Cursor, bool], Awaitable[tuple[Result, tuple[StepOutcome, ...]]]]
-"""Runs a sub-agent on a question, which may be untrusted, and gives its result and steps."""
+
+@dataclass(frozen=True)
+class Delegated:
+    """What a sub-agent did, its own sub-agents included."""
+
+    result: Result
+    steps: tuple[StepOutcome, ...] = ()
+    writes: tuple[StepOutcome, ...] = ()
+
+
+Delegate = Callable[[str, Cursor, bool], Awaitable[Delegated]]
+"""Runs a sub-agent on a question, which may be untrusted."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,8 @@ class Toolbox:
         return [
             name
             for name in self.specs
-            if (tool := self.code(name)) and self.policy.grant(tool.spec, principal).effect != "deny"
+            if (tool := self.code(name))
+            and self.policy.grant(tool.spec, principal).effect != "deny"
         ]
 
     def argument_problem(self, step: Step) -> str | None:
@@ -75,7 +86,11 @@ class Toolbox:
                 final = to_json(typed)
             except Exception as error:
                 what = str(error) if isinstance(error, ArgumentError) else explain(error)
-                return {"effect": "invalid", "rule": "arguments", "reason": f"bad arguments: {what}"}
+                return {
+                    "effect": "invalid",
+                    "rule": "arguments",
+                    "reason": f"bad arguments: {what}",
+                }
             ruling = self.policy.decide(ToolCall(tool.spec, typed, principal, untrusted))
         permit: dict[str, Json] = {"effect": ruling.effect, "rule": ruling.rule}
         if ruling.reason:

@@ -6,6 +6,7 @@ import asyncio
 import weakref
 
 from rna.contracts.plan import StepOutcome
+from rna.episodes.cursor import Waiting
 from rna.episodes.journal import Journal
 
 
@@ -14,7 +15,7 @@ class Writes:
 
     def __init__(self, journal: Journal) -> None:
         self._owners: dict[str, str] = {}
-        self._outcomes: dict[str, asyncio.Future[StepOutcome]] = {}
+        self._outcomes: dict[str, asyncio.Future[tuple[StepOutcome, bool]]] = {}
         for event in journal.record.events:
             if event.kind == "permission" and (key := event.data.get("result", {}).get("write")):
                 self.claim(key, event.address.rpartition("/")[0])
@@ -23,14 +24,18 @@ class Writes:
         """The address of the step that owns the write."""
         return self._owners.setdefault(key, step)
 
-    def _future(self, step: str) -> asyncio.Future[StepOutcome]:
+    def _future(self, step: str) -> asyncio.Future[tuple[StepOutcome, bool]]:
         return self._outcomes.setdefault(step, asyncio.get_running_loop().create_future())
 
-    def settle(self, step: str, outcome: StepOutcome) -> None:
-        self._future(step).set_result(outcome)
+    def settle(self, step: str, outcome: StepOutcome, *, paused: bool) -> None:
+        self._future(step).set_result((outcome, paused))
 
     async def outcome(self, step: str) -> StepOutcome:
-        return await asyncio.shield(self._future(step))
+        """How the step ended. While it waits for a decision, so does whoever asks."""
+        outcome, paused = await asyncio.shield(self._future(step))
+        if paused:
+            raise Waiting
+        return outcome
 
 
 _writes: weakref.WeakKeyDictionary[Journal, Writes] = weakref.WeakKeyDictionary()

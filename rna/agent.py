@@ -1,0 +1,241 @@
+"""The agent: wires the seams, and is the one way to run, decide, resume, fork and replay."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from langchain_core.runnables import Runnable, RunnableConfig
+
+from rna.contracts.base import Json
+from rna.contracts.budget import Budget, Limits
+from rna.contracts.escalation import Choice
+from rna.contracts.evidence import Memory
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result
+from rna.contracts.tool import Tool
+from rna.contracts.updates import Update
+from rna.episodes.deciding import UNSET
+from rna.episodes.divergence import Replay
+from rna.episodes.journal import Redact
+from rna.episodes.store import Store
+from rna.runtime import replaying
+from rna.runtime.blueprint import Blueprint, Changes, fork
+from rna.runtime.engine import Notify
+from rna.runtime.loop import iterate, wait_for
+from rna.runtime.runnable import Input, request_of, streamed, traced
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from pydantic import BaseModel
+
+    from rna.evaluator.base import Evaluator
+    from rna.models.chat import Chat
+    from rna.planner.base import Planner
+    from rna.reasoner.base import Reasoner
+    from rna.tools.policy import Policy
+
+    Model = str | BaseChatModel | Chat
+
+
+class Agent(Runnable[Input, Result]):
+    """Plans, calls tools, has another model check the result, and records all of it.
+
+    One agent can be shared between threads and tasks. ``docs/agent.md`` describes each argument.
+    """
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        *,
+        evaluator: Model | Evaluator | None = None,
+        tools: Iterable[object] = (),
+        store: str | os.PathLike[str] | Store | None = None,
+        budget: Budget | None = None,
+        name: str = "agent",
+        instructions: str = "",
+        planner: Planner | None = None,
+        reasoner: Reasoner | None = None,
+        policy: Policy | None = None,
+        limits: Limits | None = None,
+        memory: Memory | None = None,
+        output: type[BaseModel] | None = None,
+        audit: float = 0,
+        deps: object = None,
+        redact: Redact | None = None,
+        notify: Notify | None = None,
+    ) -> None:
+        self.name = name
+        self._owns_store = not isinstance(store, Store)
+        self.store = store if isinstance(store, Store) else Store(store)
+        self._blueprint = Blueprint(
+            model=model,
+            evaluator=evaluator,
+            planner=planner,
+            reasoner=reasoner,
+            tools=tuple(tools),
+            policy=policy,
+            output=output,
+            deps=deps,
+            redact=redact,
+            settings={"name": name, "instructions": instructions, "audit": audit}
+            | {"budget": budget, "limits": limits, "memory": memory},
+        )
+        self._engine = self._blueprint.engine(self.store, notify)
+
+    def run(
+        self,
+        question: str,
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+    ) -> Result:
+        """One episode. With an ``episode_id`` that exists, it returns or continues that one."""
+        start = self._engine.opening(question, principal, thread, tags)
+        return wait_for(self._engine.run(start, episode_id))
+
+    async def arun(
+        self,
+        question: str,
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+    ) -> Result:
+        """Cancelling the task cancels the episode, and that is recorded."""
+        start = self._engine.opening(question, principal, thread, tags)
+        return await self._engine.run(start, episode_id)
+
+    def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Result:
+        """``input`` is a question, or a dict of the arguments of `run`."""
+        return wait_for(self.ainvoke(input, config, **kwargs))
+
+    async def ainvoke(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Result:
+        return await traced(self, self._engine, request_of(input, config, kwargs), config, None)
+
+    def stream(  # type: ignore[override]
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Update | Result]:
+        """Updates as they happen, then the `Result`. Abandoning the stream cancels the episode."""
+        return iterate(self.astream(input, config, **kwargs))
+
+    def astream(  # type: ignore[override]
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncGenerator[Update | Result, None]:
+        request = request_of(input, config, kwargs)
+        return streamed(lambda listener: traced(self, self._engine, request, config, listener))
+
+    def decide(
+        self,
+        escalation_id: str,
+        choice: Choice,
+        *,
+        by: Principal,
+        reason: str | None = None,
+        args: Mapping[str, Json] | None = None,
+        result: Json = UNSET,
+        answer: str | None = None,
+        claim: str | None = None,
+    ) -> Result:
+        """Answer an escalation, and carry its episode on.
+
+        An edit takes ``args`` for a step, ``result`` for an unknown outcome, and for an answer
+        either a new ``answer`` or the id of a wrong ``claim``.
+        """
+        edit: dict[str, Any] = {"args": args, "result": result, "answer": answer, "claim": claim}
+        return wait_for(self.adecide(escalation_id, choice, by=by, reason=reason, **edit))
+
+    async def adecide(
+        self,
+        escalation_id: str,
+        choice: Choice,
+        *,
+        by: Principal,
+        reason: str | None = None,
+        args: Mapping[str, Json] | None = None,
+        result: Json = UNSET,
+        answer: str | None = None,
+        claim: str | None = None,
+    ) -> Result:
+        given = {"args": args, "answer": answer, "claim": claim}
+        edit = {key: value for key, value in given.items() if value is not None}
+        edit |= {} if result is UNSET else {"result": result}
+        return await self.aresume(
+            await self._engine.decide(escalation_id, choice, by, reason, edit)
+        )
+
+    def resume(self, episode_id: str) -> Result:
+        """Carry an episode on from its record. If another driver has it, wait for that one."""
+        return wait_for(self.aresume(episode_id))
+
+    async def aresume(self, episode_id: str) -> Result:
+        return await self._engine.resume(episode_id)
+
+    def cancel(
+        self, episode_id: str, *, by: Principal | None = None, reason: str | None = None
+    ) -> Result:
+        """End an episode that runs or waits. A write in flight is let finish."""
+        return wait_for(self.acancel(episode_id, by=by, reason=reason))
+
+    async def acancel(
+        self, episode_id: str, *, by: Principal | None = None, reason: str | None = None
+    ) -> Result:
+        return await self._engine.cancel(episode_id, by.id if by else "the application", reason)
+
+    def fork(self, episode_id: str, **changes: Unpack[Changes]) -> Result:
+        """Try a change against an episode. Calls that it leaves unchanged are served, for free."""
+        return wait_for(self.afork(episode_id, **changes))
+
+    async def afork(self, episode_id: str, **changes: Unpack[Changes]) -> Result:
+        return await fork(self._blueprint, self.store, episode_id, changes)
+
+    def replay(self, episode_id: str | os.PathLike[str]) -> Replay:
+        """Run today's code against a recorded episode or an export. No model or tool is called."""
+        return wait_for(self.areplay(episode_id))
+
+    async def areplay(self, episode_id: str | os.PathLike[str]) -> Replay:
+        engine = self._engine
+        episode = await self.store._database.run(replaying.load, episode_id, self.store)
+        assert engine.code is not None
+        return await replaying.replay(episode, (engine.description, engine.code), engine.redact)
+
+    def as_tool(
+        self,
+        name: str | None = None,
+        description: str | None = None,
+        *,
+        scopes: Collection[str] = (),
+        grant: Collection[str] | None = None,
+        approval: bool = False,
+    ) -> Tool:
+        """This agent as another's tool. A caller needs ``scopes``, and passes on at most ``grant``."""
+        return self._blueprint.as_tool(self._engine, name, description, scopes, grant, approval)
+
+    def close(self) -> None:
+        """Wait for episodes that are running, and release the store's connections."""
+        wait_for(self.aclose())
+
+    async def aclose(self) -> None:
+        while self._engine.drives:  # they may be on other threads' loops, so they cannot be awaited
+            await asyncio.sleep(0.01)
+        if self._owns_store:
+            await asyncio.to_thread(self.store.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

@@ -1,0 +1,41 @@
+"""What ``stream`` yields before the `Result`. None of it holds an answer that is not verified."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from rna.contracts.base import Frozen
+from rna.contracts.claims import FindingKind
+from rna.contracts.evidence import Evidence
+from rna.contracts.plan import Plan, StepOutcome
+
+
+class Planned(Frozen):
+    kind: Literal["plan"] = "plan"
+    episode_id: str
+    round: int
+    plan: Plan
+
+
+class Stepped(Frozen):
+    kind: Literal["step"] = "step"
+    episode_id: str
+    outcome: StepOutcome
+
+
+class Gathered(Frozen):
+    """All the evidence so far, best first."""
+
+    kind: Literal["evidence"] = "evidence"
+    episode_id: str
+    evidence: tuple[Evidence, ...]
+
+
+class Judged(Frozen):
+    kind: Literal["verdict"] = "verdict"
+    episode_id: str
+    score: float
+    findings: tuple[FindingKind, ...]
+
+
+Update = Planned | Stepped | Gathered | Judged

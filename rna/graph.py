@@ -1,0 +1,100 @@
+"""The state machine.
+
+::
+
+                ┌─────── missing evidence, failed step ───────┐
+                ▼                                             │
+    request → plan → act ──────────→ reason ──────────→ evaluate ──→ answered
+                      │                ▲                  │ │ │
+                      │                └ repair a claim ──┘ │ └────→ inconclusive
+                      │                                     ▼
+                      └── uncertain step, approval ────→ escalate ─→ a person decides; resume
+
+It has no checkpointer. Resuming runs it again from the top, and the journal serves whatever has
+already happened. Every loop is bounded by `Limits`, or passes through a person.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from rna.contracts.result import Result
+from rna.errors import CallFailed, Halted
+from rna.machine import routes
+from rna.machine.acting import act
+from rna.machine.ending import result_of
+from rna.machine.judging import escalate, evaluate, reason
+from rna.machine.planning import plan
+from rna.machine.routes import Route
+from rna.machine.state import Run
+
+Work = Callable[[Run], Awaitable[None]]
+Choose = Callable[[Run], Route]
+
+# Each node: what it does, how it chooses, and where it can go other than to an ending.
+NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
+    "plan": (plan, routes.after_plan, ("act", "reason")),
+    "act": (act, routes.after_act, ("reason", "plan", "escalate")),
+    "reason": (reason, routes.after_reason, ("evaluate", "plan")),
+    "evaluate": (evaluate, routes.after_evaluate, ("reason", "plan", "escalate")),
+    "escalate": (escalate, routes.after_escalate, ("reason",)),
+}
+
+
+class State(TypedDict, total=False):
+    run: Run
+    ending: Route
+
+
+async def _advance(run: Run, work: Work, choose: Choose) -> Route:
+    try:
+        await work(run)
+        route = choose(run)
+    except (Halted, CallFailed) as error:
+        route = _stopped(error)
+    if run.waiting is not None:
+        return route  # not yet a route: after the decision, this node ends another way
+    run.routes += 1
+    try:
+        run.cursor.route(f"route.{run.routes}", *route, admit=route.to in NODES)
+    except Halted as halt:
+        return _stopped(halt)
+    return route
+
+
+def _stopped(error: Halted | CallFailed) -> Route:
+    if isinstance(error, CallFailed):
+        return Route("failed", str(error))
+    return Route("cancelled" if error.code == "cancelled" else "inconclusive", str(error))
+
+
+def _node(work: Work, choose: Choose) -> Any:
+    async def node(state: State) -> Command[str]:
+        route = await _advance(state["run"], work, choose)
+        if route.to in NODES:
+            return Command(goto=route.to)
+        return Command(goto=END, update={"ending": route})
+
+    return node
+
+
+@functools.cache
+def machine() -> CompiledStateGraph[State]:
+    graph = StateGraph(State)
+    graph.add_edge(START, "plan")
+    for name, (work, choose, onward) in NODES.items():
+        graph.add_node(name, _node(work, choose), destinations=(*onward, END))
+    return graph.compile(checkpointer=False, name="rna")
+
+
+async def run_machine(run: Run) -> Result:
+    # The bounds are the machine's own. LangGraph's would end in an error, not in a result.
+    final = await machine().ainvoke({"run": run}, {"recursion_limit": sys.maxsize})
+    return result_of(run, final["ending"])

@@ -1,0 +1,1 @@
+"""What the state machine's nodes do. ``rna/graph.py`` joins them."""

@@ -1,0 +1,77 @@
+"""The result, and what a conversation remembers of it."""
+
+from __future__ import annotations
+
+from rna.contracts.result import Action, Result, Status
+from rna.episodes.values import as_text
+from rna.machine.routes import Route
+from rna.machine.state import Run
+
+
+def result_of(run: Run, route: Route) -> Result:
+    status = Status(route.to)
+    written = run.decision.answer if run.decision is not None else None
+    # What a reviewer wrote is theirs: the draft's claims and score say nothing about it.
+    verdict = None if written is not None else run.verdict
+    actions = tuple(
+        Action(
+            step=each.step,
+            tool=each.tool,
+            args=each.args,
+            status="skipped"
+            if each.status == "pending" and status != Status.ESCALATED
+            else each.status,
+            result=each.result,
+            reason=each.reason,
+        )
+        for each in run.writes
+    )
+    answer = None
+    if status == Status.ANSWERED:
+        answer = written or (run.draft.answer if run.draft and not run.only_act else _done(actions))
+    return Result(
+        episode_id=run.cursor.episode_id,
+        status=status,
+        answer=answer,
+        confidence=verdict and verdict.score,
+        calibrated=bool(verdict and verdict.thresholds.calibrated),
+        reason=route.why,
+        claims=verdict.claims if verdict else (),
+        findings=verdict.findings if verdict else (),
+        conflicts=verdict.conflicts if verdict else (),
+        evidence=run.evidence,
+        actions=actions,
+        escalations=(run.waiting or ()) if status == Status.ESCALATED else (),
+        cost=run.cursor.journal.record.cost(run.cursor.address),
+    )
+
+
+def _done(actions: tuple[Action, ...]) -> str:
+    return "\n".join(
+        f"{each.tool}: done" if each.result in (None, "") else as_text(each.result)
+        for each in actions
+        if each.status == "succeeded"
+    )
+
+
+def worth_remembering(run: Run, result: Result) -> list[tuple[str, str]]:
+    """The user's words, the writes that were made, and claims that were verified or approved."""
+    items = [("user", run.question)]
+    items += [
+        ("action", f"{each.tool} was run with {as_text(each.args)}")
+        for each in result.actions
+        if each.status == "succeeded"
+    ]
+    if result.status != Status.ANSWERED:
+        return items
+    if run.decision is not None and run.decision.answer is not None:
+        return [*items, ("claim", run.decision.answer)]
+    bar = run.verdict and run.verdict.thresholds.accept
+    agreed = all(each.settled_by for each in result.conflicts)
+    if run.decision is not None or (bar is not None and agreed and (result.confidence or 0) >= bar):
+        items += [
+            ("claim", each.text)
+            for each in result.claims
+            if run.decision or each.verdict != "unsupported"
+        ]
+    return items

@@ -1,0 +1,106 @@
+"""The reason, evaluate and escalate nodes."""
+
+from __future__ import annotations
+
+from rna.contracts.claims import Draft, Finding, Verdict
+from rna.contracts.seams import EvaluationRequest, ReasonRequest
+from rna.contracts.updates import Judged
+from rna.episodes.cursor import Waiting
+from rna.errors import CallFailed
+from rna.evaluator.base import Evaluator
+from rna.machine.state import Run
+from rna.models.providers import same_model
+from rna.reasoner.base import Reasoner
+from rna.tools.evidence import pack
+
+
+async def reason(run: Run) -> None:
+    run.drafts += 1
+    here = run.cursor.child(f"reason.{run.drafts}")
+    described = run.description
+    evidence, left_out = pack(run.evidence, described.limits.context_tokens)
+    previous, findings = run.draft if run.to_mend else None, run.to_mend
+
+    async def ask(reasoner: Reasoner) -> object:
+        request = ReasonRequest(
+            **run.shared(evidence), output=described.output, previous=previous, findings=findings
+        )
+        return Draft.model_validate(await reasoner.reason(request, here))
+
+    cut = [name for name, how in left_out.items() if how == "cut"]
+    dropped = [name for name, how in left_out.items() if how == "dropped"]
+    more = {"cut": cut, "dropped": dropped, "findings": findings}
+    draft = Draft.model_validate(await run.consult("reasoner", here, evidence, more, ask))
+    run.repairs += bool(findings)
+    run.unchanged = draft == previous
+    run.draft, run.drafted_from, run.to_mend, run.decision = draft, len(run.evidence), (), None
+    if not run.unchanged:
+        run.verdict = None
+
+
+async def evaluate(run: Run) -> None:
+    draft = run.draft
+    assert draft is not None
+    if run.unchanged:
+        return
+    here = run.cursor.child(f"evaluate.{run.drafts}")
+    if problem := await _output_problem(run, draft):
+        finding = Finding(kind="reasoning_error", message=problem)
+        run.verdict = Verdict(score=0, claims=draft.claims, findings=(finding,))
+        return
+
+    async def ask(evaluator: Evaluator) -> object:
+        request = EvaluationRequest(**run.shared(run.evidence), draft=draft)
+        return Verdict.model_validate(await evaluator.evaluate(request, here))
+
+    verdict = Verdict.model_validate(
+        await run.consult("evaluator", here, run.evidence, {"draft": draft}, ask)
+    )
+    if verdict.error is not None:
+        raise CallFailed(f"the answer could not be verified: {verdict.error}")
+    if draft.model is not None and any(same_model(draft.model, each) for each in verdict.models):
+        raise CallFailed(
+            f"{draft.model} both wrote and checked the answer, through an alias or a fallback. "
+            "Give the evaluator another model"
+        )
+    run.verdict = verdict
+    kinds = tuple(finding.kind for finding in verdict.findings)
+    run.tell(lambda: Judged(episode_id=here.episode_id, score=verdict.score, findings=kinds))
+
+
+async def _output_problem(run: Run, draft: Draft) -> str | None:
+    if run.description.output is None:
+        return None
+    check = run.parts.output_problem
+
+    async def body() -> object:
+        return check and check(draft.answer or "")
+
+    problem: str | None = await run.cursor.journal.enclose(
+        run.cursor.at(f"reason.{run.drafts}.output"),
+        {"answer": draft.answer},
+        body if check else None,
+        kind="check",
+        name="output",
+    )
+    return problem
+
+
+async def escalate(run: Run) -> None:
+    """Ask a person about the answer. Steps have asked their own questions already."""
+    if run.waiting is not None:
+        return
+    assert run.draft is not None
+    assert run.verdict is not None
+    conflicts = [each for each in run.verdict.conflicts if each.settled_by is None]
+    try:
+        run.decision = run.cursor.escalate(
+            f"review.{run.drafts}",
+            "conflict" if conflicts else "uncertain_answer",
+            run.doubt or "",
+            run.description.limits.decision_seconds,
+            draft=run.draft.model_copy(update={"claims": run.verdict.claims or run.draft.claims}),
+            conflicts=conflicts or None,
+        )
+    except Waiting as waiting:
+        run.waiting = waiting.escalations

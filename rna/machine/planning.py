@@ -1,0 +1,109 @@
+"""The plan node: ask the planner until its plan is valid, a bounded number of times."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rna.contracts.base import Json
+from rna.contracts.plan import Plan
+from rna.contracts.seams import PlanRequest
+from rna.contracts.updates import Planned
+from rna.episodes import telemetry
+from rna.episodes.cursor import Cursor
+from rna.errors import CallFailed
+from rna.machine.state import Run
+from rna.planner import fixed
+from rna.planner.base import BadPlan, Planner
+from rna.planner.validation import problems_in
+from rna.tools.evidence import pack
+
+
+async def plan(run: Run) -> None:
+    run.round += 1
+    here = run.cursor.child(f"plan.{run.round}")
+    described, toolbox = run.description, run.parts.toolbox
+    if described.fixed_plan:
+        visible, attempts = list(toolbox.specs), 1
+    else:
+        visible = await _check(run, here, "tools", lambda: toolbox.visible(here.principal))
+        attempts = described.limits.plan_attempts
+    problems: list[str] = []
+    for attempt in range(1, attempts + 1):
+        proposed = await _propose(run, here.child(f"draft.{attempt}"), visible, problems)
+        if isinstance(proposed, str):
+            problems = [proposed]
+        elif not (problems := await _validate(run, here, attempt, proposed, visible)):
+            run.plan = proposed
+            run.only_act = proposed.goal == "act" or (run.only_act and not proposed.steps)
+            run.tell(lambda: Planned(episode_id=here.episode_id, round=run.round, plan=run.plan))
+            return
+    tries = f" in {attempts} attempts" if attempts > 1 else ""
+    reason = f"the planner made no valid plan{tries}: {'; '.join(problems)}"
+    if not run.outcomes:
+        raise CallFailed(reason)
+    run.plan, run.doubt = Plan(), run.doubt or reason  # what has been gathered may be enough
+
+
+async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[str]) -> Plan | str:
+    described = run.description
+    evidence, _ = pack(run.evidence, described.limits.context_tokens)
+    more = {
+        "tools": not described.fixed_plan and visible,
+        "feedback": run.feedback,
+        "problems": problems,
+    }
+
+    async def ask(planner: Planner) -> object:
+        request = PlanRequest(
+            **run.shared(evidence),
+            tools=tuple(run.parts.toolbox.specs[name] for name in visible),
+            round=run.round,
+            max_steps=described.limits.steps,
+            budget=described.budget,
+            done=tuple(run.outcomes),
+            feedback=run.feedback,
+            problems=tuple(problems),
+        )
+        quiet = here.journal.live is None or here.address in here.journal.record.results
+        with telemetry.operation(
+            "plan", described.name, here.episode_id, here.address, quiet=quiet
+        ):
+            try:
+                return Plan.model_validate(await planner.plan(request, here))
+            except BadPlan as error:
+                return str(error)
+
+    proposed = await run.consult("planner", here, evidence, more, ask)
+    return proposed if isinstance(proposed, str) else Plan.model_validate(proposed)
+
+
+async def _validate(
+    run: Run, here: Cursor, attempt: int, plan: Plan, visible: list[str]
+) -> list[str]:
+    described, toolbox = run.description, run.parts.toolbox
+    problems: list[str] = await _check(
+        run,
+        here,
+        f"problems.{attempt}",
+        lambda: problems_in(
+            plan,
+            registered=toolbox.specs,
+            visible=visible,
+            earlier={name for name, done in run.known.items() if done.status == "succeeded"},
+            max_steps=fixed.MAX_STEPS if described.fixed_plan else described.limits.steps,
+            argument_problem=toolbox.argument_problem,
+        ),
+    )
+    return problems
+
+
+async def _check(run: Run, here: Cursor, key: str, compute: Callable[[], object]) -> Json:
+    """Something that only the application's tools and policy can say, so it is recorded."""
+
+    async def body() -> object:
+        return compute()
+
+    present = run.parts.toolbox.policy is not None
+    return await here.journal.enclose(
+        here.at(key), {}, body if present else None, kind="check", name=key.partition(".")[0]
+    )

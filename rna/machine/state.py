@@ -1,0 +1,123 @@
+"""What an episode knows as it moves through the machine."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rna.contracts.base import Json
+from rna.contracts.claims import Draft, Finding, Verdict
+from rna.contracts.description import Description
+from rna.contracts.escalation import Decision, Escalation
+from rna.contracts.evidence import Evidence, Recollection
+from rna.contracts.plan import Plan, StepOutcome
+from rna.contracts.updates import Update
+from rna.episodes.cursor import Cursor
+from rna.episodes.values import digest
+from rna.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class Seam:
+    """``code`` is None where it is absent. ``by`` identifies its version and settings."""
+
+    name: str
+    code: Any = None
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Parts:
+    """An agent, ready to run one episode."""
+
+    description: Description
+    seams: Mapping[str, Seam]
+    toolbox: Toolbox
+    output_problem: Callable[[str], str | None] | None = None
+    """Says why an answer is not of the agent's output type."""
+
+
+@dataclass
+class Run:
+    """Everything here is derived from the record, so none of it needs to be saved."""
+
+    parts: Parts
+    cursor: Cursor
+    question: str
+    untrusted: bool = False
+    memory: tuple[Recollection, ...] = ()
+    listener: Callable[[Update], None] | None = None
+
+    round: int = 0
+    plan: Plan = field(default_factory=Plan)
+    only_act: bool = False
+    outcomes: list[StepOutcome] = field(default_factory=list)
+    known: dict[str, StepOutcome] = field(default_factory=dict)
+    nested: list[StepOutcome] = field(default_factory=list)
+    """The steps of sub-agents."""
+    writes: list[StepOutcome] = field(default_factory=list)
+    evidence: tuple[Evidence, ...] = ()
+    feedback: tuple[str, ...] = ()
+
+    drafts: int = 0
+    drafted_from: int = 0
+    """How much evidence there was at the last draft."""
+    repairs: int = 0
+    draft: Draft | None = None
+    verdict: Verdict | None = None
+    to_mend: tuple[Finding, ...] = ()
+    unchanged: bool = False
+    """A repair gave the same draft again."""
+    marked_wrong: list[Draft | None] = field(default_factory=list)
+
+    doubt: str | None = None
+    """Why there is no answer yet."""
+    waiting: tuple[Escalation, ...] | None = None
+    decision: Decision | None = None
+    routes: int = 0
+
+    @property
+    def description(self) -> Description:
+        return self.parts.description
+
+    def tell(self, update: Callable[[], Update]) -> None:
+        if self.listener is not None:
+            self.listener(update())
+
+    def shared(self, evidence: tuple[Evidence, ...]) -> dict[str, Any]:
+        """The fields that every seam's request has."""
+        return {
+            "question": self.question,
+            "instructions": self.description.instructions,
+            "evidence": evidence,
+            "memory": self.memory,
+        }
+
+    async def consult(
+        self,
+        role: str,
+        here: Cursor,
+        evidence: tuple[Evidence, ...],
+        more: Mapping[str, object],
+        ask: Callable[[Any], Awaitable[object]],
+    ) -> Json:
+        """Record a seam around its calls. Evidence is in the record already, so it goes by id."""
+        seam = self.parts.seams[role]
+        request = {
+            "question": self.question,
+            "instructions": self.description.instructions,
+            "evidence": [item.id for item in evidence],
+            "content": evidence and digest([(item.source, item.text) for item in evidence]),
+            "memory": [item.id for item in self.memory],
+            **more,
+        }
+        return await here.journal.enclose(
+            here.address,
+            {key: value for key, value in request.items() if value},
+            None if seam.code is None else lambda: ask(seam.code),
+            kind="seam",
+            name=seam.name,
+            by=seam.by,
+            pure=role == "planner" and self.description.fixed_plan,
+        )

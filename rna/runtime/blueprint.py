@@ -1,0 +1,174 @@
+"""What an agent was built from, kept so that a fork can build it again with a change."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from pydantic import BaseModel
+
+from rna.contracts.base import Json, checked
+from rna.contracts.budget import Budget, Limits
+from rna.contracts.description import MACHINE_VERSION, Description
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result
+from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
+from rna.episodes.journal import Redact
+from rna.episodes.store import Store
+from rna.errors import InputError
+from rna.planner.fixed import FixedPlanner
+from rna.runtime.engine import Engine, Notify
+from rna.runtime.starting import MAX_QUESTION, require_label
+from rna.runtime.wiring import Code, choose_seams, component_of, require_independence, seam_of
+from rna.tools.policy import Policy
+from rna.tools.registry import register
+
+
+class Changes(TypedDict, total=False):
+    """What a fork does differently."""
+
+    at: str | None
+    """A step's id or an address. It is done again, and what ended before it stands as recorded."""
+    question: str | None
+    results: Mapping[str, object]
+    """Results to use instead of calling, by step id or address."""
+    allow_writes: bool
+    principal: Principal | None
+    model: Any
+    evaluator: Any
+    planner: Any
+    reasoner: Any
+    instructions: str
+    budget: Budget
+    limits: Limits
+
+
+@dataclass(frozen=True, eq=False)
+class AgentTool(Tool):
+    engine: Engine = field(kw_only=True, repr=False)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    model: Any
+    evaluator: Any
+    planner: Any
+    reasoner: Any
+    tools: tuple[object, ...]
+    policy: Policy | None
+    output: type[BaseModel] | None
+    deps: object
+    redact: Redact | None
+    settings: Mapping[str, Any]
+
+    def engine(self, store: Store, notify: Notify | None = None) -> Engine:
+        require_label("An agent's name", self.settings["name"])
+        seams = choose_seams(self.model, self.planner, self.reasoner, self.evaluator)
+        components = {role: component_of(seam) for role, seam in seams.items()}
+        require_independence(components["reasoner"], components["evaluator"])
+        tools = register(self.tools)
+        policy = self.policy or Policy()
+        if not isinstance(policy, Policy):
+            raise InputError('policy= takes a Policy: Policy({"tool_name": rule}).')
+        policy.require_tools(tools)
+        children = {
+            name: each.engine for name, each in tools.items() if isinstance(each, AgentTool)
+        }
+        described = checked(
+            Description,
+            **{key: value for key, value in self.settings.items() if value is not None},
+            **components,
+            machine=MACHINE_VERSION,
+            fixed_plan=type(seams["planner"]) is FixedPlanner,
+            policy=policy.describe(),
+            output=self.output and self.output.model_json_schema(),
+            tools=[each.spec for each in tools.values()],
+            agents={name: child.description for name, child in children.items()},
+        )
+        code = Code(
+            {role: seam_of(seams[role], components[role], described, role) for role in seams},
+            tools,
+            policy,
+            self.deps,
+            self.output,
+            {name: child.code for name, child in children.items() if child.code is not None},
+        )
+        hooks = [self.redact, *(child.redact for child in children.values())]
+        return Engine(store, described, code, _in_turn(list(filter(None, hooks))), notify)
+
+    def as_tool(
+        self,
+        engine: Engine,
+        name: str | None,
+        description: str | None,
+        scopes: Collection[str],
+        grant: Collection[str] | None,
+        approval: bool,
+    ) -> Tool:
+        own = engine.description
+        question = {"type": "string", "description": "A question or request that stands alone."}
+        spec = checked(
+            ToolSpec,
+            name=name or re.sub(r"[^\w.\-]", "_", own.name)[:64],
+            description=description or f"Hand a request to the {own.name} agent.",
+            parameters={
+                "type": "object",
+                "properties": {"question": question},
+                "required": ["question"],
+            },
+            scopes=scopes,
+            approval=approval,
+            composite=True,
+            hints={"role": "agent"} | ({} if grant is None else {"grant": sorted(grant)}),
+        )
+        return AgentTool(spec, _only_in_an_episode, _one_question, engine=engine)
+
+
+def _in_turn(hooks: list[Redact]) -> Redact | None:
+    """A sub-agent shares its root's record, so its redaction must hold there too."""
+    distinct = list(dict.fromkeys(hooks))
+    if not distinct:
+        return None
+    return lambda text: functools.reduce(lambda so_far, hook: hook(so_far), distinct, text)
+
+
+def _one_question(args: Mapping[str, Json]) -> dict[str, Json]:
+    question = args.get("question")
+    problems = dict.fromkeys(
+        (name for name in args if name != "question"), "there is no such argument"
+    )
+    if not (isinstance(question, str) and question.strip() and len(question) <= MAX_QUESTION):
+        problems["question"] = f"it must be text of 1 to {MAX_QUESTION:,} characters"
+    if problems:
+        raise ArgumentError(problems)
+    return dict(args)
+
+
+async def _only_in_an_episode(args: dict[str, Json], context: ToolContext[Any]) -> object:
+    raise InputError("A sub-agent runs only as a step of another agent. Call its run() instead.")
+
+
+async def fork(blueprint: Blueprint, store: Store, episode_id: str, changes: Changes) -> Result:
+    given: dict[str, Any] = dict(changes)
+    if unknown := sorted(given.keys() - Changes.__annotations__.keys()):
+        known = ", ".join(Changes.__annotations__)
+        raise InputError(f"A fork cannot change {', '.join(unknown)}. It can change: {known}.")
+    seams = {
+        key: given[key] for key in ("model", "evaluator", "planner", "reasoner") if key in given
+    }
+    if "model" in seams:
+        seams.setdefault("reasoner", None)  # else the new model would write nothing
+    settings = {key: given[key] for key in ("instructions", "budget", "limits") if key in given}
+    changed = dataclasses.replace(blueprint, **seams, settings={**blueprint.settings, **settings})
+    return await changed.engine(store).fork(
+        episode_id,
+        at=given.get("at"),
+        question=given.get("question"),
+        results=given.get("results", {}),
+        allow_writes=given.get("allow_writes", False),
+        principal=given.get("principal"),
+    )

@@ -1,0 +1,233 @@
+"""Starts, continues, forks and cancels episodes for one agent."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from rna.contracts.base import Json
+from rna.contracts.description import Description
+from rna.contracts.escalation import Decision, Escalation
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result, Status
+from rna.episodes import deciding, reading
+from rna.episodes.driver import Driver, new_id
+from rna.episodes.episode import Episode
+from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
+from rna.episodes.journal import Redact, redactor
+from rna.episodes.performing import explain
+from rna.episodes.secrets import mark_environment
+from rna.episodes.store import Store
+from rna.episodes.values import Unrecordable, to_json
+from rna.errors import ChangedError, ConflictError, InputError
+from rna.runtime.isolation import isolated
+from rna.runtime.running import Listener, Runner
+from rna.runtime.starting import opening, require_id, require_same_request
+from rna.runtime.wiring import Code, restore
+from rna.tools.threads import in_thread
+
+log = logging.getLogger("rna")
+Notify = Callable[[Escalation], object]
+_NOTIFY_WAITS = (0.0, 0.2, 1.0)
+_NOTIFY_SECONDS = 15
+
+
+def cancellation(by: str, reason: str | None = None) -> Decision:
+    return Decision(choice="cancel", by=by, at=datetime.now(UTC), reason=reason)
+
+
+@dataclass
+class Engine:
+    """``code`` is None in an engine that was rebuilt from an episode, and can perform nothing."""
+
+    store: Store
+    description: Description
+    code: Code | None = None
+    redact: Redact | None = None
+    notify: Notify | None = None
+    drives: set[asyncio.Task[Result]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        mark_environment()
+        self._recorded = redactor(self.redact)(to_json(self.description))
+        self.description = Description.model_validate(self._recorded)
+
+    def opening(
+        self, question: str, principal: Principal | None, thread: str | None, tags: Sequence[str]
+    ) -> dict[str, Json]:
+        return opening(self._recorded, question, principal, thread, tags, redactor(self.redact))
+
+    async def run(
+        self, start: dict[str, Json], episode_id: str | None, listener: Listener | None = None
+    ) -> Result:
+        """Cancelling this cancels the episode, since whoever asked has gone."""
+        episode_id = new_id() if episode_id is None else require_id(episode_id)
+        drivers: list[Driver] = []
+        gone: list[Decision] = []
+
+        async def work() -> Result:
+            driver = await Driver.begin(self.store, episode_id, start)
+            if driver is None:
+                require_same_request(
+                    episode_id, (await self.episode(episode_id)).record.start, start
+                )
+                retried.set()
+                return await self.resume(episode_id, listener)
+            drivers.append(driver)
+            for decision in gone:
+                driver.cancel(decision)
+            return await self._drive(driver, self.description, listener)
+
+        retried = asyncio.Event()
+        task = isolated(work())
+        self.drives.add(task)
+        task.add_done_callback(self.drives.discard)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            gone.append(cancellation(start["principal"]["id"], "the caller stopped waiting"))
+            for driver in drivers:
+                driver.cancel(gone[0])
+            if retried.is_set():  # the episode is an earlier request's, and only this retry stops
+                task.cancel()
+            with contextlib.suppress(Exception):
+                await asyncio.shield(task)
+            raise
+
+    async def submit(self, start: dict[str, Json], episode_id: str | None) -> str:
+        """Record a request, and leave it for whoever resumes it."""
+        episode_id = new_id() if episode_id is None else require_id(episode_id)
+
+        async def work() -> None:
+            if (driver := await Driver.begin(self.store, episode_id, start)) is not None:
+                await driver.drop()
+            else:
+                require_same_request(
+                    episode_id, (await self.episode(episode_id)).record.start, start
+                )
+
+        await asyncio.shield(work())
+        return episode_id
+
+    async def resume(self, episode_id: str, listener: Listener | None = None) -> Result:
+        """Cancelling this leaves the episode for another driver."""
+        summary = await self.store._database.run(self.store.summary, episode_id)
+        self._require_own(summary.episode_id, summary.agent)
+        taken = await Driver.take_over(self.store, summary.episode_id)
+        return (
+            taken
+            if isinstance(taken, Result)
+            else await isolated(self._drive(taken, None, listener))
+        )
+
+    async def episode(self, episode_id: str) -> Episode:
+        return await self.store._database.run(self.store.get, episode_id)
+
+    async def decide(
+        self,
+        escalation_id: str,
+        choice: str,
+        by: Principal,
+        reason: str | None,
+        edit: dict[str, Json],
+    ) -> str:
+        """Store a decision, and give the id of the episode that it lets go on."""
+        run, store = self.store._database.run, self.store
+        escalation = await run(store.escalation, escalation_id)
+        self._require_own(
+            escalation.episode_id, (await run(store.summary, escalation.episode_id)).agent
+        )
+        await run(
+            deciding.submit, store, escalation, choice, by, reason, edit, redactor(self.redact)
+        )
+        return escalation.episode_id
+
+    async def cancel(self, episode_id: str, by: str, reason: str | None) -> Result:
+        database = self.store._database
+        row = await database.run(reading.find_row, database, episode_id)
+        self._require_own(row.id, row.agent)
+        decision = cancellation(by, redactor(self.redact)(to_json(reason)))
+        await database.run(self.store._inbox.cancel, row.number, decision)
+        try:
+            return await self.resume(row.id)
+        except ChangedError:  # an agent that has changed can still end what it began
+            return await Engine(self.store, self.description).resume(row.id)
+
+    async def fork(
+        self,
+        episode_id: str,
+        *,
+        at: str | None,
+        question: str | None,
+        results: Mapping[str, object],
+        allow_writes: bool,
+        principal: Principal | None,
+    ) -> Result:
+        summary = await self.store._database.run(self.store.summary, episode_id)
+        parent = await self.episode(summary.episode_id)
+        try:
+            supplied = redactor(self.redact)(to_json(list(results.values())))
+        except Unrecordable as error:
+            raise InputError(
+                f"A result for the fork holds {error}, which cannot be recorded."
+            ) from error
+        lineage = Lineage(
+            parent=parent.id,
+            at=None if at is None else resolve(parent.record, at),
+            results={
+                resolve_call(parent.record, k): v for k, v in zip(results, supplied, strict=True)
+            },
+            allow_writes=allow_writes,
+        )
+        asked = parent.question if question is None else question
+        start = self.opening(asked, principal or parent.principal, parent.thread, parent.tags)
+        start["fork"] = to_json(lineage)
+        driver = await Driver.begin(self.store, new_id(), start, Parent(parent.record, lineage))
+        if driver is None:
+            raise ConflictError("The fork's id was taken. Fork again.")
+        return await isolated(self._drive(driver, self.description, None))
+
+    async def announce(self, episode_id: str | None = None) -> None:
+        """Tell of pending escalations, at least once. A failure is tried again at the next sweep."""
+        if self.notify is None:
+            return
+        run, inbox = self.store._database.run, self.store._inbox
+        for escalation in await run(inbox.unannounced, episode_id, self.description.name):
+            if await _told(self.notify, escalation):
+                await run(inbox.announced, escalation.id)
+
+    async def _drive(
+        self, driver: Driver, described: Description | None, listener: Listener | None
+    ) -> Result:
+        code = self.code or restore(Description.model_validate(driver.record.start["agent"]))
+        runner = Runner(driver.episode_id, code, described, self.store, listener)
+        result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
+        if result.status == Status.ESCALATED:
+            await self.announce(driver.episode_id)
+        return result
+
+    def _require_own(self, episode_id: str, agent: str) -> None:
+        if agent != self.description.name:
+            raise InputError(
+                f"Episode {episode_id} belongs to the agent {agent!r}, and this is "
+                f"{self.description.name!r}. Use that agent."
+            )
+
+
+async def _told(notify: Notify, escalation: Escalation) -> bool:
+    for wait in _NOTIFY_WAITS:
+        await asyncio.sleep(wait)
+        try:
+            async with asyncio.timeout(_NOTIFY_SECONDS):
+                sent = await in_thread(lambda: notify(escalation), escalation.id)
+                if inspect.isawaitable(sent):
+                    await sent
+            return True
+        except Exception as error:
+            log.warning("Nobody was told of escalation %s: %s", escalation.id, explain(error))
+    return False

@@ -1,0 +1,85 @@
+"""Runs an episode again from its record. Nothing is performed, and nothing is written."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from rna.contracts.description import MACHINE_VERSION, Description
+from rna.contracts.result import Result
+from rna.episodes import export
+from rna.episodes.divergence import Divergence, Replay, differences
+from rna.episodes.episode import Episode
+from rna.episodes.events import Record
+from rna.episodes.journal import Diverged, EndOfRecord, Journal, Redact
+from rna.episodes.store import Store, opened
+from rna.episodes.values import to_json
+from rna.runtime.isolation import isolated
+from rna.runtime.running import Runner
+from rna.runtime.wiring import Code, restore
+
+
+def is_file(source: str | os.PathLike[str]) -> bool:
+    """An episode's id holds no slash and does not end in .json."""
+    text = os.fspath(source)
+    return (
+        not isinstance(source, str)
+        or "/" in text
+        or text.lower().endswith(".json")
+        or os.path.isfile(text)
+    )
+
+
+def load(source: str | os.PathLike[str], store: Store) -> Episode:
+    """The root episode, from an export file or from the store."""
+    if is_file(source):
+        return opened(export.read(Path(source)), store._key)
+    return store.get(store.summary(os.fspath(source)).episode_id)
+
+
+async def replay(
+    episode: Episode,
+    today: tuple[Description, Code] | None = None,
+    redact: Redact | None = None,
+) -> Replay:
+    """With ``today``'s agent every seam runs. Without, the built-in ones do."""
+    record, recorded = episode.record, episode.agent
+    report = Replay(episode_id=episode.id, identical=True, finished=record.ending is not None)
+    if recorded.machine != MACHINE_VERSION:
+        return report.model_copy(update={"playback": True, "result": episode.result})
+    described, code = today or (recorded, restore(recorded))
+    journal = Journal(record, redact=redact, today=today is not None)
+    result, divergence = None, None
+    try:
+        try:
+            result = await isolated(Runner(episode.id, code, described)(journal))
+        except EndOfRecord:
+            pass
+        journal.check_consumed()
+        divergence = _other_ending(record, result)
+    except Diverged as diverged:
+        divergence = diverged.divergence
+    whole = dict.fromkeys(
+        record.results[address].data["name"]
+        for address, kind in journal.served_whole.items()
+        if kind == "seam"
+    )
+    if today is None and recorded.policy.settings.get("rules"):
+        whole["the policy's rules"] = None
+    return report.model_copy(
+        update={
+            "identical": divergence is None,
+            "divergence": divergence,
+            "result": result,
+            "served_whole": tuple(whole),
+        }
+    )
+
+
+def _other_ending(record: Record, result: Result | None) -> Divergence | None:
+    found = record.ending and differences(record.ending, to_json(result), "result")
+    if not found:
+        return None
+    return Divergence(
+        address="end", seam="machine", message="the result differs", differences=found
+    )

@@ -1,0 +1,146 @@
+"""Runs the machine over a journal, for an episode and for its sub-agents."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ValidationError
+
+from rna.contracts.base import problems_of
+from rna.contracts.description import MACHINE_VERSION, Description
+from rna.contracts.evidence import Recollection
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result, Status
+from rna.contracts.updates import Update
+from rna.episodes import telemetry
+from rna.episodes.cursor import Cursor
+from rna.episodes.journal import Journal
+from rna.episodes.live import Call
+from rna.episodes.store import Store
+from rna.episodes.values import digest
+from rna.errors import CallFailed, ChangedError
+from rna.graph import run_machine
+from rna.machine.ending import worth_remembering
+from rna.machine.state import Parts, Run
+from rna.memory.conversations import Thread
+from rna.runtime.wiring import Code, restore
+from rna.tools.toolbox import Delegated, Toolbox
+
+Listener = Callable[[Update], None]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """``described`` is None to go by the episode's own description, as a resume does."""
+
+    id: str
+    code: Code
+    described: Description | None = None
+    store: Store | None = None
+    listener: Listener | None = None
+
+    async def __call__(self, journal: Journal) -> Result:
+        start = journal.record.start
+        described = self.described or Description.model_validate(start["agent"])
+        if described.machine != MACHINE_VERSION:
+            raise ChangedError(
+                f"Episode {self.id} began under machine version {described.machine}, and this is "
+                f"{MACHINE_VERSION}. Finish it with rna-agents {start.get('release')}."
+            )
+        cursor = Cursor(journal, self.id, self.id, Principal.model_validate(start["principal"]))
+        run = self._run(described, self.code, cursor, start["question"], described.limits.depth)
+        if journal.live is not None:
+            journal.live.ledger.limit("", described.budget, cursor.principal, 0)
+        if "thread" not in start:
+            return await run_machine(run)
+        return await self._in_conversation(run, start["thread"], forked="fork" in start)
+
+    async def _in_conversation(self, run: Run, name: str, *, forked: bool) -> Result:
+        cursor = run.cursor
+        thread = self.store and Thread(self.store, cursor.principal, name)
+        recall = thread and functools.partial(thread.recall, run.description.memory)
+        try:
+            recalled = await cursor.journal.call(
+                "memory/recall", {}, Call("read", "memory", recall)
+            )
+        except CallFailed as failure:
+            reason = f"the conversation could not be read: {failure}"
+            return Result(episode_id=self.id, status=Status.FAILED, reason=reason)
+        run.memory = tuple(map(Recollection.model_validate, recalled))
+        result = await run_machine(run)
+        if result.status == Status.ESCALATED or forked:
+            return result
+        items = worth_remembering(run, result)
+        remember = thread and functools.partial(thread.remember, self.id, items)
+        try:
+            await cursor.journal.call("memory/remember", items, Call("read", "memory", remember))
+        except CallFailed as failure:
+            notes = filter(None, (result.reason, f"this turn was not remembered: {failure}"))
+            return result.model_copy(update={"reason": "; ".join(notes)})
+        return result
+
+    def _run(
+        self, described: Description, code: Code, cursor: Cursor, question: str, depth: int
+    ) -> Run:
+        delegates = {
+            name: functools.partial(self._delegate, described, code, name, depth)
+            for name in described.agents
+        }
+        specs = {spec.name: spec for spec in described.tools}
+        toolbox = Toolbox(specs, code.tools, code.policy, code.deps, delegates)
+        check = code.output and functools.partial(_output_problem, code.output)
+        return Run(
+            Parts(described, code.seams, toolbox, check), cursor, question, listener=self.listener
+        )
+
+    async def _delegate(
+        self,
+        parent: Description,
+        code: Code,
+        name: str,
+        depth: int,
+        question: str,
+        step: Cursor,
+        untrusted: bool,
+    ) -> Delegated:
+        """A child episode, inside the root's record, with at most the parent's scopes and budget."""
+        described, journal = parent.agents[name], step.journal
+        child_id = f"{self.id}~{digest(step.address)[:8]}"
+        if depth == 0:
+            reason = "sub-agents are nested deeper than Limits(depth=) allows"
+            return Delegated(Result(episode_id=child_id, status=Status.FAILED, reason=reason))
+        grant = next(spec for spec in parent.tools if spec.name == name).hints.get("grant")
+        principal = step.principal
+        if grant is not None:
+            principal = principal.model_copy(update={"scopes": principal.scopes & set(grant)})
+        cursor = dataclasses.replace(step.child("agent"), episode_id=child_id, principal=principal)
+        opening = {"question": question, "principal": principal}
+        began = journal.note(
+            cursor.at("start"), opening, lambda _: child_id, kind="child", name=name
+        )
+        if journal.live is not None:
+            journal.live.ledger.limit(cursor.address, described.budget, principal, began.seq)
+        child_code = code.agents.get(name) or restore(described)
+        run = self._run(
+            described, child_code, cursor, question, min(depth - 1, described.limits.depth)
+        )
+        run.untrusted = untrusted
+        quiet = journal.live is None or cursor.at("end") in journal.record.results
+        with telemetry.operation(
+            "invoke_agent", described.name, child_id, cursor.address, quiet=quiet
+        ):
+            result = await run_machine(run)
+        if result.status != Status.ESCALATED:
+            journal.note(cursor.at("end"), result, lambda _: None, kind="return", name=name)
+        return Delegated(result, (*run.outcomes, *run.nested), tuple(run.writes))
+
+
+def _output_problem(output: type[BaseModel], answer: str) -> str | None:
+    try:
+        output.model_validate_json(answer)
+    except ValidationError as error:
+        return f"the answer is not a valid {output.__name__}: {problems_of(error)}"
+    return None

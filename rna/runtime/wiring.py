@@ -1,0 +1,109 @@
+"""An agent's code: put together from what a user gave, or rebuilt from an episode's description."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from rna.contracts.base import Component
+from rna.contracts.description import Description
+from rna.contracts.seams import describe
+from rna.contracts.tool import Tool
+from rna.episodes.values import digest, to_json
+from rna.errors import InputError
+from rna.evaluator.claims import ClaimEvaluator
+from rna.machine.state import Seam
+from rna.models.chat import Chat
+from rna.models.providers import same_model
+from rna.planner.chat import ChatPlanner
+from rna.planner.fixed import FixedPlanner
+from rna.planner.keyless import KeylessPlanner
+from rna.reasoner.chat import ChatReasoner
+from rna.reasoner.extractive import ExtractiveReasoner
+from rna.tools.policy import Policy
+
+ROLES = {"planner": "plan", "reasoner": "reason", "evaluator": "evaluate"}
+
+# The only code that a record can name. Nothing is imported on its word.
+_BUILT_IN: dict[str, Any] = {
+    f"rna.{kind.__name__}": kind
+    for kind in (
+        FixedPlanner,
+        ChatPlanner,
+        KeylessPlanner,
+        ChatReasoner,
+        ExtractiveReasoner,
+        ClaimEvaluator,
+    )
+}
+
+
+@dataclass(frozen=True)
+class Code:
+    """``tools`` and ``policy`` are None when it was rebuilt from a record."""
+
+    seams: Mapping[str, Seam]
+    tools: Mapping[str, Tool] | None = None
+    policy: Policy | None = None
+    deps: Any = None
+    output: type[BaseModel] | None = None
+    agents: Mapping[str, Code] = field(default_factory=dict)
+
+
+def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dict[str, Any]:
+    """With no model named, the local ones. A chat model plans and reasons."""
+    chat = None if model is None else Chat.of(model)
+    seams = {
+        "planner": planner or (KeylessPlanner() if chat is None else ChatPlanner(chat)),
+        "reasoner": reasoner or (ExtractiveReasoner() if chat is None else ChatReasoner(chat)),
+        "evaluator": evaluator if hasattr(evaluator, "evaluate") else ClaimEvaluator(evaluator),
+    }
+    for role, method in ROLES.items():
+        if not callable(getattr(seams[role], method, None)):
+            raise InputError(
+                f"The {role} is a {type(seams[role]).__name__}, which has no {method}() method. "
+                "To name a chat model, use model=."
+            )
+    return seams
+
+
+def component_of(seam: object) -> Component:
+    """A subclass of a built-in seam is other code, and must not be replayed as the built-in."""
+    component, kind = describe(seam), type(seam)
+    if _BUILT_IN.get(component.name, kind) is kind:
+        return component
+    return component.model_copy(update={"name": f"{kind.__module__}.{kind.__qualname__}"})
+
+
+def require_independence(reasoner: Component, evaluator: Component) -> None:
+    for model in reasoner.models:
+        if any(same_model(model, other) for other in evaluator.models):
+            raise InputError(
+                f"{model} would check its own answers, and a model does not find its own mistakes. "
+                "Name another as evaluator=, or leave that out for the local verifier."
+            )
+
+
+def seam_of(code: object, component: Component, described: Description, role: str) -> Seam:
+    """The planner's identity includes the tools, which it is shown."""
+    tools = described.tools if role == "planner" and not described.fixed_plan else ()
+    return Seam(component.name, code, digest(to_json([component, tools]))[:12])
+
+
+def restore(described: Description) -> Code:
+    """The built-in seams of the recorded versions, with no model behind them."""
+    seams = {}
+    for role in ROLES:
+        recorded: Component = getattr(described, role)
+        seams[role] = Seam(recorded.name)
+        if recorded.name in _BUILT_IN:
+            # Settings that today's class cannot read mean another version, which is served whole.
+            with contextlib.suppress(Exception):
+                code = _BUILT_IN[recorded.name].restore(recorded.settings)
+                if describe(code).version == recorded.version:
+                    seams[role] = seam_of(code, recorded, described, role)
+    return Code(seams, agents={name: restore(child) for name, child in described.agents.items()})

@@ -1,0 +1,146 @@
+"""Fakes for testing an agent's logic, and a recorded episode as a regression test."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import BaseModel, PrivateAttr
+
+from rna.contracts.base import Component
+from rna.contracts.claims import Citation, Claim, Draft, StepVerdict, Thresholds, Verdict
+from rna.contracts.context import Context
+from rna.contracts.seams import EvaluationRequest, ReasonRequest, StepRequest
+from rna.episodes.divergence import Replay
+from rna.models import tokens
+from rna.models.prices import Price
+
+if TYPE_CHECKING:
+    from rna.agent import Agent
+
+__all__ = ["EchoReasoner", "FixedEvaluator", "ScriptedModel", "assert_replays"]
+
+
+class ScriptedModel(BaseChatModel):
+    """A free chat model that gives its replies in order, and fails when asked for one more.
+
+    A reply is text, a dict or pydantic model (sent as JSON), an ``AIMessage``, an exception to
+    raise, or a function from the messages to one of those. Used in a ``with`` block, it also
+    fails when a reply is left over. Give two of them different names to have one check the other.
+    """
+
+    model_name: str = "scripted"
+    rna_price: ClassVar[Price] = Price(input=0, output=0)  # type: ignore[arg-type]
+    _replies: deque[Any] = PrivateAttr()
+    _prompts: list[list[BaseMessage]] = PrivateAttr(default_factory=list)
+
+    def __init__(self, replies: Iterable[Any] = (), *, name: str = "scripted") -> None:
+        super().__init__(model_name=name, name=name)
+        self._replies = deque([replies] if isinstance(replies, str) else replies)
+
+    @property
+    def _llm_type(self) -> str:
+        return "scripted"
+
+    @property
+    def prompts(self) -> list[list[BaseMessage]]:
+        """The messages of each call so far."""
+        return self._prompts
+
+    def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> Any:
+        return {
+            "ls_provider": "scripted",
+            "ls_model_name": self.model_name,
+            "ls_model_type": "chat",
+        }
+
+    def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
+        self._prompts.append(messages)
+        if not self._replies:
+            raise AssertionError(f"{self.model_name} has no reply for call {len(self._prompts)}")
+        reply = self._replies.popleft()
+        reply = reply(messages) if callable(reply) else reply
+        if isinstance(reply, Exception):
+            raise reply
+        if not isinstance(reply, AIMessage):
+            reply = reply.model_dump(mode="json") if isinstance(reply, BaseModel) else reply
+            text = reply if isinstance(reply, str) else json.dumps(reply)
+            asked = 1 + sum(tokens.estimate(str(message.text)) for message in messages)
+            said = tokens.estimate(text)
+            usage = {"input_tokens": asked, "output_tokens": said, "total_tokens": asked + said}
+            reply = AIMessage(text, usage_metadata=usage)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    async def _agenerate(
+        self, messages: list[BaseMessage], *args: Any, **kwargs: Any
+    ) -> ChatResult:
+        return self._generate(messages)
+
+    def __enter__(self) -> ScriptedModel:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None and self._replies:
+            raise AssertionError(f"{self.model_name} has {len(self._replies)} unused replies")
+
+
+class EchoReasoner:
+    """Answers with the last piece of evidence, in one claim that quotes it."""
+
+    def describe(self) -> Component:
+        return Component(name="rna.testing.EchoReasoner")
+
+    async def reason(self, request: ReasonRequest, context: Context) -> Draft:
+        last = max(request.evidence, key=lambda item: item.position)
+        claim = Claim(text=last.text, citations=(Citation(evidence=last.id, quote=last.text),))
+        return Draft(answer=last.text, claims=(claim,))
+
+
+class FixedEvaluator:
+    """Gives every claim ``score``, and every step ``steps``.
+
+    By default an answer is given from 0.7 up, escalated from 0.3, and inconclusive below.
+    """
+
+    def __init__(
+        self, score: float, *, steps: float = 1, thresholds: Thresholds | None = None
+    ) -> None:
+        self._verdict = Verdict(
+            score=score, thresholds=thresholds or Thresholds(accept=0.7, reject=0.3)
+        )
+        self._steps = steps
+
+    def describe(self) -> Component:
+        settings = {"score": self._verdict.score, "steps": self._steps}
+        return Component(name="rna.testing.FixedEvaluator", settings=settings)
+
+    async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
+        score, bar = self._verdict.score, self._verdict.thresholds
+        word = ("unsupported", "uncertain", "supported")[
+            (score >= bar.reject) + (score >= bar.accept)
+        ]
+        scored = {"score": score, "verdict": word}
+        claims = tuple(claim.model_copy(update=scored) for claim in request.draft.claims)
+        return self._verdict.model_copy(update={"claims": claims})
+
+    async def check_step(self, request: StepRequest, context: Context) -> StepVerdict:
+        return StepVerdict(passed=self._steps >= self._verdict.thresholds.accept, score=self._steps)
+
+
+def assert_replays(agent: Agent, episode: str | os.PathLike[str]) -> Replay:
+    """Fail unless today's ``agent`` does exactly what the export, or stored episode, recorded."""
+    __tracebackhide__ = True
+    report = agent.replay(episode)
+    if report.playback:
+        raise AssertionError(f"{episode} is of another machine version, so nothing was run")
+    if report.divergence is not None:
+        found = report.divergence
+        lines = [f"{episode} diverged at {found.address} ({found.seam}): {found.message}"]
+        raise AssertionError("\n  ".join([*lines, *map(str, found.differences)]))
+    return report
