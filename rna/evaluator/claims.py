@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
-from rna.contracts.base import Component, Json
+from rna.contracts.base import Component, Json, problems_of
 from rna.contracts.claims import Claim, Conflict, Finding, StepVerdict, Thresholds, Verdict
 from rna.contracts.context import Context
 from rna.contracts.seams import EvaluationRequest, Request, StepRequest
@@ -22,7 +22,6 @@ from rna.evaluator.precedence import Precedence
 from rna.evaluator.prose import is_phrase
 from rna.evaluator.uncited import grade_uncited
 from rna.models.prices import Price
-from rna.models.replies import problems_of
 
 Profile = Literal["review", "unattended", "advisory"]
 

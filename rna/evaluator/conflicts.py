@@ -88,10 +88,13 @@ def _on_the_same_matter(
     ours = " ".join(_everything(item) for item in evidence if item.id in ids)
     named = _names(topic).intersection(terms(ours)) if position.question else set()
     least = _LEAST_FIT / 2 if judge.reasons else max(_LEAST_FIT, coverage(topic, ours) - _SLACK)
+    latest = max((item for item in evidence if item.id in ids), key=_order, default=None)
     fits = []
     for item in evidence:
         repeats = all(citation.quote in item.text for citation in position.citations)
         if item.id in ids or repeats or not statements(item.text):
+            continue
+        if latest and _superseded(item, latest):
             continue
         text = _everything(item)
         if not named.issubset(terms(text)) or coverage(position.about, text) < _LEAST_FIT:
@@ -100,6 +103,16 @@ def _on_the_same_matter(
         if fit >= least or _has_a_like_figure(position.text, topic, item):
             fits.append((fit, item))
     return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+def _order(item: Evidence) -> tuple[int, str]:
+    return len(item.id), item.id
+
+
+def _superseded(item: Evidence, cited: Evidence) -> bool:
+    """A reading from before a write, or before the same call again, is old and not wrong."""
+    again = item.tool == cited.tool and item.metadata == cited.metadata
+    return item.source == item.tool and _order(item) < _order(cited) and (cited.written or again)
 
 
 def _has_a_like_figure(answer: str, topic: str, item: Evidence) -> bool:

@@ -12,7 +12,7 @@ from rna.contracts.seams import Request
 from rna.evaluator.arithmetic import work_out
 from rna.evaluator.details import unknown_names, wrong_figures
 from rna.evaluator.quotes import locate
-from rna.models.statements import heading, is_json, joined, statements
+from rna.models.statements import is_json, joined, statements
 from rna.models.text import coverage, terms, words
 
 DOUBTFUL = 0.45
@@ -68,10 +68,13 @@ def inspect(claim: Claim, earlier: Mapping[str, Claim], request: Request) -> Ins
 
 
 def readable(evidence: Sequence[Evidence]) -> str:
-    """Everything that a detail may come from: text, headings, document names and dates."""
+    """Everything that a detail may come from: text, headings, document names and dates.
+
+    Not a tool call's arguments: a model may have made those up.
+    """
     lines = []
     for item in evidence:
-        lines += [_SERIAL.sub("", item.source), heading(item)]
+        lines += [_SERIAL.sub("", item.source), item.title or "", item.section or ""]
         lines += [str(item.timestamp.date())] if item.timestamp else []
         # In JSON, an escape such as \n runs into the word after it.
         lines.append(joined(statements(item.text)) if is_json(item.text) else item.text)

@@ -49,9 +49,13 @@ def joined(said: Iterable[Statement]) -> str:
 
 
 def heading(evidence: Evidence) -> str:
-    """What the evidence is about, which its text often leaves to a title or a tool's name."""
-    tool = _spelt_out(evidence.tool) if evidence.source == evidence.tool else None
-    return ", ".join(dict.fromkeys(filter(None, (tool, evidence.title, evidence.section))))[:200]
+    """What the evidence is about, which its text often leaves to a title or a tool call."""
+    parts = [evidence.title, evidence.section]
+    if evidence.source == evidence.tool:
+        args = evidence.metadata.get("args")
+        called = args.items() if isinstance(args, dict) else ()
+        parts = [_spelt_out(evidence.tool), *(f"{_spelt_out(k)} {v}" for k, v in called), *parts]
+    return ", ".join(dict.fromkeys(filter(None, parts)))[:200]
 
 
 def introduction(evidence: Evidence, question: str, text: str) -> str:

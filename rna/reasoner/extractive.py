@@ -10,7 +10,6 @@ from typing import Self
 from rna.contracts.base import Component, Json
 from rna.contracts.claims import Claim, Draft
 from rna.contracts.context import Context
-from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.models import questions
 from rna.models.reader import DEFAULT_READER, Reader, Span
@@ -82,8 +81,10 @@ class ExtractiveReasoner:
             faults = [each for each in request.findings if each.claim == earlier.id]
             if not faults:
                 return _Found(earlier, request.previous.confidence if request.previous else None)
-            evidence = _instead_of(earlier, evidence, [f.evidence for f in faults if f.evidence])
-            margin += _SECOND_TRY if len(evidence) > 1 else 0
+            others = [item for item in evidence if item.id != earlier.citations[0].evidence]
+            pointed_at = [item for item in others if any(f.evidence == item.id for f in faults)]
+            evidence = tuple(pointed_at or others)
+            margin += 0 if pointed_at else _SECOND_TRY
         pages = shortlist(evidence, part, _topic(request, part, parts))
         if questions.form(part) != "fact":
             excerpt = await settling(part, pages, self._ranker, context)
@@ -133,15 +134,6 @@ def _claim(question: str, page: Page, indexes: Sequence[int], phrase: str | None
 def _earlier_claim(request: ReasonRequest, part: str) -> Claim | None:
     claims = request.previous.claims if request.previous else ()
     return next((claim for claim in claims if claim.question == part), None)
-
-
-def _instead_of(
-    claim: Claim, evidence: Sequence[Evidence], pointed_at: Sequence[str]
-) -> tuple[Evidence, ...]:
-    """The evidence that the findings point to, or else all that the claim did not cite."""
-    cited = {citation.evidence for citation in claim.citations}
-    others = tuple(item for item in evidence if item.id not in cited)
-    return tuple(item for item in others if item.id in pointed_at) or others
 
 
 def _topic(request: ReasonRequest, part: str, parts: Sequence[str]) -> str:

@@ -71,3 +71,12 @@ async def test_a_draft_on_the_losing_side_is_pointed_at_the_winner():
 )
 async def test_a_rule_that_cannot_tell_settles_nothing(rival, rules):
     assert (await contested([OLD, rival], **rules)).conflicts[0].settled_by is None
+
+
+async def test_a_reading_from_before_a_write_does_not_conflict_with_it():
+    before = {"text": NEW["text"], "source": "get_rule", "tool": "get_rule"}
+    after = {"text": OLD["text"], "source": "set_rule", "tool": "set_rule", "written": True}
+    said = claim(OLD["text"], evidence="e2", question=QUESTION, answer="$60")
+    by = ClaimEvaluator(Decider(rule=literal))
+    verdict = await judged([said], [before, after], answer="$60", question=QUESTION, by=by)
+    assert not verdict.conflicts
