@@ -17,7 +17,7 @@ from rna.evaluator.prose import assertions, is_phrase
 from rna.evaluator.quantities import quantities
 from rna.evaluator.windows import Windows, passage
 from rna.models import questions
-from rna.models.statements import introduction
+from rna.models.statements import introduction, is_json
 from rna.models.text import coverage, words
 
 _YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
@@ -54,7 +54,7 @@ async def conclude(
     cited = _cited(graded, request)
     for number, part in enumerate(parts, 1):
         if graded.score >= FAULTY and not _left_to_arithmetic(answer, graded, judge):
-            shown = claimed if is_phrase(answer) else answer
+            shown = claimed if is_phrase(answer) or is_json(answer) else answer
             lead = "".join(introduction(item, part, shown) for item in cited[:1])
             ruling = await judge.addresses(context, f"addresses.{number}", part, lead + shown)
             message = ruling.reason or f"The answer does not settle: {part}"

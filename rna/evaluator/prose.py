@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from rna.models.statements import statements
+from rna.models.statements import is_json, statements
 from rna.models.text import LIST_MARK, terms
 
 # What an assistant says about its own answer or about its sources claims nothing of the world.
@@ -49,4 +49,5 @@ def is_phrase(answer: str) -> bool:
     """A phrase means nothing without its question; a sentence can be judged alone."""
     length = len(answer.split())
     closed = answer.rstrip().endswith((".", "!"))
-    return len(statements(answer)) <= 1 and length <= (4 if closed else 12)
+    short = len(statements(answer)) <= 1 and length <= (4 if closed else 12)
+    return short and not is_json(answer)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from rna.contracts.base import Component, Json
 from rna.contracts.claims import Citation, Claim, Draft
@@ -43,6 +44,7 @@ _REPAIR = (
     "they are, and reply with the whole JSON object again. If the sources cannot support an "
     "answer, set it to null.\n"
 )
+_STRUCTURED = '\nUnless it is null, "answer" must be a JSON value that follows this schema:\n'
 _ATTEMPTS = 2
 _MOST_CLAIMS = 100
 
@@ -68,6 +70,12 @@ class _Written(_Lenient):
     claims: list[_Claimed] | None = Field(default=None, max_length=_MOST_CLAIMS)
     answer: str | None
     missing: str | None = None
+
+    @field_validator("answer", mode="before")
+    @classmethod
+    def _as_text(cls, answer: Json) -> Json:
+        structured = isinstance(answer, dict | list)
+        return json.dumps(answer, ensure_ascii=False) if structured else answer
 
     @model_validator(mode="after")
     def _backed(self) -> Self:
@@ -110,9 +118,9 @@ class ChatReasoner:
         )
 
     def _messages(self, request: ReasonRequest) -> list[Message]:
-        system = (
-            [self._prompt, "\n", request.instructions] if request.instructions else self._prompt
-        )
+        system = [self._prompt, "\n", request.instructions]
+        if request.output is not None:
+            system += [_STRUCTURED, json.dumps(request.output, sort_keys=True)]
         asked = [
             *sources(request.evidence),
             *remembered(request.memory),
@@ -120,10 +128,6 @@ class ChatReasoner:
         ]
         messages = [Message("system", system), Message("user", asked)]
         if request.previous is not None:
-            shown = {
-                "answer": True,
-                "claims": {"__all__": {"id", "text", "citations", "premises", "calculation"}},
-            }
             faults = [
                 part
                 for each in request.findings
@@ -131,9 +135,17 @@ class ChatReasoner:
                     "fault", each.message, type=each.kind, claim=each.claim, source=each.evidence
                 )
             ]
-            previous = request.previous.model_dump_json(include=shown, exclude_none=True)  # type: ignore[arg-type]
+            previous = _as_written(request.previous)
             messages += [Message("assistant", previous), Message("user", [_REPAIR, *faults])]
         return messages
+
+
+def _as_written(draft: Draft) -> str:
+    claims = [
+        _Claimed.model_validate(claim.model_dump()).model_dump(exclude_none=True)
+        for claim in draft.claims
+    ]
+    return json.dumps({"claims": claims, "answer": draft.answer}, ensure_ascii=False)
 
 
 def _draft(written: _Written, model: str) -> Draft:

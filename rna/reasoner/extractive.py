@@ -11,6 +11,7 @@ from rna.contracts.base import Component, Json
 from rna.contracts.claims import Claim, Draft
 from rna.contracts.context import Context
 from rna.contracts.seams import ReasonRequest
+from rna.errors import CallFailed
 from rna.models import questions
 from rna.models.reader import DEFAULT_READER, Reader, Span
 from rna.models.reranker import DEFAULT_RERANKER, Reranker
@@ -58,6 +59,8 @@ class ExtractiveReasoner:
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
         if any(item.written for item in request.evidence) and not questions.asks(request.question):
             return Draft(missing="The request asks for an action and for no answer.")
+        if request.output is not None:
+            raise CallFailed("The local reader cannot fill an output schema. Name a chat model=.")
         parts = questions.parts(request.question)
         if len(parts) > _MOST_PARTS:
             return Draft(

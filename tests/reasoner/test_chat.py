@@ -42,6 +42,12 @@ async def test_saying_that_the_sources_do_not_suffice_is_a_draft_with_no_answer(
     assert (draft.answer, draft.missing) == (None, "the returns policy")
 
 
+async def test_a_structured_answer_is_asked_for_and_kept_as_json_text():
+    schema = {"type": "object", "required": ["days"]}
+    draft, (prompt,) = await reason({**GOOD, "answer": {"days": 30}}, output=schema)
+    assert (draft.answer, '"required": ["days"]' in prompt) == ('{"days": 30}', True)
+
+
 async def test_a_bad_reply_is_named_to_the_model_once():
     draft, prompts = await reason({"answer": "30 days"}, GOOD)
     assert draft.answer == "30 days"
