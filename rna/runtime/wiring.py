@@ -68,6 +68,8 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
                 f"The {role} is a {type(seams[role]).__name__}, which has no {method}() method. "
                 "To name a chat model, use model=."
             )
+    if isinstance(seams["evaluator"], ClaimEvaluator):
+        seams["evaluator"].admit(describe(seams["reasoner"]))
     return seams
 
 
