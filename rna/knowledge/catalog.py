@@ -138,15 +138,34 @@ class Catalog:
         sql = f"SELECT {_CHUNK} FROM chunks {which} ORDER BY source, document, position"
         return map(_chunk, self._rows(sql, *values))
 
-    def matches(self, words: Sequence[str], limit: int, offset: int) -> list[tuple[Chunk, float]]:
-        """Chunks with any of the words, by BM25, best first."""
-        query = " OR ".join('"' + word.replace('"', '""') + '"' for word in words)
+    def matches(
+        self, groups: Sequence[Sequence[str]], limit: int, offset: int
+    ) -> list[tuple[Chunk, float]]:
+        """Chunks with a phrase from every group, and their BM25 weights, best first."""
+        query = " AND ".join(map(_any_of, groups))
         sql = (
             f"SELECT {_CHUNK}, weight FROM chunks JOIN ("
             "SELECT rowid AS hit, -bm25(words) AS weight FROM words WHERE words MATCH ? "
             "ORDER BY weight DESC, hit LIMIT ? OFFSET ?) ON number = hit ORDER BY weight DESC, hit"
         )
         return [(_chunk(row[:-1]), row[-1]) for row in self._rows(sql, query, limit, offset)]
+
+    def weights(self, phrases: Sequence[str], ids: Sequence[str]) -> dict[str, float]:
+        """The BM25 weight of each of these chunks that has any of the phrases."""
+        sql = (
+            "SELECT id, -bm25(words) FROM words CROSS JOIN chunks ON number = words.rowid "
+            f"WHERE words MATCH ? AND +id IN {_LISTED}"
+        )
+        return dict(self._rows(sql, _any_of(phrases), json.dumps(ids))) if phrases else {}
+
+    def count(self, phrase: str | None = None) -> int:
+        """How many chunks there are, or how many have a phrase."""
+        if phrase is None:
+            [(count,)] = self._rows("SELECT count(*) FROM chunks")
+        else:
+            sql = "SELECT count(*) FROM words WHERE words MATCH ?"
+            [(count,)] = self._rows(sql, _any_of([phrase]))
+        return int(count)
 
     def is_empty(self) -> bool:
         return not list(self._rows("SELECT 1 FROM chunks LIMIT 1"))
@@ -193,6 +212,11 @@ class Catalog:
             connection.executescript(_SCHEMA)
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
+
+
+def _any_of(phrases: Sequence[str]) -> str:
+    """Quoted, so that nothing in a user's words is taken as FTS5 syntax."""
+    return "(" + " OR ".join('"' + phrase.replace('"', '""') + '"' for phrase in phrases) + ")"
 
 
 def _row(chunk: Chunk) -> tuple[Json, ...]:

@@ -11,9 +11,10 @@ from rna.contracts.evidence import Passage
 from rna.errors import InputError
 from rna.knowledge.documents import trail
 from rna.knowledge.filters import Where, compile_filter, instant, required_values
+from rna.knowledge.links import Lead
+from rna.knowledge.ranking import Hit
 from rna.knowledge.readers.decoding import clean
 from rna.knowledge.readers.formats import plain_json
-from rna.knowledge.search import Hit
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
@@ -50,8 +51,11 @@ class ChromaFinder:
             nearest = self._nearest(vector, depth, where)
             passages = list(filter(test, self._passages(nearest)))
             if len(passages) >= wanted or len(nearest) < depth:
-                return _in_order(passages[:wanted])
+                return _in_order(query, passages[:wanted])
             depth *= 8
+
+    def follow(self, lead: Lead, count: int, where: Where) -> list[Hit]:
+        return self.find(lead.query, count, where)
 
     def documents(self, where: Where, sources: Sequence[str] | None) -> Iterator[list[Passage]]:
         test = compile_filter(where)
@@ -130,7 +134,10 @@ class RetrieverFinder:
             )
             for n, found in enumerate(self._retriever.invoke(query), 1)
         ]
-        return _in_order([passage for passage in passages if passage.text and test(passage)])
+        return _in_order(query, [passage for passage in passages if passage.text and test(passage)])
+
+    def follow(self, lead: Lead, count: int, where: Where) -> list[Hit]:
+        return self.find(lead.query, count, where)
 
     def documents(self, where: Where, sources: Sequence[str] | None) -> Iterator[list[Passage]]:
         raise self._cannot_read()
@@ -154,9 +161,9 @@ def _narrowing(where: Where) -> Json:
     return {"$and": parts} if len(parts) > 1 else parts[0] if parts else None
 
 
-def _in_order(passages: Sequence[Passage]) -> list[Hit]:
+def _in_order(query: str, passages: Sequence[Passage]) -> list[Hit]:
     """Stores differ in whether their scores are distances, so only their order is relied on."""
-    return [Hit(passage, 8 / (2 + rank) - 2) for rank, passage in enumerate(passages)]
+    return [Hit(passage, 8 / (2 + rank) - 2, query) for rank, passage in enumerate(passages)]
 
 
 def _passage(id_: str, text: str, fields: Mapping[str, Json], source_key: str) -> Passage:

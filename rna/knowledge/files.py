@@ -78,7 +78,7 @@ class Files:
                 "Name text, Markdown, HTML, PDF, DOCX, XLSX, CSV, JSON or image files."
             )
         size = sum(os.path.getsize(origin.key) for origin in found if not origin.url)
-        spec = spec_for("read", name, description, scopes, (len(found), size))
+        spec = spec_for("read", name, description, scopes, (len(found), size), indexed=False)
         return reading_tool(
             spec, self._load, model=model, schema=schema, concurrency=concurrency, window=window
         )

@@ -16,6 +16,7 @@ from rna.errors import InputError, RnaError
 from rna.knowledge.catalog import Catalog
 from rna.knowledge.chroma import Chroma, EmbeddedChroma, ServerChroma, check_embedder
 from rna.knowledge.documents import Chunk, headed
+from rna.knowledge.filters import Test
 from rna.models.embedder import Embedder, Vector
 
 Item = TypeVar("Item")
@@ -104,6 +105,29 @@ class Index:
                 collection.delete(ids=batch)
             self.catalog.remove(batch)
             self._mark_in_step()
+
+    def dense(self, vector: Vector, depth: int, test: Test) -> list[tuple[Chunk, float]]:
+        """The nearest chunks that pass ``test``, however few pass it."""
+        nearest = self.nearest(vector, depth)
+        chunks = list(filter(test, self.catalog.chunks(list(nearest))))
+        if len(nearest) == depth and len(chunks) < depth / 2:
+            nearest = self.nearest(vector, depth, [c.id for c in self.catalog.scan() if test(c)])
+            chunks = self.catalog.chunks(list(nearest))
+        return sorted(((c, nearest[c.id]) for c in chunks), key=lambda hit: (-hit[1], hit[0].id))
+
+    def lexical(
+        self, groups: Sequence[Sequence[str]], depth: int, test: Test
+    ) -> list[tuple[Chunk, float]]:
+        """The best chunks by BM25 that pass ``test`` and have a phrase from every group."""
+        found: list[tuple[Chunk, float]] = []
+        offset, page = 0, depth
+        while all(groups) and len(found) < depth:
+            matches = self.catalog.matches(groups, page, offset)
+            found += [match for match in matches if test(match[0])]
+            if len(matches) < page:
+                break
+            offset, page = offset + page, min(page * 8, 20_000)
+        return found[:depth]
 
     def nearest(
         self, vector: Vector, count: int, among: Sequence[str] | None = None

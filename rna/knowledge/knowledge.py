@@ -22,11 +22,13 @@ from rna.knowledge.existing import ChromaFinder, RetrieverFinder
 from rna.knowledge.filters import Access, Where, by_tenant, permitted
 from rna.knowledge.index import Index
 from rna.knowledge.indexing import Indexing, IndexReport
+from rna.knowledge.links import Lead
 from rna.knowledge.origins import Location, is_url, listed
+from rna.knowledge.ranking import rank
 from rna.knowledge.readers.decoding import check_encoding, clean
 from rna.knowledge.readers.formats import plain_json
 from rna.knowledge.reading import Whole
-from rna.knowledge.search import Finder, IndexFinder, rank
+from rna.knowledge.search import Finder, IndexFinder
 from rna.knowledge.tools import Loaded, Mode, Model, TopQuery
 from rna.models.embedder import embedder_of
 from rna.models.reranker import DEFAULT_RERANKER, Reranker
@@ -124,13 +126,7 @@ class Knowledge:
         principal: Principal | None = None,
     ) -> list[Passage]:
         """The best ``k`` passages that ``principal``, by default an anonymous one, may see."""
-        query = clean(query).strip()[-_LONGEST_QUERY:]
-        if not query:
-            raise InputError("The query is empty. Give a question, or words to look for.")
-        if not 1 <= k <= _MOST_RESULTS:
-            raise InputError(f"k is {k}. Ask for between 1 and {_MOST_RESULTS} passages.")
-        allowed = permitted(self._access, principal or Principal(), where)
-        return rank(query, self._finder.find(query, k, allowed), k, self._reranker)
+        return self._ranked(query, k, permitted(self._access, principal or Principal(), where))
 
     async def asearch(
         self,
@@ -192,8 +188,21 @@ class Knowledge:
             )
         return self._index
 
+    def _ranked(self, query: str, k: int, where: Where, follow: str | None = None) -> list[Passage]:
+        query = clean(query).strip()[-_LONGEST_QUERY:]
+        if not query:
+            raise InputError("The query is empty. Give a question, or words to look for.")
+        if not 1 <= k <= _MOST_RESULTS:
+            raise InputError(f"k is {k}. Ask for between 1 and {_MOST_RESULTS} passages.")
+        if not follow:
+            return rank(self._finder.find(query, k, where), k, self._reranker)
+        lead = Lead.of(query, clean(follow)[:_LONGEST_QUERY])
+        hits = self._finder.follow(lead, k, where)
+        return rank([h for h in hits if h.passage.text.strip() not in follow], k, self._reranker)
+
     def _search(self, asked: TopQuery, context: ToolContext[Any]) -> list[Passage]:
-        return self.search(asked.query, asked.k, where=asked.where, principal=context.principal)
+        allowed = permitted(self._access, context.principal, asked.where)
+        return self._ranked(asked.query, asked.k, allowed, asked.follow)
 
     def _load(self, asked: TopQuery, context: ToolContext[Any], mode: Mode) -> Loaded:
         sources = None

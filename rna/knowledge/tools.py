@@ -54,6 +54,13 @@ class Query(Frozen):
 
 class TopQuery(Query):
     k: int = Field(default=5, ge=1, le=50, description="How many to return.")
+    follow: str | None = Field(
+        default=None,
+        description=(
+            "For a second hop: the text of a passage that answers part of the query. Finds what "
+            "that passage's names lead to, on the part that it leaves open."
+        ),
+    )
 
 
 class Loaded(Frozen):
@@ -67,11 +74,13 @@ def spec_for(
     description: str | None,
     scopes: Iterable[str],
     size: tuple[int, int] | None = None,
+    *,
+    indexed: bool = True,
 ) -> ToolSpec:
     """``size`` is documents and characters, by which a planner judges what reading would cost."""
     if mode not in _NAMES:
         raise InputError(f"The mode {mode!r} is unknown. Use search, read or hybrid.")
-    hints: dict[str, Json] = {"role": mode}
+    hints: dict[str, Json] = {"role": mode, "indexed": indexed}
     about = [description, _DESCRIPTIONS[mode]]
     if size is not None:
         # Rounded up to a power of two, so that an edit seldom changes what episodes record.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import ValidationError
 
@@ -14,6 +14,7 @@ from rna.models import tokens
 
 _LABEL_TOKENS = 24
 _SMALLEST_CUT = 100
+_LEAD_WAITS = 2
 
 
 def retrieval_of(outcome: StepOutcome, spec: ToolSpec) -> Retrieval | None:
@@ -22,7 +23,9 @@ def retrieval_of(outcome: StepOutcome, spec: ToolSpec) -> Retrieval | None:
         return None
     result = outcome.result
     try:
-        return Retrieval.model_validate({"passages": result} if isinstance(result, list) else result)
+        return Retrieval.model_validate(
+            {"passages": result} if isinstance(result, list) else result
+        )
     except ValidationError:
         return None
 
@@ -30,10 +33,12 @@ def retrieval_of(outcome: StepOutcome, spec: ToolSpec) -> Retrieval | None:
 def gather(outcomes: Iterable[StepOutcome], specs: Mapping[str, ToolSpec]) -> tuple[Evidence, ...]:
     """Every result once, best first: plain results in plan order, then each search's best in turn.
 
-    Scores from different queries are not comparable, so ranks are interleaved.
+    Scores from different queries are not comparable, so searches take turns. One that follows a
+    lead from another passage is a guess, and waits for the best direct results.
     """
-    found: dict[tuple[str, str], Evidence] = {}
-    ranks: dict[str, int] = {}
+    found: dict[tuple[str, ...], Evidence] = {}
+    plain: list[Evidence] = []
+    turns: list[tuple[int, Iterator[Evidence]]] = []
     for outcome in outcomes:
         if outcome.status != "succeeded" or outcome.same_as:
             continue
@@ -48,18 +53,29 @@ def gather(outcomes: Iterable[StepOutcome], specs: Mapping[str, ToolSpec]) -> tu
                 written=spec.effect == "write",
                 **origin,
             )
-            found[item.id, ""], ranks[item.id] = item, -1
+            plain.append(found.setdefault((item.id,), item))
             continue
-        for rank, passage in enumerate(retrieval.passages):
-            item = found.setdefault(
-                (passage.source, passage.text), _evidence(passage, len(found) + 1, origin)
-            )
-            ranks[item.id] = min(rank, ranks.get(item.id, rank))
-    return tuple(sorted(found.values(), key=lambda item: ranks[item.id]))
+        queue = iter([_once(passage, found, origin) for passage in retrieval.passages])
+        wait = _LEAD_WAITS if spec.hints.get("role") and outcome.args.get("follow") else 0
+        turns += [(wait + turn, queue) for turn in range(len(retrieval.passages))]
+    ranked: dict[str, Evidence] = {}
+    for _, queue in sorted(turns, key=lambda turn: turn[0]):
+        if best := next((item for item in queue if item.id not in ranked), None):
+            ranked[best.id] = best
+    return (*plain, *ranked.values())
 
 
-def _evidence(passage: Passage, position: int, origin: Mapping[str, str]) -> Evidence:
-    return Evidence(**dict(passage), id=f"e{position}", **origin)
+def _once(
+    passage: Passage, found: dict[tuple[str, ...], Evidence], origin: Mapping[str, str]
+) -> Evidence:
+    """The evidence that already holds this passage's text, or else new evidence."""
+    key = (passage.source, passage.section or "", passage.text)
+    if key not in found:
+        for held, item in found.items():
+            if held[:2] == key[:2] and passage.text in item.text:
+                return item
+        found[key] = Evidence(**dict(passage), id=f"e{len(found) + 1}", **origin)
+    return found[key]
 
 
 def pack(evidence: Sequence[Evidence], budget: int) -> tuple[tuple[Evidence, ...], dict[str, str]]:
