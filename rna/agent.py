@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import os
 from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -202,7 +203,7 @@ class Agent(Runnable[Input, Result]):
 
     async def areplay(self, episode_id: str | os.PathLike[str]) -> Replay:
         engine = self._engine
-        episode = await self.store._database.run(replaying.load, episode_id, self.store)
+        episode = await self.store._database.run(self.store.load, episode_id)
         assert engine.code is not None
         return await replaying.replay(episode, (engine.description, engine.code), engine.redact)
 
@@ -215,8 +216,14 @@ class Agent(Runnable[Input, Result]):
         grant: Collection[str] | None = None,
         approval: bool = False,
     ) -> Tool:
-        """This agent as another's tool. A caller needs ``scopes``, and passes on at most ``grant``."""
+        """As another agent's tool. A caller needs ``scopes``, and passes on at most ``grant``."""
         return self._blueprint.as_tool(self._engine, name, description, scopes, grant, approval)
+
+    def _on(self, store: Store) -> Agent:
+        """The same agent, recording in another store."""
+        moved = copy.copy(self)
+        moved.store, moved._engine = store, self._blueprint.engine(store, self._engine.notify)
+        return moved
 
     def close(self) -> None:
         """Wait for episodes that are running, and release the store's connections."""

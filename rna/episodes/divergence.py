@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Iterator
 
 from rna.contracts.base import Frozen, Json
@@ -21,7 +20,8 @@ class Difference(Frozen):
 
     def __str__(self) -> str:
         before, after = dumps(self.recorded), dumps(self.now)
-        start = max(0, len(os.path.commonprefix([before, after])) - 30)
+        alike = itertools.takewhile(bool, map(str.__eq__, before, after))
+        start = max(0, sum(alike) - 30)
 
         def excerpt(text: str) -> str:
             return "…" * bool(start) + text[start : start + 120] + "…" * (len(text) > start + 120)

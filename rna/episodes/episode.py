@@ -65,6 +65,10 @@ class Episode:
         return cls(root_id, record)
 
     @property
+    def root(self) -> Episode:
+        return Episode(self.id.rpartition("~")[0], self.record) if self.prefix else self
+
+    @property
     def events(self) -> list[Event]:
         return [event for event in self.record.events if under(event.address, self.prefix)]
 
@@ -129,6 +133,27 @@ class Episode:
             for event in self.events
             if event.kind != "intent" or event.address not in self.record.results
         ]
+
+    def report(self) -> dict[str, object]:
+        """All of it, for showing as JSON."""
+        names = (
+            "status",
+            "question",
+            "principal",
+            "thread",
+            "tags",
+            "lineage",
+            "agent",
+            "cost",
+            "result",
+        )
+        own = {name: getattr(self, name) for name in names}
+        return {
+            "episode_id": self.id,
+            "started": self.events[0].at,
+            **own,
+            "events": self.timeline(),
+        }
 
     def _entry(self, event: Event) -> Entry:
         data, marker = event.data, event.kind in MARKERS

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from rna.contracts.base import Frozen
 from rna.episodes import index, schema
 from rna.episodes.chain import Chain, key_id
 from rna.episodes.database import Database
@@ -19,22 +20,39 @@ _CONTENT = (schema.labels, schema.escalations, schema.memories, schema.reviews)
 _BATCH = 500
 
 
+class Erasure(Frozen):
+    erased: tuple[str, ...]
+    quoted_in: tuple[str, ...]
+    """Later turns of a conversation, whose own records hold what they recalled of the erased."""
+
+
 def _with_forks(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> dict[int, str]:
     family = sa.select(episodes.c.number, episodes.c.id).where(wanted).cte(recursive=True)
     forks = sa.select(episodes.c.number, episodes.c.id).join(
         family, episodes.c.parent == family.c.id
     )
-    return {number: id for number, id in connection.execute(sa.select(family.union(forks)))}
+    return {row.number: row.id for row in connection.execute(sa.select(family.union(forks)))}
 
 
-def erase(database: Database, wanted: sa.ColumnElement[bool], key: bytes | None) -> list[str]:
+def erase(database: Database, wanted: sa.ColumnElement[bool], key: bytes | None) -> Erasure:
     """Erase the episodes and every fork of them, since a fork holds copies."""
     with database.write() as connection:
         found = _with_forks(connection, wanted)
         for number, episode_id in sorted(found.items()):
             _erase_one(connection, number, episode_id, key)
+        labels = schema.labels
+        quoting = sa.and_(
+            labels.c.kind == "recalled",
+            labels.c.value.in_(sa.select(episodes.c.id).where(episodes.c.erased)),
+        )
+        pairs = sa.select(episodes.c.id, labels.c.value).join(
+            labels, labels.c.episode == episodes.c.number
+        )
+        erased = set(found.values())
+        rows = connection.execute(pairs.where(quoting).order_by(episodes.c.started))
+        quoted_in = dict.fromkeys(user for user, source in rows if source in erased)
     _scrub(database)
-    return list(found.values())
+    return Erasure(erased=tuple(found.values()), quoted_in=tuple(quoted_in))
 
 
 def _erase_one(connection: sa.Connection, number: int, episode_id: str, key: bytes | None) -> None:

@@ -82,7 +82,9 @@ class Journal:
                     event = live.lost(self.record.intents[address])
                 elif (data := self._inherited(address, asked, call.name)) is not None:
                     event = live.writer.append(call.kind, address, data)
-                elif call.perform is None or not (self.today or live.cancelled):
+                elif call.perform is None or not (
+                    self.today or live.cancelled or call.kind == "read"
+                ):
                     raise self._absent(address)
                 else:
                     event = await live.perform(address, self._stored(asked), call, self.redact)

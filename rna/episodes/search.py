@@ -62,6 +62,7 @@ class Summary(Frozen):
     usd: Decimal | None
     tokens: int | None
     erased: bool
+    imported: bool
 
 
 def summary(row: Any) -> Summary:

@@ -51,6 +51,12 @@ def opened(chain: Chain, key: bytes | None) -> Episode:
     return episode
 
 
+def _is_file(source: Location) -> bool:
+    """An episode's id holds no slash and does not end in .json."""
+    text = os.fspath(source)
+    return "/" in text or "\\" in text or text.lower().endswith(".json") or os.path.isfile(text)
+
+
 class Store:
     """Episodes in SQLite or PostgreSQL. It is safe to share between threads and processes.
 
@@ -91,6 +97,10 @@ class Store:
         chain = self._chain(episode_id)
         return Episode.within(chain.episode_id, chain.open(self._key), episode_id)
 
+    def load(self, source: Location) -> Episode:
+        """An episode by its id, or from an export file, which touches no database."""
+        return opened(export.read(source), self._key) if _is_file(source) else self.get(str(source))
+
     def stalled(self, agent: str | None = None) -> list[str]:
         """The ids of episodes that could go on and have no live driver."""
         return search.stalled(self._database, agent)
@@ -116,9 +126,11 @@ class Store:
         groups = [by] if isinstance(by, str) else by
         return spending(self._database, groups, checked(Filters, **filters))
 
-    def verify(self, episode_id: str, *, head: str | None = None) -> Verification:
+    def verify(self, source: Location, *, head: str | None = None) -> Verification:
         """``head`` is one from an earlier verification, which the chain must still contain."""
-        row = reading.find_row(self._database, episode_id)
+        if _is_file(source):
+            return export.read(source).verify(self._key, head)
+        row = reading.find_row(self._database, str(source))
         return reading.verify(self._database, row, self._key, head)
 
     def export(self, episode_id: str) -> str:
@@ -153,7 +165,7 @@ class Store:
         *,
         principal: str | None = None,
         tenant: str | None = None,
-    ) -> list[str]:
+    ) -> erasure.Erasure:
         """Remove the content of one episode or of a principal's, with their forks and memories."""
         if (episode_id is None) == (principal is None):
             raise InputError("Name an episode or a principal to erase, and not both.")

@@ -70,6 +70,8 @@ class Blueprint:
         seams = choose_seams(self.model, self.planner, self.reasoner, self.evaluator)
         components = {role: component_of(seam) for role, seam in seams.items()}
         require_independence(components["reasoner"], components["evaluator"])
+        if hasattr(seams["evaluator"], "admit"):  # a calibration holds for one reasoner only
+            seams["evaluator"].admit(components["reasoner"])
         tools = register(self.tools)
         policy = self.policy or Policy()
         if not isinstance(policy, Policy):

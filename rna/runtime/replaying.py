@@ -2,39 +2,18 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+import contextlib
 
 from rna.contracts.description import MACHINE_VERSION, Description
 from rna.contracts.result import Result
-from rna.episodes import export
 from rna.episodes.divergence import Divergence, Replay, differences
 from rna.episodes.episode import Episode
 from rna.episodes.events import Record
 from rna.episodes.journal import Diverged, EndOfRecord, Journal, Redact
-from rna.episodes.store import Store, opened
 from rna.episodes.values import to_json
 from rna.runtime.isolation import isolated
 from rna.runtime.running import Runner
 from rna.runtime.wiring import Code, restore
-
-
-def is_file(source: str | os.PathLike[str]) -> bool:
-    """An episode's id holds no slash and does not end in .json."""
-    text = os.fspath(source)
-    return (
-        not isinstance(source, str)
-        or "/" in text
-        or text.lower().endswith(".json")
-        or os.path.isfile(text)
-    )
-
-
-def load(source: str | os.PathLike[str], store: Store) -> Episode:
-    """The root episode, from an export file or from the store."""
-    if is_file(source):
-        return opened(export.read(Path(source)), store._key)
-    return store.get(store.summary(os.fspath(source)).episode_id)
 
 
 async def replay(
@@ -43,6 +22,7 @@ async def replay(
     redact: Redact | None = None,
 ) -> Replay:
     """With ``today``'s agent every seam runs. Without, the built-in ones do."""
+    episode = episode.root
     record, recorded = episode.record, episode.agent
     report = Replay(episode_id=episode.id, identical=True, finished=record.ending is not None)
     if recorded.machine != MACHINE_VERSION:
@@ -51,10 +31,8 @@ async def replay(
     journal = Journal(record, redact=redact, today=today is not None)
     result, divergence = None, None
     try:
-        try:
+        with contextlib.suppress(EndOfRecord):
             result = await isolated(Runner(episode.id, code, described)(journal))
-        except EndOfRecord:
-            pass
         journal.check_consumed()
         divergence = _other_ending(record, result)
     except Diverged as diverged:

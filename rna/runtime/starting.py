@@ -13,7 +13,7 @@ from rna.errors import ConflictError, InputError
 
 MAX_QUESTION = 32_000
 MAX_TAGS = 32
-_EPISODE_ID = re.compile(r"[\w.:@=+\-]{1,128}", re.ASCII)
+_EPISODE_ID = re.compile(r"[\w.:@=+\-]{1,128}(?<!\.json)", re.ASCII | re.IGNORECASE)
 _LABEL = re.compile("[^\x00-\x1f\ud800-\udfff]{1,256}")
 
 
@@ -29,14 +29,7 @@ def require_label(what: str, text: str) -> str:
     return text
 
 
-def opening(
-    agent: Json,
-    question: str,
-    principal: Principal | None,
-    thread: str | None,
-    tags: Sequence[str],
-    redact: Callable[[Json], Json],
-) -> dict[str, Json]:
+def require_question(question: str) -> str:
     if not isinstance(question, str):
         raise InputError(f"A question is text, not a {type(question).__name__}.")
     if len(question) > MAX_QUESTION:
@@ -46,11 +39,22 @@ def opening(
         )
     if not question.strip():
         raise InputError("The question is empty. Say what to ask or do.")
+    return clean_text(question)
+
+
+def opening(
+    agent: Json,
+    question: str,
+    principal: Principal | None,
+    thread: str | None,
+    tags: Sequence[str],
+    redact: Callable[[Json], Json],
+) -> dict[str, Json]:
+    question = require_question(question)
     if not isinstance(principal, Principal | None):
         raise InputError("principal= takes a Principal: Principal(id=..., scopes={...}).")
     if isinstance(tags, str) or len(tags) > MAX_TAGS:
         raise InputError(f"tags= takes a list of at most {MAX_TAGS} strings.")
-    question = clean_text(question)
     start = {
         "question": (redacted := redact(question)),
         "digest": redacted != question and digest(question),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 from pydantic import BaseModel
@@ -14,7 +15,7 @@ from rna.contracts.description import Description
 from rna.contracts.seams import describe
 from rna.contracts.tool import Tool
 from rna.episodes.values import digest, to_json
-from rna.errors import InputError
+from rna.errors import InputError, MissingExtraError
 from rna.evaluator.claims import ClaimEvaluator
 from rna.machine.state import Seam
 from rna.models.chat import Chat
@@ -57,6 +58,8 @@ class Code:
 def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dict[str, Any]:
     """With no model named, the local ones. A chat model plans and reasons."""
     chat = None if model is None else Chat.of(model)
+    if evaluator is None or (model is None and reasoner is None):
+        require_local_models()
     seams = {
         "planner": planner or (KeylessPlanner() if chat is None else ChatPlanner(chat)),
         "reasoner": reasoner or (ExtractiveReasoner() if chat is None else ChatReasoner(chat)),
@@ -71,6 +74,14 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
     if isinstance(seams["evaluator"], ClaimEvaluator):
         seams["evaluator"].admit(describe(seams["reasoner"]))
     return seams
+
+
+def require_local_models() -> None:
+    if not all(map(find_spec, ("torch", "transformers"))):
+        raise MissingExtraError(
+            "The local models need the 'local' extra. Install it with: "
+            "pip install 'rna-agents[local]', or name both a model and an evaluator."
+        )
 
 
 def component_of(seam: object) -> Component:

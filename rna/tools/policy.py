@@ -90,6 +90,20 @@ class Policy:
             return Ruling(effect="deny", rule="scopes", reason=reason)
         return _GRANTED
 
+    def explain(self, tool: ToolSpec, principal: Principal) -> Ruling:
+        """As much as can be said of a call without knowing its arguments."""
+        granted = self.grant(tool, principal)
+        if granted.effect == "deny":
+            return granted
+        ruling = next(self._by_terms(ToolCall(tool, {}, principal)), granted)
+        rules = [*self._rules.get(tool.name, ()), *self._rules.get(EVERY_TOOL, ())]
+        if not rules:
+            return ruling
+        subject = f"subject to the rules on its arguments: {', '.join(map(_name, rules))}"
+        return ruling.model_copy(
+            update={"reason": "; ".join(filter(None, (ruling.reason, subject)))}
+        )
+
     def decide(self, call: ToolCall) -> Ruling:
         granted = self.grant(call.tool, call.principal)
         if granted.effect == "deny":

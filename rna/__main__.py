@@ -1,0 +1,3 @@
+from rna.cli.main import main
+
+main()

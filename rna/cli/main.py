@@ -1,0 +1,73 @@
+"""The ``rna`` command. Exit 0: done. 1: failed, diverged or tampered. 2: bad usage or input.
+
+Each command imports what it needs when it runs, so that starting stays quick.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from rna.cli import (
+    ask,
+    calibrate,
+    check,
+    episodes,
+    knowledge,
+    operations,
+    options,
+    replay,
+    resume,
+    tracing,
+)
+from rna.cli.output import progress, say
+from rna.errors import InputError, RnaError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    store: options.StoreOption = None,
+    application: options.AppOption = None,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Agents whose answers and actions can be defended afterwards."""
+    if show_version:
+        say(f"rna-agents {version('rna-agents')}")
+        raise typer.Exit
+    options.given_first.update(store=store, app=application)
+    tracing.configure()
+
+
+app.command()(knowledge.index)
+app.command()(knowledge.search)
+app.command()(ask.ask)
+app.command()(check.check)
+app.command()(calibrate.calibrate)
+app.command()(replay.replay)
+app.command()(replay.fork)
+app.command()(resume.resume)
+app.command()(resume.cancel)
+app.command()(operations.tools)
+app.command()(operations.costs)
+app.add_typer(episodes.commands, name="episodes", no_args_is_help=True)
+app.add_typer(resume.escalations, name="escalations", no_args_is_help=True)
+app.add_typer(operations.db, name="db", no_args_is_help=True)
+
+
+def main() -> None:
+    try:
+        app(prog_name="rna")
+    except RnaError as error:
+        if os.environ.get("RNA_DEBUG"):
+            raise
+        progress(f"rna: {' '.join(str(error).split())}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        progress(f"rna: {error}. Check the path, its permissions and the free space.")
+        sys.exit(1)

@@ -1,0 +1,124 @@
+"""``rna replay`` and ``rna fork``."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rna.cli import asking, results
+from rna.cli.filters import Selection, selecting
+from rna.cli.options import AppOption, StoreOption, app_named, load_agent, open_store
+from rna.cli.output import JsonFlag, emit, progress, say
+from rna.errors import InputError, RnaError
+
+if TYPE_CHECKING:
+    from rna.episodes.divergence import Replay
+
+
+@selecting
+def replay(
+    selection: Selection,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="[ID|FILE]...")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every episode in the store.")] = False,
+    app: AppOption = None,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run episodes again from their records, offline. With --app, against today's code."""
+    from rna.runtime import replaying
+    from rna.runtime.loop import wait_for
+
+    if bool(sources) == bool(selection.filters or everything):
+        raise InputError("Name episodes or export files; or choose them with filters or --all.")
+    agent = load_agent(named, store) if (named := app_named(app)) else None
+    opened = agent.store if agent else open_store(store)
+    filters = {"agent": agent.name, **selection.filters} if agent else selection.filters
+    chosen = sources or [each.episode_id for each in opened.scan(**filters) if not each.erased]
+    if not chosen:
+        raise InputError("No episode matches, so nothing was replayed. See: rna episodes list")
+    bad = 0
+    for source in chosen:
+        try:
+            report = (
+                agent.replay(source) if agent else wait_for(replaying.replay(opened.load(source)))
+            )
+        except RnaError as error:
+            if len(chosen) == 1:
+                raise
+            progress(f"rna: {error}")
+            bad += 1
+            continue
+        bad += not report.identical
+        emit(report) if as_json else _show(report, alone=len(chosen) == 1)
+    if len(chosen) > 1:
+        progress(f"{len(chosen) - bad} of {len(chosen)} episodes replayed identically.")
+    if bad:
+        raise typer.Exit(1)
+
+
+def _show(report: Replay, *, alone: bool) -> None:
+    if (found := report.divergence) is not None:
+        say(f"{report.episode_id}: diverged at {found.address} ({found.seam}): {found.message}")
+        for difference in found.differences:
+            say(f"  {difference}")
+        return
+    if report.playback:
+        say(f"{report.episode_id}: verified playback of another machine version; nothing was run")
+    else:
+        unfinished = "" if report.finished else ", as far as its unfinished record goes"
+        say(f"{report.episode_id}: identical{unfinished}")
+    if report.served_whole:
+        say(f"  Served from the record, not run: {', '.join(report.served_whole)}")
+    if alone and report.result is not None:
+        results.show(report.result)
+
+
+def fork(
+    episode_id: Annotated[str, typer.Argument(metavar="ID")],
+    at: Annotated[str | None, typer.Option(help="The step or address to go again from.")] = None,
+    question: Annotated[str | None, typer.Option(help="Another question.")] = None,
+    result: Annotated[
+        list[str] | None, typer.Option(metavar="STEP=JSON", help="Another result for a step.")
+    ] = None,
+    instructions: Annotated[str | None, typer.Option(help="Other instructions.")] = None,
+    model: asking.ModelOption = None,
+    evaluator: asking.EvaluatorOption = None,
+    docs: asking.DocsOption = None,
+    allow_writes: Annotated[bool, typer.Option("--allow-writes", help="Let writes run.")] = False,
+    app: AppOption = None,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Try a change against an episode. What it leaves unchanged is served, and costs nothing."""
+    changes: dict[str, Any] = {"at": at, "question": question, "instructions": instructions}
+    if app_named(app):
+        agent = asking.agent_for(app, store, asking.Setup(tuple(docs or ())))
+        changes |= {"model": model, "evaluator": evaluator}
+    else:
+        opened = open_store(store)
+        setup = asking.Setup(tuple(docs or ()), model, evaluator)
+        agent = setup.over(opened, episode_id).agent(opened)
+    given = {key: value for key, value in changes.items() if value is not None}
+    forked = agent.fork(
+        episode_id, results=dict(map(_supplied, result or ())), allow_writes=allow_writes, **given
+    )
+    progress(f"Compare with: rna episodes diff {episode_id} {forked.episode_id}")
+    results.finish(forked, as_json)
+
+
+def _supplied(text: str) -> tuple[str, object]:
+    step, equals, value = text.partition("=")
+    if not step or not equals:
+        raise InputError(f"--result {text} has no value. Write it as STEP=JSON.")
+    return step, json_or_text(value, "--result")
+
+
+def json_or_text(value: str, option: str) -> Any:
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError) as error:
+        if value.lstrip()[:1] in ("{", "["):
+            raise InputError(f"{option} is not valid JSON ({error}). Mend it.") from error
+        return value
