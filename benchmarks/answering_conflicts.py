@@ -12,7 +12,7 @@ from pathlib import Path
 from verifying_data import corpus, half, rows
 
 from rna import Agent, FixedPlanner, Passage, Plan, Step, tool
-from rna.evaluator.marking import is_right
+from rna.evaluator.labels import is_right
 
 
 async def outcome(row, documents, store):

@@ -94,6 +94,11 @@ def fingerprint(seam: Component) -> str:
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
+def require_shares(max_error: float, confidence: float) -> None:
+    if not (0 < max_error < 1 and 0 < confidence < 1):
+        raise InputError("The error and the confidence are shares: give each between 0 and 1.")
+
+
 def calibrate(
     labels: Sequence[Label], max_error: float, confidence: float, *, loosest: float = LOOSEST
 ) -> Calibration:
@@ -101,8 +106,7 @@ def calibrate(
 
     Where only episodes that scored above some level could be labelled, pass that as ``loosest``.
     """
-    if not (0 < max_error < 1 and 0 < confidence < 1):
-        raise InputError("The error and the confidence are shares: give each between 0 and 1.")
+    require_shares(max_error, confidence)
     grid = [t for t in _GRID if t > loosest] + [max(loosest, LOOSEST)]
     counts = [_counts(labels, threshold) for threshold in grid]
     chosen = _certified(grid, counts, max_error, confidence)

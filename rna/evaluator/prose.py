@@ -15,9 +15,13 @@ _FRAMING = re.compile(
     re.IGNORECASE,
 )
 _ASIDE = re.compile(
-    r"^(?:here(?:'s| is| are)\b.*\b(?:summary|overview|answer|steps)\b"
+    r"^(?:here(?:'s| is| are)\b.*\b(?:summary|overview|answer|steps)\b.*:"
     r"|i hope\b|hope (?:this|that)\b|(?:please )?let me know\b|i(?:'m| am) (?:sorry|happy)\b"
-    r"|(?:i(?:'m| am) )?unable to answer\b|i (?:cannot|can't|do not|don't) (?:answer|know)\b)",
+    r"|(?:\w+, )?(?:i(?:'m| am) )?unable to answer\b"
+    r"|(?:\w+, )?i (?:can|cannot|can't|do not|don't) (?:\w+ly )?(?:answer|know|help)\b"
+    r"|(?:\w+, )?(?:the|these) (?:given |provided )?(?:passages?|sources?|context) "
+    r"(?:provided )?do(?:es)? not (?:\w+ly )?(?:mention|provide|contain|specify|say|give)\b"
+    r"|[^,]*,?[^,]*\banswer cannot be (?:given|provided|determined)\b)[^0-9]*$",
     re.IGNORECASE,
 )
 _POINTER = re.compile(

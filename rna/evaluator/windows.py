@@ -42,6 +42,20 @@ class Windows:
         """The same statements in reading order, as one text."""
         return " ".join(self._all[i].statement.text for i in sorted(self._choose(claim, chars)))
 
+    def surroundings(self, claim: str, chars: int) -> str:
+        """The premise, and as much of the text around its statements as ``chars`` allows.
+
+        A paraphrase or a pronoun shares no word with the claim, but it is usually near one.
+        """
+        chosen = self._choose(claim, chars * 2 // 3)
+        room = chars - sum(len(self._all[index].statement.text) for index in chosen)
+        rest = sorted(set(range(len(self._all))).difference(chosen))
+        for index in sorted(rest, key=lambda i: min(abs(i - near) for near in chosen)):
+            if (size := len(self._all[index].statement.text)) <= room:
+                chosen.append(index)
+                room -= size
+        return " ".join(self._all[index].statement.text for index in sorted(chosen))
+
     def has(self, claim: str) -> bool:
         """Whether ``claim`` is one of the statements, word for word."""
         return any(claim == located.statement.text for located in self._all)

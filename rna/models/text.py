@@ -26,6 +26,7 @@ _ABBREVIATED = frozenset(_ABBREVIATIONS.split())
 LIST_MARK = re.compile(r"\s*(?:[-*+•]|\(?\d{1,2}[.)])\s+")
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _STOP = re.compile(r"[.!?]+[\"'”’)\]*]*\s+(?=[\"'“‘(\[*]*(\w))|[。！？]")
+_PLURAL = re.compile(r"(?<=\w\w(?:ay|ey|al))s$")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ings?|ments?|ions?|ie[sd]|ed|es|ly|al|(?<!s)s|e|y)$")
 
 
@@ -59,7 +60,7 @@ def stem(word: str) -> str:
     if word[0].isdigit():
         digits = word.replace(",", "")
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
-    root = _SUFFIX.sub("", word)
+    root = _SUFFIX.sub("", _PLURAL.sub("", word))
     return (root[:-1] if len(root) > 3 and root[-1] == root[-2] else root)[:7]
 
 

@@ -1,0 +1,148 @@
+"""``rna calibrate``."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rna.cli import asking, options
+from rna.cli.output import JsonFlag, emit, home, progress, say
+from rna.errors import InputError, RnaError
+
+if TYPE_CHECKING:
+    from rna.agent import Agent
+    from rna.contracts.principal import Principal
+    from rna.episodes.episode import Episode
+    from rna.knowledge.rows import Row
+
+_PROGRESS_SECONDS = 5
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_FILE_HELP = "JSON Lines or CSV: question and answers, or episode_id and either answers or right."
+
+
+def calibrate(
+    file: Annotated[str, typer.Argument(help=_FILE_HELP)],
+    max_error: Annotated[
+        float, typer.Option(help="The share of answers that may be wrong.")
+    ] = 0.05,
+    confidence: Annotated[float, typer.Option(help="How sure to be of that.")] = 0.95,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", help="Default: calibration.json in $RNA_HOME.")
+    ] = None,
+    docs: asking.DocsOption = None,
+    model: asking.ModelOption = None,
+    evaluator: asking.EvaluatorOption = None,
+    principal: options.PrincipalOption = None,
+    scope: options.ScopeOption = None,
+    tenant: options.TenantOption = None,
+    app: options.AppOption = None,
+    store: options.StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Choose the threshold that bounds the error among answered questions."""
+    from rna.evaluator import calibration, labels
+    from rna.knowledge.rows import read_rows
+
+    calibration.require_shares(max_error, confidence)
+    rows = read_rows(file, [])
+    truths = [_truth(row) for row in rows]
+    if all(row.fields.get("episode_id") for row in rows):
+        episodes = _recorded(rows, store, app)
+    else:
+        questions = [_question(row, truth) for row, truth in zip(rows, truths, strict=True)]
+        profile = None if options.app_named(app) else "unattended"
+        setup = asking.Setup(tuple(docs or ()), model, evaluator, profile=profile)
+        caller = options.principal_of(principal, scope, tenant)
+        episodes = _ask(asking.agent_for(app, store, setup), questions, caller)
+        _keep(episodes, truths)
+    made = calibration.calibrate(
+        list(map(labels.label, episodes, truths)),
+        max_error,
+        confidence,
+        loosest=labels.loosest(episodes),
+    ).model_copy(update=labels.made_with(episodes))
+    path = output or str(home() / "calibration.json")
+    made.save(path)
+    if as_json:
+        emit({"path": path, **made.model_dump()})
+        return
+    say(
+        f"From a score of {made.threshold:g}, at most {max_error * 100:g}% of answers are wrong, "
+        f"with {confidence * 100:g}% confidence.\n"
+        f"Of {made.labels} labelled episodes it answers {made.answered}, {made.wrong} wrongly. "
+        f"Yield: {made.yield_after:.2f}, against {made.yield_before:.2f} with no bound.\n"
+        f"Use it with: rna ask --calibration {path}"
+    )
+
+
+def _truth(row: Row) -> bool | list[str]:
+    right = row.fields.get("right")
+    if right not in (None, ""):
+        if str(right).lower() not in _TRUTHS:
+            raise InputError(f"{row.where}: 'right' must be true or false. Mend that line.")
+        return _TRUTHS[str(right).lower()]
+    name = "answers" if "answers" in row.fields else "answer"
+    if name not in row.fields:
+        raise InputError(f"{row.where} has no 'answers'. List them, or give [] if there is none.")
+    given = row.fields[name]
+    if isinstance(given, str) and given.startswith("["):
+        try:
+            given = json.loads(given)
+        except ValueError as error:
+            raise InputError(f"{row.where}: {name!r} is not a JSON list. Mend it.") from error
+    listed = given if isinstance(given, list) else [given]
+    if any(isinstance(answer, dict | list) for answer in listed):
+        raise InputError(f"{row.where}: {name!r} must be text or a list of texts. Mend it.")
+    return [str(answer) for answer in listed if answer not in (None, "")]
+
+
+def _question(row: Row, truth: bool | list[str]) -> str:
+    from rna.runtime.starting import require_question
+
+    if isinstance(truth, bool):
+        raise InputError(f"{row.where}: 'right' labels an episode. Give every row an 'episode_id'.")
+    text = row.text("question")
+    try:
+        return require_question(text)
+    except InputError as error:
+        raise InputError(f"{row.where}: {error}") from error
+
+
+def _recorded(rows: Sequence[Row], store: str | None, app: str | None) -> list[Episode]:
+    opened = options.open_store(store, app)
+    episodes: dict[str, Episode] = {}
+    for row in rows:
+        episode = opened.get(row.text("episode_id"))
+        if episodes.setdefault(episode.id, episode) is not episode:
+            raise InputError(f"{row.where} repeats episode {episode.id}. Label each one once.")
+    return list(episodes.values())
+
+
+def _ask(agent: Agent, questions: Sequence[str], caller: Principal) -> list[Episode]:
+    episodes, told = [], time.monotonic()
+    for number, question in enumerate(questions, 1):
+        result = agent.run(question, principal=caller, tags=["calibration"])
+        if result.status == "failed":
+            if number == 1:
+                raise RnaError(f"The first question failed: {result.reason}")
+            progress(f"Episode {result.episode_id} failed, and counts as unanswered.")
+        episodes.append(agent.store.get(result.episode_id))
+        if time.monotonic() - told > _PROGRESS_SECONDS:
+            told = time.monotonic()
+            progress(f"Asked {number} of {len(questions)}")
+    return episodes
+
+
+def _keep(episodes: Sequence[Episode], truths: Sequence[bool | list[str]]) -> None:
+    """Asking is the costly part, and another bound can be tried on the same episodes."""
+    path = home() / "calibration-labels.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pairs = zip(episodes, truths, strict=True)
+    path.write_text(
+        "".join(f"{json.dumps({'episode_id': e.id, 'answers': t})}\n" for e, t in pairs)
+    )
+    progress(f"To try another bound without asking again: rna calibrate {path}")
