@@ -22,6 +22,7 @@ from rna.cli import (
     options,
     replay,
     resume,
+    review,
     tracing,
 )
 from rna.cli.output import progress, say
@@ -57,6 +58,8 @@ app.command()(operations.tools)
 app.command()(operations.costs)
 app.add_typer(episodes.commands, name="episodes", no_args_is_help=True)
 app.add_typer(resume.escalations, name="escalations", no_args_is_help=True)
+app.add_typer(review.audit, name="audit", no_args_is_help=True)
+app.add_typer(review.memory, name="memory", no_args_is_help=True)
 app.add_typer(operations.db, name="db", no_args_is_help=True)
 
 

@@ -51,6 +51,8 @@ class Result(Frozen):
     escalations: tuple[Escalation, ...] = ()
     """Those that still wait for a decision."""
     cost: Cost = Cost()
+    output: Json = None
+    """The answer as an instance of the agent's ``output`` type, if it has one."""
 
     @property
     def trace(self) -> Trace:

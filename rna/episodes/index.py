@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -151,7 +152,16 @@ def cost_rows(record: Record, number: int) -> list[dict[str, Json]]:
     ]
 
 
-def close_rows(connection: sa.Connection, number: int, record: Record) -> None:
+def _sampled(record: Record) -> bool:
+    """For the audit, among answers that the agent gave by itself and a caller really got."""
+    share = record.start["agent"].get("audit", 0)
+    if not share or "fork" in record.start or "claims" not in record.ending:
+        return False
+    reviewed = any(address.startswith("review.") for address in record.results)
+    return not reviewed and random.SystemRandom().random() < share
+
+
+def close_rows(database: Database, connection: sa.Connection, number: int, record: Record) -> None:
     """Bring the status and the costs up to date, when a driver lets go of an episode."""
     episodes, costs, escalations = schema.episodes, schema.costs, schema.escalations
     columns = closing_columns(record)
@@ -159,6 +169,9 @@ def close_rows(connection: sa.Connection, number: int, record: Record) -> None:
     connection.execute(costs.delete().where(costs.c.episode == number))
     if rows := cost_rows(record, number):
         connection.execute(costs.insert(), rows)
+    if columns["status"] == "answered" and _sampled(record):
+        row = {"episode": number, "created": columns["ended"]}
+        connection.execute(database.insert_new(schema.reviews), row)
     finished = columns["status"] not in (RUNNING, "escalated")
     if finished and any(event.kind == "escalation" for event in record.events):
         connection.execute(

@@ -123,7 +123,7 @@ class Leases:
                 if cancel is not None or connection.scalar(waiting.limit(1)) is not None:
                     lease.saw(cancel)
                     return False
-            index.close_rows(connection, lease.number, record)
+            index.close_rows(self._database, connection, lease.number, record)
             self._update(connection, lease, {"holder": None, "expires": None, "cancel": None})
         with self._lock:
             self._held.discard(lease)

@@ -149,7 +149,7 @@ class Store:
         with self._database.write() as connection:
             number = self._leases.insert(connection, chain, columns | {"imported": True}, batch)
             if number is not None:
-                index.close_rows(connection, number, record)
+                index.close_rows(self._database, connection, number, record)
         if number is None and chain.head not in (
             e.hash for e in self._chain(chain.episode_id).sealed
         ):

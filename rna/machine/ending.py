@@ -35,7 +35,8 @@ def result_of(run: Run, route: Route) -> Result:
         answer=answer,
         confidence=verdict and verdict.score,
         calibrated=bool(verdict and verdict.thresholds.calibrated),
-        reason=route.why,
+        reason="; ".join(filter(None, (route.why, run.asked and f"read as: {run.question}")))
+        or None,
         claims=verdict.claims if verdict else (),
         findings=verdict.findings if verdict else (),
         conflicts=verdict.conflicts if verdict else (),
@@ -56,7 +57,7 @@ def _done(actions: tuple[Action, ...]) -> str:
 
 def worth_remembering(run: Run, result: Result) -> list[tuple[str, str]]:
     """The user's words, the writes that were made, and claims that were verified or approved."""
-    items = [("user", run.question)]
+    items = [("user", run.asked or run.question)]
     items += [
         ("action", f"{each.tool} was run with {as_text(each.args)}")
         for each in result.actions

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
+
+from rna.contracts.base import Json
 from rna.contracts.claims import Draft, Finding, Verdict
 from rna.contracts.seams import EvaluationRequest, ReasonRequest
 from rna.contracts.updates import Judged
 from rna.episodes.cursor import Waiting
+from rna.episodes.values import as_text
 from rna.errors import CallFailed
 from rna.evaluator.base import Evaluator
 from rna.machine.state import Run
@@ -50,7 +55,7 @@ async def evaluate(run: Run) -> None:
         return
 
     async def ask(evaluator: Evaluator) -> object:
-        request = EvaluationRequest(**run.shared(run.evidence), draft=draft)
+        request = EvaluationRequest(**run.shared(run.evidence), draft=_in_words(run, draft))
         return Verdict.model_validate(await evaluator.evaluate(request, here))
 
     verdict = Verdict.model_validate(
@@ -66,6 +71,26 @@ async def evaluate(run: Run) -> None:
     run.verdict = verdict
     kinds = tuple(finding.kind for finding in verdict.findings)
     run.tell(lambda: Judged(episode_id=here.episode_id, score=verdict.score, findings=kinds))
+
+
+def _in_words(run: Run, draft: Draft) -> Draft:
+    """A verifier judges statements, so a structured answer reaches it as a field a line."""
+    if run.description.output is None:
+        return draft
+    return draft.model_copy(
+        update={"answer": "\n".join(_fields(json.loads(draft.answer or ""), ""))}
+    )
+
+
+def _fields(value: Json, name: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields(item, f"{name} {key.replace('_', ' ')}".strip())
+    elif isinstance(value, list):
+        for item in value:
+            yield from _fields(item, name)
+    elif value is not None:
+        yield f"{name}: {as_text(value)}."
 
 
 async def _output_problem(run: Run, draft: Draft) -> str | None:

@@ -19,6 +19,8 @@ from rna.tools.evidence import pack
 
 
 async def plan(run: Run) -> None:
+    if not run.round and run.memory:
+        await _restate(run)
     run.round += 1
     here = run.cursor.child(f"plan.{run.round}")
     described, toolbox = run.description, run.parts.toolbox
@@ -42,6 +44,16 @@ async def plan(run: Run) -> None:
     if not run.outcomes:
         raise CallFailed(reason)
     run.plan, run.doubt = Plan(), run.doubt or reason  # what has been gathered may be enough
+
+
+async def _restate(run: Run) -> None:
+    here, code = run.cursor.child("plan.0"), run.parts.seams["planner"].code
+    if hasattr(code, "restate") or here.address in here.journal.record.results:
+        asked = run.question
+        run.question = await run.consult(
+            "planner", here, (), {}, lambda planner: planner.restate(asked, run.memory, here)
+        )
+        run.asked = None if run.question == asked else asked
 
 
 async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[str]) -> Plan | str:

@@ -45,6 +45,8 @@ class Run:
     parts: Parts
     cursor: Cursor
     question: str
+    asked: str | None = None
+    """The user's own words, when ``question`` is the planner's restatement of them."""
     untrusted: bool = False
     memory: tuple[Recollection, ...] = ()
     listener: Callable[[Update], None] | None = None

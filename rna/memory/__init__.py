@@ -1,1 +1,5 @@
 """Verified conversation memory."""
+
+from rna.memory.conversations import Conversations
+
+__all__ = ["Conversations"]

@@ -14,6 +14,10 @@ class BadPlan(ValueError):
 
 
 class Planner(Protocol):
-    """Turns a request, and later the evidence and feedback, into steps."""
+    """Turns a request, and later the evidence and feedback, into steps.
+
+    It may also have ``async restate(question, memory, context) -> str``. In a conversation, every
+    seam is then given that wording of the question, and the result's reason says so.
+    """
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan: ...

@@ -1,4 +1,4 @@
-"""A planner that needs no model: it searches, follows what it found, and reads if that fails."""
+"""A planner that needs no model: it searches, follows what it found, and reads if that is weak."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import Self
 
 from rna.contracts.base import Component, Json
 from rna.contracts.context import Context
-from rna.contracts.evidence import Evidence
+from rna.contracts.evidence import Evidence, Recollection
 from rna.contracts.plan import Plan, Step
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
-from rna.models import questions
+from rna.memory.follow_ups import standalone
+from rna.models import questions, tokens
 from rna.models.names import new_names
 from rna.models.statements import heading
 from rna.models.text import coverage
@@ -20,16 +21,19 @@ _Call = tuple[ToolSpec, dict[str, Json]]
 
 _LEADS = 2
 _PER_LEAD = 3
+_CONVINCING = 0.5
 _SMALL_CORPUS = 16_384
 _LONG_DOCUMENT = 1024
 _SHORTLIST = 3
 _CALLS_PER_DOCUMENT = 2
-_CALLS_TO_ANSWER = 10
 _TOKENS_PER_SECOND = 1000
 
 
 class KeylessPlanner:
-    """Uses the tools that `Knowledge` and `Files` make, and any other whose hints give a role."""
+    """Uses the tools that `Knowledge` and `Files` make, and your own retrievers.
+
+    A retriever is a read tool that returns passages and needs only one argument, a string.
+    """
 
     def describe(self) -> Component:
         return Component(name="rna.KeylessPlanner")
@@ -38,12 +42,15 @@ class KeylessPlanner:
     def restore(cls, settings: Mapping[str, Json]) -> Self:
         return cls()
 
+    async def restate(self, question: str, memory: Sequence[Recollection], context: Context) -> str:
+        return standalone(question, memory)
+
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
-        if not request.done:
+        if request.round == 1:
             return _plan(request, _first_look(request), final=False)
-        if request.feedback:
-            return _plan(request, _closer_look(request), final=True)
-        return _plan(request, _second_hop(request) if request.round == 2 else [], final=True)
+        if request.round == 2:
+            return _plan(request, [*_second_hop(request), *_closer_look(request)], final=True)
+        return Plan()
 
 
 def _plan(request: PlanRequest, calls: Sequence[_Call], *, final: bool) -> Plan:
@@ -76,7 +83,22 @@ def _queries(request: PlanRequest) -> list[str]:
 
 
 def _first_look(request: PlanRequest) -> list[_Call]:
-    return [(tool, {"query": query}) for query in _queries(request) for tool in _cheapest(request)]
+    ways = [(tool, "query") for tool in _cheapest(request)]
+    ways += [(tool, name) for tool in request.tools if (name := _retriever_argument(tool))]
+    return [(tool, {name: query}) for query in _queries(request) for tool, name in ways]
+
+
+def _retriever_argument(tool: ToolSpec) -> str | None:
+    required = tool.parameters.get("required", [])
+    if (
+        tool.effect != "read"
+        or tool.returns != "passages"
+        or "role" in tool.hints
+        or len(required) != 1
+    ):
+        return None
+    schema = tool.parameters.get("properties", {}).get(required[0], {})
+    return str(required[0]) if schema.get("type") == "string" else None
 
 
 def _second_hop(request: PlanRequest) -> list[_Call]:
@@ -85,23 +107,25 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
     ]
     calls: list[_Call] = []
     for query in _queries(request):
-        sources = [done.result for done in request.done if done.args.get("query") == query]
-        found = [_text(item) for item in request.evidence if _is_among(item, sources)][:_LEADS]
+        found = [_text(item) for item in _found_by(request, query)[:_LEADS]]
         # Even one word that the best passage lacks ("born", "wife") can be the second hop.
-        if not found or coverage(query, found[0]) == 1:
-            continue
-        leads = [text for text in found if new_names(text, query)]
-        calls += [
-            (tool, {"query": query, "follow": lead, "k": _PER_LEAD})
-            for lead in leads
-            for tool in tools
-        ]
+        if found and coverage(query, found[0]) < 1:
+            leads = [text for text in found if new_names(text, query)]
+            calls += [
+                (tool, {"query": query, "follow": lead, "k": _PER_LEAD})
+                for lead in leads
+                for tool in tools
+            ]
     return calls
 
 
-def _is_among(item: Evidence, results: Sequence[Json]) -> bool:
+def _found_by(request: PlanRequest, query: str) -> list[Evidence]:
+    """By result, since a passage that two steps found is evidence under only the first."""
+    results = (done.result for done in request.done if query in done.args.values())
     lists = (each.get("passages") if isinstance(each, dict) else each for each in results)
-    return any(passage["text"] == item.text for each in lists for passage in each or ())
+    texts = [each["text"] for passages in lists for each in passages or ()]
+    found = [item for item in request.evidence if item.text in texts]
+    return sorted(found, key=lambda item: -(item.score or 0))
 
 
 def _text(item: Evidence) -> str:
@@ -109,32 +133,35 @@ def _text(item: Evidence) -> str:
 
 
 def _closer_look(request: PlanRequest) -> list[_Call]:
-    """Search gave no answer: read a small corpus whole, or the likeliest long documents."""
-    used = {done.tool for done in request.done}
-    readers = [*_tools(request, "read"), *_tools(request, "hybrid")]
-    if any(tool.name in used and tool.hints.get("indexed") for tool in readers):
+    """Where search found nothing convincing: a small corpus whole, or the likeliest long documents."""
+    if not _tools(request, "search"):
         return []
-    queries = _queries(request)
-    for tool in readers:
-        documents, tokens = tool.hints.get("documents"), tool.hints.get("tokens")
-        if tool.name in used or not documents or not tokens:
+    weak = [
+        query
+        for query in _queries(request)
+        if all((item.score or 0) < _CONVINCING for item in _found_by(request, query))
+    ]
+    seen = sum(tokens.estimate(item.text) for item in request.evidence)
+    for tool in (*_tools(request, "read"), *_tools(request, "hybrid")):
+        documents, size = tool.hints.get("documents"), tool.hints.get("tokens")
+        # Sizes are rounded up to a power of two, so half may be all there is.
+        if not (tool.hints.get("indexed") and documents and size) or seen > size / 2:
             continue
         if tool.hints["role"] == "read":
-            suits, more = tokens <= _SMALL_CORPUS, {}
+            suits, more = size <= _SMALL_CORPUS, {}
         else:
-            suits, more = tokens / documents >= _LONG_DOCUMENT, {"k": _SHORTLIST}
-            documents, tokens = _SHORTLIST, _SHORTLIST * tokens / documents
-            suits = suits and tokens <= 4 * _SMALL_CORPUS
-        if suits and _affordable(request, documents * len(queries), tokens * len(queries)):
-            return [(tool, {"query": query, **more}) for query in queries]
+            suits, more = _LONG_DOCUMENT <= size / documents <= _SMALL_CORPUS, {"k": _SHORTLIST}
+            documents, size = _SHORTLIST, _SHORTLIST * size / documents
+        if suits and _affordable(request, documents * len(weak), size * len(weak)):
+            return [(tool, {"query": query, **more}) for query in weak]
     return []
 
 
-def _affordable(request: PlanRequest, documents: int, tokens: float) -> bool:
-    budget = request.budget
+def _affordable(request: PlanRequest, documents: int, size: float) -> bool:
+    """Whether reading would take at most half of the budget, leaving the rest for the answer."""
     needs = (
-        (budget.calls, len(request.done) + documents * _CALLS_PER_DOCUMENT + 2 * _CALLS_TO_ANSWER),
-        (budget.tokens, tokens * 2),
-        (budget.seconds, tokens / _TOKENS_PER_SECOND * 2),
+        (request.budget.calls, documents * _CALLS_PER_DOCUMENT),
+        (request.budget.tokens, size),
+        (request.budget.seconds, size / _TOKENS_PER_SECOND),
     )
-    return all(limit is None or need <= limit for limit, need in needs)
+    return all(limit is None or need <= limit / 2 for limit, need in needs)

@@ -91,7 +91,7 @@ class Runner:
         }
         specs = {spec.name: spec for spec in described.tools}
         toolbox = Toolbox(specs, code.tools, code.policy, code.deps, delegates)
-        check = code.output and functools.partial(_output_problem, code.output)
+        check = code.output and functools.partial(output_problem, code.output)
         return Run(
             Parts(described, code.seams, toolbox, check), cursor, question, listener=self.listener
         )
@@ -138,7 +138,7 @@ class Runner:
         return Delegated(result, (*run.outcomes, *run.nested), tuple(run.writes))
 
 
-def _output_problem(output: type[BaseModel], answer: str) -> str | None:
+def output_problem(output: type[BaseModel], answer: str) -> str | None:
     try:
         output.model_validate_json(answer)
     except ValidationError as error:
