@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _MODES = ("search", "read", "hybrid")
 _PROGRESS_SECONDS = 2
+_MOST_UNASKED = 128
+"""Documents, or thousands of tokens, above which only ``--mode read`` reads them all."""
 _KINDS = "text, Markdown, HTML, PDF, DOCX, XLSX, CSV, TSV, JSON or JSON Lines"
 
 
@@ -77,7 +79,7 @@ def search(
 
 
 def knowledge_tools(docs: Sequence[str], mode: str | None, model: str | None = None) -> list[Tool]:
-    """Tools over ``docs``, or else the default index. With no mode, the planner gets all three."""
+    """Tools over ``docs``, or else the default index. With no mode, the planner chooses."""
     from rna.knowledge import Files
 
     if mode not in (None, *_MODES):
@@ -88,6 +90,11 @@ def knowledge_tools(docs: Sequence[str], mode: str | None, model: str | None = N
     # Built first, since it is what notices an empty index before an episode starts.
     read = knowledge.as_tool("read", model=model)
     tools = [knowledge.as_tool(), knowledge.as_tool("hybrid", model=model), read]
+    if (
+        mode is None
+        and max(read.spec.hints["tokens"] / 1024, read.spec.hints["documents"]) > _MOST_UNASKED
+    ):
+        tools.remove(read)
     return [tool for tool in tools if mode in (None, tool.spec.hints["role"])]
 
 

@@ -133,7 +133,7 @@ def _text(item: Evidence) -> str:
 
 
 def _closer_look(request: PlanRequest) -> list[_Call]:
-    """Where search found nothing convincing: a small corpus whole, or the likeliest long documents."""
+    """If search was unconvincing, read a small corpus or the likeliest long documents."""
     if not _tools(request, "search"):
         return []
     weak = [

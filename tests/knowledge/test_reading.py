@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import BaseModel
 
-from rna.contracts.principal import Principal
+from rna import Agent, Budget, Principal
 from rna.errors import InputError
 from rna.knowledge import Files, Knowledge, tools
+from rna.testing import EchoReasoner, FixedEvaluator
 from tests.knowledge.support import WordEmbeddings, call, pdf, texts, write
 
 
@@ -190,3 +192,26 @@ async def test_the_local_models_read_with_no_key(docs):
     )
     assert texts(found.passages) == ["Refunds over 500 EUR need a manager."]
     assert "accepts images" in found.problems[0]
+
+
+def reading_agent(docs, model, store, **settings):
+    write(docs, {f"{n}.txt": f"Unit {n} has a deposit." for n in range(12)})
+    seams = {"reasoner": EchoReasoner(), "evaluator": FixedEvaluator(1)}
+    return Agent(tools=[Files(docs).as_tool(model=model)], store=store, **seams, **settings)
+
+
+def test_an_episode_that_read_replays_without_the_files_or_the_model(docs, store):
+    model = Judge()
+    agent = reading_agent(docs, model, store)
+    result = agent.run("Which units have a deposit?")
+    assert len(result.evidence) == 12
+    shutil.rmtree(docs)
+    assert agent.replay(result.episode_id).identical
+    assert len(model.seen) == 12
+
+
+def test_reading_stops_at_the_budget(docs, store):
+    model = Judge()
+    result = reading_agent(docs, model, store, budget=Budget(calls=5)).run("Which units?")
+    assert (result.status, len(model.seen)) == ("inconclusive", 5)
+    assert "budget" in result.reason
