@@ -26,6 +26,7 @@ from rna.runtime import replaying
 from rna.runtime.blueprint import Blueprint, Changes, fork
 from rna.runtime.engine import Notify
 from rna.runtime.loop import iterate, wait_for
+from rna.runtime.node import as_node
 from rna.runtime.runnable import Input, request_of, streamed, traced
 
 if TYPE_CHECKING:
@@ -205,9 +206,10 @@ class Agent(Runnable[Input, Result]):
         engine = self._engine
         episode = await self.store._database.run(self.store.load, episode_id)
         assert engine.code is not None
-        return await replaying.replay(episode, (engine.description, engine.code), engine.redact)
+        report = await replaying.replay(episode, (engine.description, engine.code), engine.redact)
+        return report.model_copy(update={"result": report.result and engine.typed(report.result)})
 
-    def as_tool(
+    def as_tool(  # type: ignore[override]
         self,
         name: str | None = None,
         description: str | None = None,
@@ -218,6 +220,10 @@ class Agent(Runnable[Input, Result]):
     ) -> Tool:
         """As another agent's tool. A caller needs ``scopes``, and passes on at most ``grant``."""
         return self._blueprint.as_tool(self._engine, name, description, scopes, grant, approval)
+
+    def as_node(self, question: str = "question", result: str = "result") -> Runnable[Any, Any]:
+        """As a LangGraph node between two keys of its state. An escalation is an interrupt."""
+        return as_node(self, question, result)
 
     def _on(self, store: Store) -> Agent:
         """The same agent, recording in another store."""

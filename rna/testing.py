@@ -36,7 +36,7 @@ class ScriptedModel(BaseChatModel):
     """
 
     model_name: str = "scripted"
-    rna_price: ClassVar[Price] = Price(input=0, output=0)  # type: ignore[arg-type]
+    rna_price: ClassVar[Price] = Price(input=0, output=0)
     _replies: deque[Any] = PrivateAttr()
     _prompts: list[list[BaseMessage]] = PrivateAttr(default_factory=list)
 

@@ -34,8 +34,11 @@ def list_(
         say("No episode matches.")
     else:
         rows = (
-            [each.episode_id, selection.shown(each.started), each.status, each.agent]
-            + [
+            [
+                each.episode_id,
+                selection.shown(each.started),
+                each.status,
+                each.agent,
                 each.principal,
                 each.usd,
                 "(erased)" if each.erased else one_line(each.question or "", 60),

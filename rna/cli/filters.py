@@ -112,10 +112,10 @@ def moment(text: str, zone: tzinfo | None) -> tuple[datetime, timedelta]:
         )
     except (ValueError, OverflowError) as error:
         raise InputError(
-            f'{text!r} is not a time. Write one such as "2026-12-22 14:17", or 2h for two hours ago.'
+            f'{text!r} is not a time. Write one such as "2026-12-22 14:17", or 2h.'
         ) from error
     if first != second:
         raise InputError(
-            f"The clocks changed at {text}, so it occurs twice or never. Add an offset, like +01:00."
+            f"The clocks changed at {text}, so it is not one moment. Add an offset: +01:00."
         )
     return first, end - first if lasts.days else lasts

@@ -60,9 +60,8 @@ def tools(
         terms += [f"owner {spec.owner}"] * bool(spec.owner) + ["idempotent"] * spec.idempotent
         say(f"{each} ({', '.join(terms)}): {one_line(spec.description)}")
         say(f"  Scopes: {', '.join(sorted(spec.scopes)) or 'none'}")
-        say(
-            f"  For {caller.id}: {ruling['effect']} (rule: {ruling['rule']}) {ruling.get('reason') or ''}".rstrip()
-        )
+        why = f": {ruling['reason']}" if ruling["reason"] else ""
+        say(f"  For {caller.id}: {ruling['effect']} (rule: {ruling['rule']}){why}")
 
 
 def _ruling(toolbox: Toolbox, name: str, caller: Principal, args: Any) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def load_agent(app: str, store: str | None = None) -> Agent:
         raise InputError(f"--app {app} is a {type(agent).__name__}. Name an rna.Agent.")
     if store := store or given_first["store"]:
         key = agent.store._key
-        return agent._on(Store(store, signing_key=key and key.decode()))
+        return agent._on(Store(store, signing_key=key.decode() if key else None))
     return agent
 
 

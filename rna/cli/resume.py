@@ -124,9 +124,8 @@ def list_(
         if each.draft is not None:
             say(f"  Proposed: {' '.join((each.draft.answer or '').split())}")
         if each.decision is not None:
-            say(
-                f"  Decision: {each.decision.choice} by {each.decision.by} at {each.decision.at:%F %T} UTC"
-            )
+            made = each.decision
+            say(f"  Decision: {made.choice} by {made.by} at {made.at:%F %T} UTC")
         else:
             say(f"  Expires: {each.expires:%F %T} UTC")
     if not found:

@@ -112,9 +112,7 @@ def history(
         )
         table(["MEMORY", "EPISODE", "KIND", "TEXT"], rows)
     else:
-        say(
-            "Nothing is remembered. A thread belongs to one principal: check --principal and --tenant."
-        )
+        say("Nothing is remembered. A thread is one principal's: check --principal and --tenant.")
 
 
 @memory.command()

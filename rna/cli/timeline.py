@@ -23,9 +23,8 @@ def show(episode: Episode, zone: tzinfo | None, *, full: bool) -> None:
         if summary := _summary(entry):
             clock = entry.at.astimezone(zone).strftime("%H:%M:%S.%f")[:-3]
             where = entry.address.rpartition("/agent/")[2]
-            say(
-                f"{clock} {'  │ ' * entry.depth}{where or '-'}  {one_line(summary, 240)}{_price(entry)}"
-            )
+            what = one_line(summary, 240) + _price(entry)
+            say(f"{clock} {'  │ ' * entry.depth}{where or '-'}  {what}")
         if full and entry.kind in ("model", "tool", "read"):
             say(f"    request: {as_text(entry.request)}\n    result: {as_text(entry.result)}")
     result = episode.result
@@ -50,7 +49,8 @@ def _header(episode: Episode, zone: tzinfo | None) -> Iterator[str]:
     yield f"Episode   {episode.id}, {episode.status}, started {started}"
     yield f"Question  {one_line(episode.question, 500)}"
     tenant = f" of {principal.tenant}" if principal.tenant else ""
-    yield f"Principal {one_line(principal.id + tenant)}, scopes: {', '.join(sorted(principal.scopes)) or 'none'}"
+    scopes = ", ".join(sorted(principal.scopes)) or "none"
+    yield f"Principal {one_line(principal.id + tenant)}, scopes: {scopes}"
     yield f"Agent     {agent.name}, machine {agent.machine}, rna {episode.record.start['release']}"
     for role in ("planner", "reasoner", "evaluator"):
         seam = getattr(agent, role)

@@ -96,7 +96,7 @@ class Driver:
     async def drive(
         self, machine: Machine, *, redact: Redact | None = None, today: bool = True
     ) -> Result:
-        """If this raises, or its task is cancelled, the episode stays as committed, to be resumed."""
+        """If this raises or is cancelled, the episode stays as committed, to be resumed."""
         loop, lease = asyncio.get_running_loop(), self._writer.lease
         lease.on_cancel = lambda: loop.call_soon_threadsafe(self._heed, lease)
         began = time.perf_counter()

@@ -75,7 +75,7 @@ def _erase_one(connection: sa.Connection, number: int, episode_id: str, key: byt
     connection.execute(heads.update().where(heads.c.episode == number), sealed | cleared)
     columns = {**dict.fromkeys(_PERSONAL), "erased": True}
     if row.status in (index.RUNNING, "escalated"):
-        columns |= {"status": "cancelled", "ended": mark.at, "span": index.SPANS[-1]}  # type: ignore[dict-item]
+        columns |= {"status": "cancelled", "ended": mark.at, "span": index.SPANS[-1]}
     connection.execute(episodes.update().where(episodes.c.number == number), columns)
     _delete(connection, _CONTENT, [number])
 

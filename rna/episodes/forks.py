@@ -80,7 +80,9 @@ class Parent:
     def copy(self, event: Event) -> dict[str, Json]:
         """``event``'s data for the fork's own record: with its request, and at no cost."""
         asked = (self.record.asked(event.address) or event).data
-        request = {key: asked[key] for key in ("request", "digest") if key in asked}
+        request: dict[str, Json] = {
+            key: asked[key] for key in ("request", "digest") if key in asked
+        }
         kept = {
             key: item for key, item in event.data.items() if key not in ("cost", "ms", "overrun")
         }

@@ -171,7 +171,7 @@ class Journal:
             self._stop(error)
 
     def supplies(self, address: str, request: object) -> bool:
-        """Whether this is a fork that takes the call's result from elsewhere and performs nothing."""
+        """Whether this is a fork that takes the call's result from elsewhere."""
         if (event := self.record.asked(address)) is not None:
             return "from" in event.data
         return self._inherited(address, to_json(request), "") is not None
@@ -205,16 +205,15 @@ class Journal:
         return self.record.results.get(address)
 
     def _live(self, address: str, asked: Json) -> Live:
-        if self.live is not None:
-            return self.live
-        if self.record.ending is None:
-            raise EndOfRecord(address)
-        new = Difference(path="request", recorded="(absent)", now=self.redact(asked))
-        self._diverge(address, "this call is not in the record", (new,))
+        if self.live is None:
+            if self.record.ending is None:
+                raise EndOfRecord(address)
+            new = Difference(path="request", recorded="(absent)", now=self.redact(asked))
+            self._diverge(address, "this call is not in the record", (new,))
+        return self.live
 
     def _from_parent(self, address: str, asked: Json) -> Event | None:
-        event = self._parent and self._parent.result(address)
-        if self._parent is None or event is None:
+        if self._parent is None or (event := self._parent.result(address)) is None:
             return None
         return event if _matches(self._parent.record.asked(address) or event, asked) else None
 

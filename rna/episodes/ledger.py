@@ -123,7 +123,7 @@ class Ledger:
         metered = any(limit.usd is not None or limit.tokens is not None for limit in limits)
         if self._overrun and metered and (cost.usd != 0 or cost.tokens):
             raise Halted(
-                f"budget overrun: a call was billed more than was reserved, so {name} was not called",
+                f"budget overrun: a call cost more than was reserved, so {name} was not called",
                 code="budget",
             )
         for account in accounts:

@@ -147,7 +147,7 @@ class Live:
     async def _intend(
         self, address: str, asked: dict[str, Json], call: Call, reserve: Cost
     ) -> dict[str, Json]:
-        """Commit everything so far, and the intent if one is due. Gives the result's first fields."""
+        """Commit everything so far, with the intent if one is due. Begins the result's data."""
         data = {"name": call.name, **asked}
         if call.writes or reserve.usd != 0 or reserve.tokens:
             intent = {**data, "of": call.kind, "reserve": to_json(reserve)}

@@ -69,7 +69,7 @@ async def attempt(perform: Perform, timeout: float | None) -> Outcome:
         return Outcome(error=error_of(error), cost=Cost(calls=1) if free else None)
     cost = None
     if isinstance(returned, Metered):
-        returned, cost = returned.value, returned.cost
+        cost, returned = returned.cost, returned.value
     try:
         value = to_json(returned)
         size = len((value if isinstance(value, str) else dumps(value)).encode())

@@ -46,7 +46,7 @@ def read_rows(path: str | os.PathLike[str], required: Sequence[str]) -> list[Row
     """Every row, each with the ``required`` fields, or an error naming the line and the field."""
     text = _text(Path(path))
     is_json = text.lstrip()[:1] in ("{", "[") and Path(path).suffix.lower() not in (".csv", ".tsv")
-    rows = []
+    rows: list[Row] = []
     for line, found in _json(text, path) if is_json else _table(text, path, required):
         where = f"{path}, {line}"
         if not isinstance(found, dict):

@@ -67,7 +67,7 @@ def worth_remembering(run: Run, result: Result) -> list[tuple[str, str]]:
         return items
     if run.decision is not None and run.decision.answer is not None:
         return [*items, ("claim", run.decision.answer)]
-    bar = run.verdict and run.verdict.thresholds.accept
+    bar = run.verdict.thresholds.accept if run.verdict else None
     agreed = all(each.settled_by for each in result.conflicts)
     if run.decision is not None or (bar is not None and agreed and (result.confidence or 0) >= bar):
         items += [

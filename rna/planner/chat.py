@@ -29,8 +29,8 @@ Reply with one JSON object and nothing else:
 
 - Use only the listed tools, with arguments that follow their schemas.
 - Steps run at the same time, unless one lists another in "after" or refers to its result.
-- To pass on a result, write {"$ref": "s1"} as the argument, or {"$ref": "s1", "path": ["field", 0]} \
-for a part of it. Never put a placeholder inside a string.
+- To pass on a result, write {"$ref": "s1"} as the argument, or \
+{"$ref": "s1", "path": ["field", 0]} for a part of it. Never put a placeholder inside a string.
 - Give each part of a compound or comparing question its own step.
 - Set "final" to false when you must see these results to know what comes next, as when one fact \
 names the thing that the question is really about. You will be asked again.

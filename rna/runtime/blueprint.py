@@ -164,7 +164,9 @@ async def fork(blueprint: Blueprint, store: Store, episode_id: str, changes: Cha
     }
     if "model" in seams:
         seams.setdefault("reasoner", None)  # else the new model would write nothing
-    settings = {key: given[key] for key in ("instructions", "budget", "limits") if key in given}
+    settings: dict[str, Any] = {
+        key: given[key] for key in ("instructions", "budget", "limits") if key in given
+    }
     changed = dataclasses.replace(blueprint, **seams, settings={**blueprint.settings, **settings})
     return await changed.engine(store).fork(
         episode_id,

@@ -26,7 +26,7 @@ from rna.episodes.store import Store
 from rna.episodes.values import Unrecordable, to_json
 from rna.errors import ChangedError, ConflictError, InputError
 from rna.runtime.isolation import isolated
-from rna.runtime.running import Listener, Runner
+from rna.runtime.running import Listener, Runner, output_problem
 from rna.runtime.starting import opening, require_id, require_same_request
 from rna.runtime.wiring import Code, restore
 from rna.tools.threads import in_thread
@@ -120,7 +120,7 @@ class Engine:
         self._require_own(summary.episode_id, summary.agent)
         taken = await Driver.take_over(self.store, summary.episode_id)
         return (
-            taken
+            self.typed(taken)
             if isinstance(taken, Result)
             else await isolated(self._drive(taken, None, listener))
         )
@@ -138,6 +138,9 @@ class Engine:
     ) -> str:
         """Store a decision, and give the id of the episode that it lets go on."""
         run, store = self.store._database.run, self.store
+        output = self.code.output if self.code else None
+        if output and "answer" in edit and (problem := output_problem(output, edit["answer"])):
+            raise InputError(f"Nothing was decided: {problem}.")
         escalation = await run(store.escalation, escalation_id)
         self._require_own(
             escalation.episode_id, (await run(store.summary, escalation.episode_id)).agent
@@ -193,7 +196,7 @@ class Engine:
         return await isolated(self._drive(driver, self.description, None))
 
     async def announce(self, episode_id: str | None = None) -> None:
-        """Tell of pending escalations, at least once. A failure is tried again at the next sweep."""
+        """Tell of pending escalations, at least once. The next sweep retries a failure."""
         if self.notify is None:
             return
         run, inbox = self.store._database.run, self.store._inbox
@@ -209,7 +212,14 @@ class Engine:
         result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
         if result.status == Status.ESCALATED:
             await self.announce(driver.episode_id)
-        return result
+        return self.typed(result)
+
+    def typed(self, result: Result) -> Result:
+        """The record holds the answer as text. Here it becomes the application's own type."""
+        output = self.code.output if self.code else None
+        if output is None or result.answer is None or output_problem(output, result.answer):
+            return result
+        return result.model_copy(update={"output": output.model_validate_json(result.answer)})
 
     def _require_own(self, episode_id: str, agent: str) -> None:
         if agent != self.description.name:

@@ -60,8 +60,8 @@ class Runner:
 
     async def _in_conversation(self, run: Run, name: str, *, forked: bool) -> Result:
         cursor = run.cursor
-        thread = self.store and Thread(self.store, cursor.principal, name)
-        recall = thread and functools.partial(thread.recall, run.description.memory)
+        thread = Thread(self.store, cursor.principal, name) if self.store else None
+        recall = functools.partial(thread.recall, run.description.memory) if thread else None
         try:
             recalled = await cursor.journal.call(
                 "memory/recall", {}, Call("read", "memory", recall)
@@ -74,7 +74,7 @@ class Runner:
         if result.status == Status.ESCALATED or forked:
             return result
         items = worth_remembering(run, result)
-        remember = thread and functools.partial(thread.remember, self.id, items)
+        remember = functools.partial(thread.remember, self.id, items) if thread else None
         try:
             await cursor.journal.call("memory/remember", items, Call("read", "memory", remember))
         except CallFailed as failure:
@@ -91,7 +91,7 @@ class Runner:
         }
         specs = {spec.name: spec for spec in described.tools}
         toolbox = Toolbox(specs, code.tools, code.policy, code.deps, delegates)
-        check = code.output and functools.partial(output_problem, code.output)
+        check = functools.partial(output_problem, code.output) if code.output else None
         return Run(
             Parts(described, code.seams, toolbox, check), cursor, question, listener=self.listener
         )
@@ -106,7 +106,7 @@ class Runner:
         step: Cursor,
         untrusted: bool,
     ) -> Delegated:
-        """A child episode, inside the root's record, with at most the parent's scopes and budget."""
+        """A child episode in the root's record, with at most the parent's scopes and budget."""
         described, journal = parent.agents[name], step.journal
         child_id = f"{self.id}~{digest(step.address)[:8]}"
         if depth == 0:

@@ -150,7 +150,7 @@ class StepRun:
         permit: dict[str, Json] = await here.journal.enclose(
             here.at(key),
             {"args": args, "untrusted": True} if self._untrusted else {"args": args},
-            toolbox.policy and decide,
+            decide if toolbox.policy else None,
             kind="permission",
             name=self._step.tool,
             by="",
