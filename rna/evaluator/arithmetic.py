@@ -9,8 +9,8 @@ from decimal import Decimal
 from fractions import Fraction
 
 from rna.contracts.claims import FindingKind
-from rna.evaluator.expressions import ZERO, BadExpression, Expression, Number, parse, value
-from rna.evaluator.quantities import SCALES, Quantity, declared_scales, quantities
+from rna.contracts.expressions import SCALES, ZERO, BadExpression, Expression, Number, parse, value
+from rna.evaluator.quantities import Quantity, declared_scales, quantities
 
 _CONVERSIONS = frozenset({100, *SCALES.values()})
 _UNSTATED = frozenset(SCALES.values())

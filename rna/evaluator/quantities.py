@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+from rna.contracts.expressions import DIGITS, SCALES
+
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _SMALL = """
 zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -55,10 +56,6 @@ _UNITS = [
     (unit, re.compile(rf"\)?[ -]?(?:{names})(?![a-z])", re.IGNORECASE))
     for unit, names in _UNIT_NAMES.items()
 ]
-DIGITS = (
-    r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,9}(?![0-9])|[0-9]{1,40})(?:\.[0-9]{1,40})?"
-    r"|(?<![\w.])\.[0-9]{1,40}"
-)
 _QUANTITY = re.compile(
     rf"(?P<minus>(?<![\w)%])[-−–](?=[$€£¥]?[0-9.]))?(?P<open>\( ?)?(?P<currency>[$€£¥] ?)?"
     rf"(?P<inner>\( ?|[-−](?<=[$€£¥].))?"

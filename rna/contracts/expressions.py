@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from decimal import Context
 from fractions import Fraction
 
-from rna.evaluator.quantities import DIGITS, SCALES
-
+SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+DIGITS = (
+    r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,9}(?![0-9])|[0-9]{1,40})(?:\.[0-9]{1,40})?"
+    r"|(?<![\w.])\.[0-9]{1,40}"
+)
 _LONGEST = 600
 _DEEPEST = 30
 _HIGHEST_POWER = 100
 _MOST_BITS = 20_000
+_ROOT_DIGITS = 60
 _SYMBOLS = {"−": "-", "–": "-", "×": "*", "x": "*", "÷": "/", "[": "(", "]": ")", "**": "^"}
 _TOKEN = re.compile(
     rf"[\s$€£¥]*(?:(?P<digits>{DIGITS})(?P<percent> ?%)?(?: ?(?P<scale>{'|'.join(SCALES)}))?"
@@ -96,7 +101,11 @@ def _power(base: Fraction, exponent: Fraction) -> Fraction:
         raise BadExpression("a power is too large")
     if base < 0 and exponent.denominator > 1:
         raise BadExpression("it takes a root of a negative number")
-    return Fraction(base**exponent)
+    if exponent.denominator == 1 or not base:
+        return Fraction(base**exponent)
+    context = Context(prec=_ROOT_DIGITS)
+    base_, exponent_ = (context.divide(*each.as_integer_ratio()) for each in (base, exponent))
+    return Fraction(context.power(base_, exponent_))
 
 
 def _sum(tokens: list[str | Number], depth: int) -> Expression:
