@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from rna.cli.filters import Selection, duration, selecting, zone_of
+from rna.cli.filters import Selection, selecting
 from rna.cli.options import AppOption, StoreOption, open_store
 from rna.cli.output import JsonFlag, emit, one_line, progress, say, table
+from rna.episodes.moments import duration, zone_of
 from rna.errors import InputError
 
 commands = typer.Typer(help="Find, read, compare, export, verify and erase episodes.")
