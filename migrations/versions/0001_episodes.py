@@ -121,6 +121,15 @@ def upgrade() -> None:
     )
     op.create_index("rna_labels_episode", "rna_labels", ["episode"], unique=False)
     op.create_table(
+        "rna_keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("principal", sa.Text(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("expires", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "rna_memories",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("episode", sa.BigInteger(), nullable=False),

@@ -166,3 +166,13 @@ reviews = Table(
     Column("reviewed", BigInteger),
     Column("note", Text),
 )
+
+keys = Table(
+    "rna_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", LargeBinary, nullable=False),
+    Column("principal", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("expires", BigInteger),
+)
