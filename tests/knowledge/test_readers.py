@@ -123,6 +123,22 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
     assert [text for _, text in blocks("a.csv", content)] == ROWS
 
 
+@pytest.mark.parametrize(
+    ("table", "row"),
+    [
+        (
+            ",2023,,2024,\nUnit,Q1,Q2,Q1,Q2\nEU,1,2,3,4",
+            "Unit: EU | 2023 Q1: 1 | 2023 Q2: 2 | 2024 Q1: 3 | 2024 Q2: 4",
+        ),
+        ("Unit,Sales,Sales\nUnit,Net,Gross\nEU,1,2", "Unit: EU | Sales Net: 1 | Sales Gross: 2"),
+        ("Part,Mass\n,kg\nAxle,9", "Part: Axle | Mass kg: 9"),
+        ("Plan,Price\nStarter,Free\nPro,20", "Plan: Starter | Price: Free"),
+    ],
+)
+def test_a_header_of_two_rows_is_told_from_a_first_row_of_words(table, row):
+    assert blocks("a.csv", table)[0][1] == row
+
+
 def test_a_table_with_no_header_keeps_its_first_row():
     assert [text for _, text in blocks("a.csv", "Basic,7\nPro,20\n")] == ["Basic | 7", "Pro | 20"]
 
@@ -160,6 +176,8 @@ def test_json_of_any_shape_keeps_its_keys():
     ]
     listed = json.dumps([{"id": "x", "text": "One."}], indent=2)
     assert [document.source for document in read("a.jsonl", listed)] == ["x"]
+    one_a_line = '[\n{"id": "x", "text": "One."},\n{"id": "y", "text": "Two."}\n]'
+    assert [document.source for document in read("a.json", one_a_line)] == ["x", "y"]
 
 
 def test_chunks_fit_lose_nothing_and_stay_in_their_section():

@@ -130,7 +130,7 @@ def _check_package(data: bytes) -> None:
 
 
 def _without_pictures(document: Document, report: Callable[[str], None]) -> Document:
-    advice = "Run OCR on it, or read it whole with a model that accepts images."
+    advice = "Run OCR on it, or read it whole (--mode read) with a model that accepts images."
     if not document.blocks:
         raise UnreadableError(f"it is a scanned document or an image, with no text. {advice}")
     pages = ", ".join(picture.section or "" for picture in document.pictures[:10])

@@ -82,18 +82,17 @@ def _walk(body: LexborNode, outline: Outline) -> None:
 
 def _holds_data(table: LexborNode) -> bool:
     """As opposed to laying out a page."""
-    return (
-        len(table.css("tr")) > 1
-        and not table.css("td table table, h1, h2, h3")
-        and len(table.css("table")) <= 1
-    )
+    nested = any(cell.css("table") for cell in table.css("td"))
+    return len(table.css("tr")) > 1 and not nested and not table.css("h1, h2, h3")
 
 
 def _has_header(table: LexborNode) -> bool | None:
-    first = [cell.tag for cell in table.css("tr")[0].iter()]
-    if "th" in first and "td" in first and not table.css("thead"):
-        return None if not table.css("tr")[0].css("td")[0].text().strip() else False
-    return None if len(first) < 2 or "th" not in first else True
+    """None where the markup does not say. A heading cell beside a value labels its row."""
+    cells = table.css("tr")[0].css("td, th")
+    kinds = {cell.tag for cell in cells if cell.text().strip()}
+    if len(cells) < 2 or "th" not in kinds:
+        return None
+    return kinds == {"th"} or bool(table.css("thead"))
 
 
 def _rows(table: LexborNode) -> list[list[str]]:

@@ -27,17 +27,17 @@ def read_json(
     """Either layout, whatever the extension. Lines are streamed, so that file may be any size."""
     lines = ((n, line) for n, line in enumerate(_lines(stream, limit), 1) if clean(line).strip())
     head = list(itertools.islice(lines, 3))
-    if (
-        not any(
-            line.startswith(("{", "\ufeff{")) and isinstance(_parsed(line), dict)
-            for _, line in head
-        )
-        or len(head) == 1
-    ):
+    if _is_a_record_a_line([clean(line).strip() for _, line in head]):
+        yield from _documents(_records(itertools.chain(head, lines), report), name)
+    else:
         stream.seek(0)
         yield from _whole(stream.read(limit + 1), name, limit)
-        return
-    yield from _documents(_records(itertools.chain(head, lines), report), name)
+
+
+def _is_a_record_a_line(head: list[str]) -> bool:
+    if len(head) < 2 or head[0].endswith(("[", "{")) or head[0].startswith("["):
+        return False
+    return any(isinstance(_parsed(line), dict) for line in head)
 
 
 def _lines(stream: IO[str], limit: int) -> Iterator[str]:

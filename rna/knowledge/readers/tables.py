@@ -63,7 +63,7 @@ def table_blocks(
     rows: Iterable[Row], section: str | None = None, *, has_header: bool | None = None
 ) -> list[Block]:
     """A block for each row that has any text. Titles above the header join the section."""
-    above, header, body = split_header(rows, has_header)
+    above, header, body = _split(rows, has_header)
     caption = " ".join(cell for _, row in above for cell in row if cell)
     blocks = []
     if len(caption) > _LONGEST_CAPTION:
@@ -76,33 +76,62 @@ def table_blocks(
     return blocks
 
 
-def split_header(
-    rows: Iterable[Row], has_header: bool | None = None
+def _split(
+    rows: Iterable[Row], has_header: bool | None
 ) -> tuple[list[Row], list[str], Iterator[Row]]:
     """The rows above the header, the header (empty if there is none), and the rows below."""
     tidy = ((number, [" ".join(cell.split()) for cell in row]) for number, row in rows)
     filled: Iterator[Row] = ((number, row) for number, row in tidy if any(row))
     first = list(itertools.islice(filled, _LOOK_AHEAD))
-    widths = [sum(map(bool, row)) for _, row in first]
-    usual = max(
-        Counter(widths).items(), key=lambda item: (item[0] > 1, item[1], item[0]), default=(0, 0)
-    )[0]
-    # A header may leave its corner cell empty; a title or a note fills only its first cells.
-    at = next(
-        (
-            index
-            for index, (_, row) in enumerate(first)
-            if widths[index] >= usual or (widths[index] > usual / 2 and any(row[usual - 1 :]))
-        ),
-        0,
-    )
-    if has_header:
-        at = 0
-    if len(first) < at + 2 or not (
-        _names_columns(first[at][1]) if has_header is None else has_header
+    cells = [row for _, row in first]
+    top = 0 if has_header else _first_full_row(cells)
+    if (
+        len(first) < top + 2
+        or has_header is False
+        or not (has_header or _names_columns(cells[top]))
     ):
         return [], [], itertools.chain(first, filled)
-    return first[:at], list(first[at][1]), itertools.chain(first[at + 1 :], filled)
+    header, end = list(cells[top]), top + 1
+    if top and first[top - 1][0] == first[top][0] - 1 and _groups_repeats(cells[top - 1], header):
+        top -= 1
+        header = _stacked(cells[top], header)
+    if end + 1 < len(cells) and _continues_header(header, cells[end], cells[end + 1]):
+        header, end = _stacked(header, cells[end]), end + 1
+    return first[:top], header, itertools.chain(first[end:], filled)
+
+
+def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
+    """A header may leave its corner cell empty; a title or a note fills only its first cells."""
+    widths = [sum(map(bool, row)) for row in rows]
+    usual = max(widths, key=lambda width: (width > 1, widths.count(width), width), default=0)
+    for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        if width >= usual or (width > usual / 2 and any(row[usual - 1 :])):
+            return index
+    return 0
+
+
+def _groups_repeats(above: Sequence[str], header: Sequence[str]) -> bool:
+    """As "2023, 2024" does for "Q1, Q2, Q1, Q2"."""
+    named = [cell for cell in header if cell]
+    return sum(map(bool, above)) > 1 and len(set(named)) < len(named)
+
+
+def _continues_header(header: Sequence[str], row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether ``row`` holds units, or the names under headings that span several columns."""
+    columns = list(itertools.zip_longest(header, row, below, fillvalue=""))
+    if row[0]:
+        spanned = [n for n in range(1, len(columns)) if columns[n][0] in ("", columns[n - 1][0])]
+        columns = [columns[n] for n in spanned]
+    amounts = [bool(_NUMBER.fullmatch(value)) for _, name, value in columns if name]
+    return _names_columns(row) and bool(amounts) and all(amounts)
+
+
+def _stacked(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    names, group = [], ""
+    for above, name in itertools.zip_longest(upper, lower, fillvalue=""):
+        group = above or group
+        names.append(" ".join(dict.fromkeys(filter(None, [group, name]))))
+    return names
 
 
 def row_text(cells: Iterable[tuple[str | None, str | None]]) -> str:

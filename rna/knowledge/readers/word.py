@@ -12,7 +12,11 @@ from rna.knowledge.documents import Document
 from rna.knowledge.readers.outline import Outline
 
 # Runs inside tracked insertions, links and fields count; deleted text is in `w:delText`.
-_TEXT = ".//w:t | .//w:r/w:tab | .//w:br | .//w:noBreakHyphen"
+# A text box is stored twice, the second time as a fallback for older readers.
+_TEXT = (
+    "(.//w:t | .//w:r/w:tab | .//w:br | .//w:noBreakHyphen)"
+    "[not(ancestor::*[local-name() = 'Fallback'])]"
+)
 _SYMBOLS = {"tab": "\t", "br": "\n", "noBreakHyphen": "-"}
 
 
