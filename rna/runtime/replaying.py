@@ -12,7 +12,7 @@ from rna.episodes.events import Record
 from rna.episodes.journal import Diverged, EndOfRecord, Journal, Redact
 from rna.episodes.values import to_json
 from rna.runtime.isolation import isolated
-from rna.runtime.running import Runner
+from rna.runtime.running import Listener, Runner
 from rna.runtime.wiring import Code, restore
 
 
@@ -20,6 +20,7 @@ async def replay(
     episode: Episode,
     today: tuple[Description, Code] | None = None,
     redact: Redact | None = None,
+    listener: Listener | None = None,
 ) -> Replay:
     """With ``today``'s agent every seam runs. Without, the built-in ones do."""
     episode = episode.root
@@ -32,7 +33,7 @@ async def replay(
     result, divergence = None, None
     try:
         with contextlib.suppress(EndOfRecord):
-            result = await isolated(Runner(episode.id, code, described)(journal))
+            result = await isolated(Runner(episode.id, code, described, None, listener)(journal))
         journal.check_consumed()
         divergence = _other_ending(record, result)
     except Diverged as diverged:

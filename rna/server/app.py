@@ -1,0 +1,78 @@
+"""The API as an application of its own, or as a router in yours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from rna.episodes.store import Store
+from rna.errors import InputError, import_extra
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter, FastAPI
+
+    from rna.agent import Agent
+    from rna.server.service import Queue, Service
+
+MAX_RUNNING = 32
+MAX_RUNNING_EACH = 8
+GRACE_SECONDS = 20.0
+
+
+class Options(TypedDict, total=False):
+    principal: Callable[..., Any]
+    """A FastAPI dependency that gives the caller's `Principal`, or None. Default: API keys."""
+    queue: Queue | None
+    """Workers run the episodes, and this process only submits them."""
+    console: bool
+    max_running: int
+    max_running_each: int
+    """Per principal."""
+    grace: float
+    """Seconds that a shutdown waits for running episodes before it hands them over."""
+
+
+def create_app(served: Agent | Store, **options: Unpack[Options]) -> FastAPI:
+    """An ASGI application that runs an agent, or only reviews a store."""
+    service, authenticate = _parts(served, options)
+    from rna.server.assembly import app_of
+
+    return app_of(service, authenticate, console=options.get("console", True))
+
+
+def create_router(served: Agent | Store, **options: Unpack[Options]) -> APIRouter:
+    """The same routes, limits and console, for ``app.include_router(..., prefix=...)``."""
+    service, authenticate = _parts(served, options)
+    from rna.server.assembly import router_of
+
+    return router_of(service, authenticate, console=options.get("console", True))
+
+
+def service_of(served: Agent | Store, options: Options) -> Service:
+    import_extra("fastapi", "server", "Serving over HTTP")
+    from rna.agent import Agent
+    from rna.server.service import Service
+    from rna.server.workload import Workload
+
+    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+        known = ", ".join(Options.__annotations__)
+        raise InputError(f"There is no option {', '.join(unknown)}. Use: {known}.")
+    if not isinstance(served, Agent | Store):
+        raise InputError(f"A {type(served).__name__} cannot be served. Pass an Agent or a Store.")
+    workload = Workload(
+        options.get("max_running", MAX_RUNNING),
+        options.get("max_running_each", MAX_RUNNING_EACH),
+        options.get("grace", GRACE_SECONDS),
+    )
+    if isinstance(served, Agent):
+        return Service(served.store, served, workload, options.get("queue"))
+    if options.get("queue") is not None:
+        raise InputError("A queue needs the agent that its workers run. Serve that, not a Store.")
+    return Service(served, None, workload)
+
+
+def _parts(served: Agent | Store, options: Options) -> tuple[Service, Callable[..., Any]]:
+    service = service_of(served, options)
+    from rna.server.access import by_key
+
+    return service, options.get("principal") or by_key(service.store)

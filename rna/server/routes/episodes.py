@@ -1,0 +1,147 @@
+"""Routes that find, show, replay, compare and export episodes."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from rna.contracts.base import Frozen
+from rna.contracts.budget import Cost
+from rna.contracts.description import Description
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result
+from rna.episodes.divergence import Replay
+from rna.episodes.episode import Change, Entry
+from rna.episodes.forks import Lineage
+from rna.episodes.moments import moment, zone_of
+from rna.episodes.search import Summary
+from rna.errors import ConflictError
+from rna.runtime import replaying
+from rna.server.access import Reader
+from rna.server.guard import GuardedRoute
+from rna.server.waiting import outcome
+
+router = APIRouter(route_class=GuardedRoute, tags=["episodes"])
+
+_Word = Annotated[str | None, Field(max_length=256)]
+
+
+class Search(Frozen):
+    """A misspelt filter is refused, since ignoring it would match every episode."""
+
+    at: _Word = Field(default=None, description="Running at this time: `2026-12-22 14:17`.")
+    since: _Word = Field(default=None, description="Started from this time, or within `2h`, `7d`.")
+    until: _Word = Field(default=None, description="Started before this time.")
+    tz: str = Field(default="UTC", max_length=64, description="The zone of times with no offset.")
+    status: (
+        Literal["running", "answered", "inconclusive", "escalated", "failed", "cancelled"] | None
+    ) = None
+    principal: _Word = None
+    tenant: _Word = None
+    agent: _Word = None
+    tool: _Word = None
+    thread: _Word = None
+    trace_id: _Word = None
+    parent: _Word = Field(default=None, description="Forks of this episode.")
+    tag: list[str] = Field(default_factory=list, max_length=32)
+    text: _Word = Field(default=None, description="In the question or the answer.")
+    after: _Word = Field(default=None, description="`next` from the previous page.")
+    limit: int = Field(default=50, ge=1, le=500)
+
+    def filters(self) -> dict[str, Any]:
+        found = {name: value for name, value in self if value and name not in ("tz", "tag")}
+        zone = zone_of(self.tz)
+        for name in {"since", "until"} & found.keys():
+            found[name] = moment(found[name], zone)[0]
+        if self.at:
+            found["at"], found["within"] = moment(self.at, zone)
+        return {**found, "tags": self.tag}
+
+
+class EpisodePage(Frozen):
+    episodes: list[Summary]
+    next: str | None
+
+
+class EpisodeReport(Frozen):
+    """`root` is another id than `episode_id` for a sub-agent. `can_fork` is about this server."""
+
+    episode_id: str
+    root: str
+    started: datetime
+    status: str
+    question: str
+    principal: Principal
+    thread: str | None
+    tags: tuple[str, ...]
+    lineage: Lineage | None
+    agent: Description
+    cost: Cost
+    result: Result | None
+    events: list[Entry]
+    can_fork: bool
+
+
+class ReplayOptions(Frozen):
+    """`recorded` needs no application code. `current` runs this server's agent's."""
+
+    code: Literal["recorded", "current"] = "recorded"
+
+
+@router.get("/episodes")
+def list_episodes(search: Annotated[Search, Query()], caller: Reader) -> EpisodePage:
+    """Newest first. Every filter that is given must hold."""
+    if search.after:
+        caller.summary(search.after)
+    chosen = {"tenant": caller.tenant(search.tenant or None), "limit": search.limit + 1}
+    found = caller.store.find(**search.filters() | chosen)
+    page = found[: search.limit]
+    return EpisodePage(episodes=page, next=page[-1].episode_id if found[search.limit :] else None)
+
+
+@router.get("/episodes/{episode_id}")
+def get_episode(episode_id: str, caller: Reader) -> EpisodeReport:
+    """The whole episode, after checking its hash chain: every call, prompt and reply."""
+    episode = caller.episode(episode_id)
+    report = episode.report()
+    if not episode.prefix:  # the index knows of a decision that is not yet in the record
+        report["status"] = caller.summary(episode_id).status
+    more = {"root": episode.root.id, "can_fork": caller.service.agent_of(episode) is not None}
+    known = {name: report[name] for name in EpisodeReport.model_fields if name in report}
+    return EpisodeReport.model_validate(known | more)
+
+
+@router.post("/episodes/{episode_id}/replay")
+async def replay_episode(episode_id: str, body: ReplayOptions, caller: Reader) -> Replay:
+    """Run it again from its record. No model or tool is called, and nothing is written."""
+    episode = await run_in_threadpool(caller.episode, episode_id)
+    if body.code == "recorded":
+        work = replaying.replay(episode)
+    else:
+        engine = caller.service.engine_of(episode)
+        if engine.code is None:
+            raise ConflictError(
+                f"This server does not have the code of {episode.root.id}. Replay it as recorded."
+            )
+        work = replaying.replay(episode, (engine.description, engine.code), engine.redact)
+    return await outcome(caller.service.workload.admit(caller.principal, work))
+
+
+@router.get("/episodes/{episode_id}/diff/{other_id}")
+def diff_episodes(episode_id: str, other_id: str, caller: Reader) -> list[Change]:
+    """What differs, call by call. `recorded` is the first episode's, and `now` the other's."""
+    return caller.episode(episode_id).diff(caller.episode(other_id))
+
+
+@router.get("/episodes/{episode_id}/export", response_model=dict[str, Any])
+def export_episode(episode_id: str, caller: Reader) -> Response:
+    """One file that `rna replay` and `rna episodes verify` read with no database."""
+    root = caller.summary(episode_id).episode_id
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", root)
+    headers = {"Content-Disposition": f'attachment; filename="{name}.json"'}
+    return Response(caller.store.export(root), headers=headers, media_type="application/json")

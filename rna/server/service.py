@@ -1,0 +1,172 @@
+"""Where a server's episodes run: in this process, or on a queue's workers."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from fastapi.concurrency import run_in_threadpool
+
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result
+from rna.episodes.episode import Episode
+from rna.episodes.index import RUNNING
+from rna.episodes.journal import CodeAbsent
+from rna.episodes.store import Store
+from rna.errors import ConflictError, RnaError, StoreError
+from rna.runtime.engine import Engine
+from rna.runtime.running import Listener
+from rna.server.workload import Workload
+
+if TYPE_CHECKING:
+    from rna.agent import Agent
+
+log = logging.getLogger("rna")
+SWEEP_SECONDS = 30
+_SLOWEST_POLL = 0.5
+
+
+class Queue(Protocol):
+    """What the server needs of `rna.temporal.Queue`."""
+
+    async def submit(
+        self,
+        agent: Agent,
+        question: str,
+        *,
+        principal: Principal | None,
+        thread: str | None,
+        episode_id: str | None,
+        tags: Sequence[str],
+    ) -> str: ...
+
+    async def wake(self, episode_id: str) -> None: ...
+
+
+@dataclass
+class Service:
+    """With no ``agent`` it only reviews. ``setup`` holds the tags of the command line's agent."""
+
+    store: Store
+    agent: Agent | None
+    workload: Workload
+    queue: Queue | None = None
+    setup: tuple[str, ...] | None = None
+
+    def require_agent(self) -> Agent:
+        if self.agent is None:
+            raise ConflictError(
+                "This server only reviews episodes. Start it with --app module:agent, or --docs."
+            )
+        return self.agent
+
+    def agent_of(self, episode: Episode) -> Agent | None:
+        """This server's agent, if the episode is one of its own."""
+        if self.agent is None or episode.root.agent.name != self.agent.name:
+            return None
+        # Every agent of the command line has one name, whatever its documents and models.
+        if self.setup is not None and {t for t in episode.tags if "=" in t} != set(self.setup):
+            return None
+        return self.agent
+
+    def engine_of(self, episode: Episode) -> Engine:
+        """The agent's, or one rebuilt from the episode, which can call nothing."""
+        agent = self.agent_of(episode)
+        return agent._engine if agent else Engine(self.store, episode.root.agent)
+
+    async def submit(
+        self,
+        episode_id: str,
+        question: str,
+        principal: Principal,
+        thread: str | None,
+        tags: Sequence[str],
+    ) -> None:
+        """Record a request. From here on the episode survives this process."""
+        agent, tags = self.require_agent(), [*tags, *(self.setup or ())]
+        if self.queue is None:
+            start = agent._engine.opening(question, principal, thread, tags)
+            await agent._engine.submit(start, episode_id)
+        else:
+            await self.queue.submit(
+                agent,
+                question,
+                principal=principal,
+                thread=thread,
+                episode_id=episode_id,
+                tags=tags,
+            )
+
+    async def finish(self, episode_id: str, listener: Listener | None) -> Result:
+        """The result of what was submitted. Cancelling this leaves the episode to be resumed."""
+        if self.queue is None:
+            return await self.require_agent()._engine.resume(episode_id, listener)
+        return await self._watch(episode_id)
+
+    async def carry_on(self, episode: Episode) -> Result | None:
+        """Act on a stored decision. None when that takes code which this server does not have."""
+        if self.queue is not None and self.agent_of(episode):
+            await self.queue.wake(episode.id)
+            return await self._watch(episode.id)
+        with contextlib.suppress(CodeAbsent):
+            return await self.engine_of(episode).resume(episode.id)
+        return None
+
+    async def cancel(self, episode_id: str, by: str, reason: str | None) -> Result:
+        episode = await run_in_threadpool(self.store.get, episode_id)
+        result = await self.engine_of(episode).cancel(episode_id, by, reason)
+        if self.queue is not None and self.agent_of(episode):
+            await self.queue.wake(episode_id)  # or its workflow would wait for the expiry
+        return result
+
+    async def _watch(self, episode_id: str) -> Result:
+        pause = 0.02
+        while True:
+            if (await run_in_threadpool(self.store.summary, episode_id)).status != RUNNING:
+                result = (await run_in_threadpool(self.store.get, episode_id)).result
+                if result is not None:
+                    return result
+            await asyncio.sleep(pause)
+            pause = min(_SLOWEST_POLL, pause * 1.5)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(self, _: object) -> AsyncIterator[None]:
+        self.workload.closing = False
+        await run_in_threadpool(self.store._database.open)
+        sweeping = asyncio.create_task(self._sweep_for_ever())
+        try:
+            yield
+        finally:
+            sweeping.cancel()
+            await self.workload.close()
+
+    async def _sweep_for_ever(self) -> None:
+        """Takes up what other servers handed over, as ``rna resume --stalled`` does."""
+        if self.agent is None or self.queue is not None:
+            return
+        taken: set[str] = set()
+        while True:
+            try:
+                stalled = await run_in_threadpool(self.store.stalled, self.agent.name)
+                taken &= set(stalled)
+                for episode_id in stalled:
+                    if episode_id not in taken and self.workload.has_room:
+                        taken.add(episode_id)
+                        self.workload.start(self._take_up(episode_id, taken))
+                await self.agent._engine.announce()
+            except RnaError as error:
+                log.warning("Stalled episodes were not looked for: %s", error)
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def _take_up(self, episode_id: str, taken: set[str]) -> None:
+        """One that this agent cannot continue stays in ``taken``, and is not tried again."""
+        with contextlib.suppress(StoreError):
+            agent = self.agent_of(await run_in_threadpool(self.store.get, episode_id))
+            if agent is None:
+                return
+            await agent.aresume(episode_id)
+        taken.discard(episode_id)

@@ -1,0 +1,106 @@
+"""Outcomes, cost and latency over time, added up by the database."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from rna.contracts.base import Frozen, Money
+from rna.episodes.events import from_time, to_time
+from rna.episodes.schema import costs, episodes, escalations
+from rna.episodes.search import Filters, conditions
+from rna.episodes.store import Store
+from rna.errors import InputError
+
+_WIDTHS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
+_MOST_PERIODS = 60
+
+
+class Period(Frozen):
+    """Episodes that started in it. Forks count towards cost only.
+
+    Latency leaves out episodes that waited for a person, and `usd` the `unpriced` calls.
+    """
+
+    start: datetime
+    outcomes: dict[str, int]
+    usd: Money
+    unpriced: int
+    p50_ms: float | None
+    p95_ms: float | None
+
+
+class Trends(Frozen):
+    seconds: int
+    """The length of each period."""
+    total: Period
+    periods: list[Period]
+
+
+def trends(
+    store: Store, since: datetime, zone: tzinfo | None, tenant: str | None, agent: str | None
+) -> Trends:
+    now = datetime.now(UTC)
+    span = (now - since).total_seconds()
+    seconds = next((each for each in _WIDTHS if 0 <= span <= each * _MOST_PERIODS), None)
+    if seconds is None:
+        raise InputError("since must be in the past, by at most 60 weeks. Write one such as 7d.")
+    width = seconds * 10**6
+    # Periods begin on the zone's own hours and midnights.
+    offset = (now.astimezone(zone).utcoffset() or timedelta()) // timedelta(microseconds=1)
+    first = (from_time(since) + offset) // width * width - offset
+    chosen = conditions(Filters(since=to_time(first), until=now, tenant=tenant, agent=agent))
+    place = (episodes.c.started - _number(first)) // _number(width)
+    count = (from_time(now) - first) // width + 1
+    with store._database.read() as connection:
+        whole = _measure(connection, episodes.c.started * _number(0), chosen)
+        parts = _measure(connection, place, chosen)
+    return Trends(
+        seconds=seconds,
+        total=Period(start=to_time(first), **whole[0]),
+        periods=[Period(start=to_time(first + n * width), **parts[n]) for n in range(count)],
+    )
+
+
+def _number(value: int) -> sa.ColumnElement[int]:
+    """Not a parameter, or PostgreSQL cannot tell that SELECT and GROUP BY hold one expression."""
+    return sa.literal_column(str(value), sa.BigInteger)
+
+
+def _measure(
+    connection: sa.Connection, place: sa.ColumnElement[Any], chosen: list[sa.ColumnElement[bool]]
+) -> dict[int, dict[str, Any]]:
+    found: dict[int, dict[str, Any]] = defaultdict(
+        lambda: {"outcomes": Counter(), "usd": 0, "unpriced": 0, "p50_ms": None, "p95_ms": None}
+    )
+    real = [*chosen, episodes.c.parent.is_(None)]
+    outcomes = sa.select(place, episodes.c.status, sa.func.count()).where(*real)
+    for at, status, count in connection.execute(outcomes.group_by(place, episodes.c.status)):
+        found[at]["outcomes"][status] = count
+    spent = (
+        sa.select(place, sa.func.sum(costs.c.nano_usd), sa.func.sum(costs.c.unpriced))
+        .join_from(episodes, costs, episodes.c.number == costs.c.episode)
+        .where(*chosen)
+    )
+    for at, nano, unpriced in connection.execute(spent.group_by(place)):
+        found[at] |= {"usd": Decimal(nano) / 10**9, "unpriced": int(unpriced)}
+    for at, median, slow in connection.execute(_latencies(place, real)):
+        found[at] |= {"p50_ms": median / 1000, "p95_ms": slow / 1000}
+    return found
+
+
+def _latencies(place: sa.ColumnElement[Any], chosen: list[sa.ColumnElement[bool]]) -> Any:
+    took = episodes.c.ended - episodes.c.started
+    waited = sa.exists().where(escalations.c.episode == episodes.c.number)
+    share = sa.func.cume_dist().over(partition_by=place, order_by=took)
+    ranked = (
+        sa.select(place.label("place"), took.label("took"), share.label("share"))
+        .where(*chosen, episodes.c.ended.is_not(None), ~waited)
+        .subquery()
+    )
+    ranks = [sa.func.min(sa.case((ranked.c.share >= at, ranked.c.took))) for at in (0.5, 0.95)]
+    return sa.select(ranked.c.place, *ranks).group_by(ranked.c.place)
