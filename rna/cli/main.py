@@ -22,9 +22,11 @@ from rna.cli import (
     options,
     replay,
     resume,
+    rollout,
     serve,
     review,
     tracing,
+    worker,
 )
 from rna.cli.output import progress, say
 from rna.errors import InputError, RnaError
@@ -57,12 +59,14 @@ app.command()(resume.resume)
 app.command()(resume.cancel)
 app.command()(operations.tools)
 app.command()(operations.costs)
+app.command()(worker.worker)
 app.command()(serve.serve)
 app.add_typer(episodes.commands, name="episodes", no_args_is_help=True)
 app.add_typer(resume.escalations, name="escalations", no_args_is_help=True)
 app.add_typer(review.audit, name="audit", no_args_is_help=True)
 app.add_typer(review.memory, name="memory", no_args_is_help=True)
 app.add_typer(serve.keys, name="keys", no_args_is_help=True)
+app.add_typer(rollout.commands, name="rollout", no_args_is_help=True)
 app.add_typer(operations.db, name="db", no_args_is_help=True)
 
 

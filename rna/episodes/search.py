@@ -130,13 +130,13 @@ def find(database: Database, filters: Filters) -> list[Summary]:
         return list(map(summary, rows))
 
 
-def stalled(database: Database, agent: str | None) -> list[str]:
-    """Episodes that could move and have no live driver: it died, or an escalation has expired."""
+def stalled(database: Database, agent: str | None) -> dict[str, int]:
+    """Episodes that could move and have no live driver, each with the length of its record."""
     overdue = sa.select(escalations.c.episode).where(
         escalations.c.state == "pending", escalations.c.expires <= now()
     )
     query = (
-        sa.select(episodes.c.id, heads.c.holder, heads.c.expires)
+        sa.select(episodes.c.id, heads.c.holder, heads.c.expires, heads.c.length)
         .join(heads, heads.c.episode == episodes.c.number)
         .where((episodes.c.status == index.RUNNING) | episodes.c.number.in_(overdue))
         # An imported copy may still be running where it came from.
@@ -147,4 +147,4 @@ def stalled(database: Database, agent: str | None) -> list[str]:
         query = query.where(episodes.c.agent == agent)
     with database.read() as connection:
         rows = connection.execute(query).all()
-    return [row.id for row in rows if is_free(row.holder, row.expires)]
+    return {row.id: row.length for row in rows if is_free(row.holder, row.expires)}

@@ -103,7 +103,7 @@ class Store:
 
     def stalled(self, agent: str | None = None) -> list[str]:
         """The ids of episodes that could go on and have no live driver."""
-        return search.stalled(self._database, agent)
+        return list(search.stalled(self._database, agent))
 
     def escalation(self, escalation_id: str) -> Escalation:
         return self._inbox.get(escalation_id)

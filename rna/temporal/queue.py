@@ -1,0 +1,164 @@
+"""Submits episodes to a Temporal task queue, and wakes them. Only ids are sent."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from rna.contracts.base import Json
+from rna.contracts.escalation import Choice
+from rna.contracts.principal import Principal
+from rna.contracts.result import Result
+from rna.episodes.deciding import UNSET
+from rna.episodes.index import RUNNING
+from rna.errors import InputError, RnaError, import_extra
+
+if TYPE_CHECKING:
+    from temporalio.client import Client
+
+    from rna.agent import Agent
+
+log = logging.getLogger("rna")
+_SECONDS = 10
+
+
+class QueueError(RnaError):
+    """Temporal cannot be reached, or refused a request."""
+
+
+class Queue:
+    """One agent's task queue. It connects on first use.
+
+    ``address`` and ``namespace`` default to Temporal's own settings (``TEMPORAL_ADDRESS`` and
+    the like), which also give TLS and an API key; and then to a development server's.
+    """
+
+    def __init__(
+        self, address: str | None = None, *, task_queue: str = "rna", namespace: str | None = None
+    ) -> None:
+        config = import_extra("temporalio.envconfig", "temporal", "A Temporal task queue")
+        if not task_queue.strip():
+            raise InputError("The task queue has no name. Give one, or leave it out.")
+        try:
+            self._settings: dict[str, Any] = config.ClientConfig.load_client_connect_config()
+        except RuntimeError as error:
+            raise InputError(f"Temporal's settings cannot be read: {error}") from error
+        self.address: str = address or self._settings.get("target_host") or "localhost:7233"
+        self.namespace: str = namespace or self._settings.get("namespace") or "default"
+        self._settings.update(target_host=self.address, namespace=self.namespace)
+        self.task_queue = task_queue
+        self._client: Client | None = None
+
+    async def submit(
+        self,
+        agent: Agent,
+        question: str,
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+    ) -> str:
+        """Record the request for a worker to run, and give the episode's id.
+
+        If this returns, the episode will run. Submitting one id twice runs it once.
+        """
+        start = agent._engine.opening(question, principal, thread, tags)
+        await self.connect()
+        episode_id = await agent._engine.submit(start, episode_id)
+        await self._tell(episode_id, signal=False)
+        return episode_id
+
+    async def decide(
+        self,
+        agent: Agent,
+        escalation_id: str,
+        choice: Choice,
+        *,
+        by: Principal,
+        reason: str | None = None,
+        args: Mapping[str, Json] | None = None,
+        result: Json = UNSET,
+        answer: str | None = None,
+        claim: str | None = None,
+    ) -> str:
+        """As `Agent.decide`, but a worker carries the episode on. Gives the episode's id."""
+        given = {"args": args, "answer": answer, "claim": claim}
+        edit = {key: value for key, value in given.items() if value is not None}
+        edit |= {} if result is UNSET else {"result": result}
+        episode_id = await agent._engine.decide(escalation_id, choice, by, reason, edit)
+        await self._tell(episode_id, signal=True)
+        return episode_id
+
+    async def result(self, agent: Agent, episode_id: str) -> Result:
+        """Wait until the episode ends or escalates. To stop waiting leaves it running."""
+        run, store, pause = agent.store._database.run, agent.store, 0.02
+        while True:
+            if (await run(store.summary, episode_id)).status != RUNNING:
+                result = (await run(store.get, episode_id)).result
+                if result is not None:
+                    return result
+            await asyncio.sleep(pause := min(0.5, pause * 1.5))
+
+    async def wake(self, episode_id: str) -> None:
+        """Have a worker look at the episode now, starting its workflow if it has none."""
+        await self._start(episode_id, signal=True)
+
+    async def connect(self) -> Client:
+        """Raises `QueueError` unless the server answers and has the namespace."""
+        from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+        from temporalio.client import Client
+        from temporalio.service import RPCError
+
+        if self._client is None:
+            try:
+                async with asyncio.timeout(_SECONDS):
+                    client = await Client.connect(**self._settings)
+                    asked = DescribeNamespaceRequest(namespace=self.namespace)
+                    await client.workflow_service.describe_namespace(asked)
+            except RPCError as error:
+                raise self._error(str(error)) from error
+            except (RuntimeError, ValueError, TimeoutError) as error:
+                raise self._error("no connection could be made") from error
+            self._client = client
+        return self._client
+
+    def __repr__(self) -> str:
+        return f"Queue({self.address!r}, task_queue={self.task_queue!r})"
+
+    async def _tell(self, episode_id: str, *, signal: bool) -> None:
+        """It is already in the store. An error would have the caller ask a second time."""
+        try:
+            await self._start(episode_id, signal=signal)
+        except QueueError as error:
+            log.warning("Episode %s waits for a worker to find it. %s", episode_id, error)
+
+    async def _start(self, episode_id: str, *, signal: bool) -> None:
+        from temporalio.common import WorkflowIDConflictPolicy
+        from temporalio.service import RPCError
+
+        from rna.temporal.workflow import WAKE, WORKFLOW
+
+        client = await self.connect()
+        try:
+            await client.start_workflow(
+                WORKFLOW,
+                episode_id,
+                # With the queue's name, so that a workflow on the wrong queue blocks no other.
+                id=f"{self.task_queue}/{episode_id}",
+                task_queue=self.task_queue,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                start_signal=WAKE if signal else None,
+                rpc_timeout=timedelta(seconds=_SECONDS),
+            )
+        except RPCError as error:
+            raise self._error(str(error)) from error
+
+    def _error(self, cause: str) -> QueueError:
+        return QueueError(
+            f"Temporal at {self.address} cannot be used: {cause.rstrip('.')}. Check the address "
+            "and the namespace. For a local server, run: temporal server start-dev"
+        )
