@@ -1,0 +1,1 @@
+"""The tools that come with rna. Import them from `rna.tools`."""

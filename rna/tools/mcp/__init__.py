@@ -1,0 +1,1 @@
+"""Tools from MCP servers. Import `McpServer` from `rna.tools`."""
