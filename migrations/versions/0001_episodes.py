@@ -160,3 +160,24 @@ def upgrade() -> None:
         sa.Column("note", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("episode"),
     )
+    op.create_table(
+        "rna_rollouts",
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("endpoint", "revision"),
+    )
+    op.create_table(
+        "rna_observations",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("served", sa.Integer(), nullable=True),
+        sa.Column("old", sa.Text(), nullable=True),
+        sa.Column("new", sa.Text(), nullable=True),
+        sa.Column("shadow_nano_usd", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_index("rna_observations_endpoint", "rna_observations", ["endpoint", "at"])
+    op.create_index("rna_observations_served", "rna_observations", ["endpoint", "served", "at"])

@@ -34,10 +34,17 @@ def _with_forks(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> di
     return {row.number: row.id for row in connection.execute(sa.select(family.union(forks)))}
 
 
+def _with_twins(wanted: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """A rollout records one request twice: as the old code answered it, and as rna did."""
+    pair, ids = schema.observations.c, sa.select(episodes.c.id).where(wanted).correlate(None)
+    twins = sa.select(pair.new).where(pair.old.in_(ids))
+    return wanted | episodes.c.id.in_(twins.union(sa.select(pair.old).where(pair.new.in_(ids))))
+
+
 def erase(database: Database, wanted: sa.ColumnElement[bool], key: bytes | None) -> Erasure:
     """Erase the episodes and every fork of them, since a fork holds copies."""
     with database.write() as connection:
-        found = _with_forks(connection, wanted)
+        found = _with_forks(connection, _with_twins(wanted))
         for number, episode_id in sorted(found.items()):
             _erase_one(connection, number, episode_id, key)
         labels = schema.labels
@@ -92,6 +99,8 @@ def prune(database: Database, before: int) -> int:
         episodes.c.ended < before,
         episodes.c.status.not_in((index.RUNNING, "escalated")),
     )
+    with database.write() as connection:
+        connection.execute(schema.observations.delete().where(schema.observations.c.at < before))
     pruned = 0
     while True:
         with database.write() as connection:

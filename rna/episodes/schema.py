@@ -176,3 +176,28 @@ keys = Table(
     Column("created", BigInteger, nullable=False),
     Column("expires", BigInteger),
 )
+
+# Append-only: an endpoint's highest revision is in force.
+rollouts = Table(
+    "rna_rollouts",
+    metadata,
+    Column("endpoint", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True, autoincrement=False),
+    Column("body", Text, nullable=False),
+)
+
+# Ids and numbers only. What was asked and answered is in the two episodes.
+observations = Table(
+    "rna_observations",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("endpoint", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("served", Integer),
+    Column("old", Text),
+    Column("new", Text),
+    Column("shadow_nano_usd", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("rna_observations_endpoint", "endpoint", "at"),
+    Index("rna_observations_served", "endpoint", "served", "at"),
+)

@@ -20,6 +20,7 @@ from rna.tools.gates import gate_of
 from rna.tools.toolbox import Toolbox
 
 FORKS_DO_NOT_WRITE = "writes do not run in a fork unless it allows them"
+TRIALS_DO_NOT_WRITE = "writes do not run in a shadow run or an evaluation"
 
 
 class Refused(Exception):
@@ -37,8 +38,9 @@ def refusal(decision: Decision) -> str:
 
 
 def may_write(here: Cursor) -> bool:
-    fork = here.journal.record.start.get("fork")
-    return not fork or bool(fork.get("allow_writes"))
+    start = here.journal.record.start
+    fork = start.get("fork")
+    return not start.get("trial") and (not fork or bool(fork.get("allow_writes")))
 
 
 @dataclass
@@ -140,7 +142,8 @@ class Permitted:
         """Whatever is newly performed is authorised under today's policy."""
         name = self.spec.name
         if self.spec.effect == "write" and not may_write(self.here):
-            return FORKS_DO_NOT_WRITE
+            forked = "fork" in self.here.journal.record.start
+            return FORKS_DO_NOT_WRITE if forked else TRIALS_DO_NOT_WRITE
         if self.authorised_now:
             return None
         permit = self.toolbox.permit(name, self.args, self.here.principal, self.untrusted)

@@ -1,0 +1,88 @@
+"""Estimates with 95% intervals. Resampling is seeded, so a report is the same each time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from rna.contracts.base import Frozen
+
+_Z = 1.959964
+_RESAMPLES = 2000
+_NORMAL_FROM = 500
+
+
+class Estimate(Frozen):
+    """``value`` is None when ``n`` is 0, and a bound is None when so few cannot give it."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+
+    def text(self, form: str = "{:.3f}") -> str:
+        if self.value is None:
+            return "-"
+        low, high = ("?" if end is None else form.format(end) for end in (self.low, self.high))
+        return f"{form.format(self.value)} ({low} to {high})"
+
+
+def share(outcomes: Iterable[bool | float | None]) -> Estimate:
+    """Wilson's interval. Here and below, None is a case that does not count."""
+    known = [each for each in outcomes if each is not None]
+    if not (n := len(known)):
+        return Estimate()
+    p = sum(known) / n
+    centre, half = p + _Z**2 / (2 * n), _Z * math.sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2))
+    low, high = ((centre + side * half) / (1 + _Z**2 / n) for side in (-1, 1))
+    return Estimate(value=p, low=max(0, min(low, p)), high=min(1, max(high, p)), n=n)
+
+
+def mean(values: Iterable[float | None]) -> Estimate:
+    """A percentile bootstrap, which the normal interval replaces for large samples."""
+    import numpy as np
+
+    known = np.array([each for each in values if each is not None], dtype=float)
+    if (n := len(known)) < 2:
+        return Estimate(value=known[0] if n else None, n=n)
+    value = float(known.mean())
+    if n >= _NORMAL_FROM:
+        half = _Z * float(known.std(ddof=1)) / math.sqrt(n)
+        return Estimate(value=value, low=value - half, high=value + half, n=n)
+    means = np.random.default_rng(0).choice(known, (_RESAMPLES, n)).mean(axis=1)
+    low, high = np.quantile(means, [0.025, 0.975])
+    return Estimate(value=value, low=low, high=high, n=n)
+
+
+def quantile(values: Iterable[float | None], q: float) -> Estimate:
+    """The nearest rank, between the order statistics that bound it whatever the distribution."""
+    known = sorted(each for each in values if each is not None)
+    if not (n := len(known)):
+        return Estimate()
+    below, ranks = 0.0, []
+    for k in range(n + 1):
+        ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+        below += math.exp(ways + k * math.log(q) + (n - k) * math.log1p(-q))
+        ranks += [k] * ((below >= 0.025) + (below >= 0.975) - len(ranks))
+    return Estimate(
+        value=known[math.ceil(q * n) - 1],
+        low=known[ranks[0] - 1] if ranks[0] else None,
+        high=known[ranks[1]] if ranks[1] < n else None,
+        n=n,
+    )
+
+
+def paired(pairs: Iterable[tuple[float | None, float | None]], *, binary: bool) -> Estimate:
+    """The mean of second minus first.
+
+    For shares it is Bonett and Price's interval, which does not collapse when no pair differs.
+    """
+    changes = [b - a for a, b in pairs if a is not None and b is not None]
+    if not binary or not changes:
+        return mean(changes)
+    n = len(changes)
+    up = (sum(each for each in changes if each > 0) + 1) / (n + 2)
+    down = (sum(-each for each in changes if each < 0) + 1) / (n + 2)
+    half = _Z * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
+    low, high = max(-1, up - down - half), min(1, up - down + half)
+    return Estimate(value=sum(changes) / n, low=low, high=high, n=n)

@@ -1,0 +1,48 @@
+"""Whether two texts say the same, judged by their words and with no model."""
+
+from __future__ import annotations
+
+import re
+
+from rna.models.text import sentences, stem, terms, words
+
+AGREE = 0.6
+"""The `agreement` from which two answers count as the same."""
+
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|none)\b|n['’]t\b", re.IGNORECASE)
+_ARTICLES = frozenset(("a", "an", "the"))
+
+
+def _content(text: str) -> set[str]:
+    return set(terms(text) or words(text))
+
+
+def agreement(one: str, other: str) -> float:
+    """The share of the shorter answer's words that the longer has, so prose can match a phrase.
+
+    It is 0 when they give different figures, or when one negates what the other says.
+    """
+    short, long = sorted((one, other), key=lambda text: len(terms(text)))
+    if not terms(short):  # "Yes" and "No" have no word that carries meaning
+        return float(bool(words(short)) and words(long)[: len(words(short))] == words(short))
+    mine, theirs = _content(short), _content(long)
+    figures, other_figures = ({t for t in each if t[0].isdigit()} for each in (mine, theirs))
+    if figures - other_figures and other_figures - figures:
+        return 0.0
+    negated = bool(_NEGATION.search(short))
+    spoken = (long[start:end] for start, end in sentences(long))
+    nearest = max(spoken, key=lambda said: len(mine & _content(said)), default=long)
+    if negated != bool(_NEGATION.search(nearest)) and (negated or len(mine) > 2):
+        return 0.0
+    return len(mine & theirs) / len(mine)
+
+
+def _spelt(text: str) -> str:
+    every = words(text)
+    kept = [word for word in every if word not in _ARTICLES] or every
+    return f" {' '.join(stem(word) if word[0].isdigit() else word for word in kept)} "
+
+
+def holds(text: str, phrase: str) -> bool:
+    """Whether ``text`` has the words of ``phrase`` in order, whatever their case or punctuation."""
+    return bool(words(phrase)) and _spelt(phrase) in _spelt(text)

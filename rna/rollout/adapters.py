@@ -1,0 +1,129 @@
+"""Reads a request and a response of the existing code, whatever their shapes."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rna.contracts.evidence import Passage
+from rna.contracts.principal import ANONYMOUS, Principal
+from rna.contracts.result import Result
+from rna.errors import InputError
+
+_QUESTION = ("question", "query", "input", "q", "message", "prompt", "text")
+_ANSWER = ("answer", "result", "output", "response", "content", "text")
+_PASSAGES = ("context", "source_documents", "documents", "docs", "passages")
+_DECLINED = re.compile(r"\W*(?:i (?:do not|don['’]t) know|unanswerable)\W*", re.IGNORECASE)
+
+Arguments = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Asked:
+    question: str
+    principal: Principal | None
+    thread: str | None
+
+    @property
+    def caller(self) -> str:
+        """What the canary sticks to."""
+        if self.principal is not None and self.principal.id != ANONYMOUS:
+            return f"{self.principal.tenant}\n{self.principal.id}"
+        return self.thread or self.question
+
+
+class Adapter:
+    """A user's function, which takes by name any arguments of the code that is wrapped."""
+
+    def __init__(
+        self, role: str, function: Callable[..., Any], names: Collection[str], leading: int = 0
+    ) -> None:
+        if not callable(function) or inspect.iscoroutinefunction(function):
+            raise InputError(f"{role}= takes a plain function. Give a def or a lambda.")
+        wanted = list(inspect.signature(function).parameters.values())[leading:]
+        self._function, self._names = function, [p.name for p in wanted if p.name in names]
+        for each in wanted:
+            if each.name not in names and each.default is each.empty:
+                raise InputError(
+                    f"{role}= takes {each.name!r}, which the wrapped code has no argument for. "
+                    f"Use any of: {', '.join(names)}."
+                )
+
+    def __call__(self, arguments: Arguments, *leading: Any) -> Any:
+        return self._function(*leading, **{name: arguments[name] for name in self._names})
+
+
+class Adapters:
+    def __init__(self, given: Mapping[str, Callable[..., Any] | None], names: list[str]) -> None:
+        self._given = {
+            role: Adapter(role, function, names, role in ("respond", "answer", "passages"))
+            for role, function in given.items()
+            if function is not None
+        }
+
+    def asked(self, arguments: Arguments) -> Asked:
+        question, principal, thread = (
+            self._given[role](arguments) if role in self._given else None
+            for role in ("question", "principal", "thread")
+        )
+        if "question" not in self._given:
+            found = (_field(each, _QUESTION, str) for each in (arguments, *arguments.values()))
+            only = [each for each in arguments.values() if isinstance(each, str)]
+            question = next(filter(None, found), only[0] if len(only) == 1 else None)
+        if not isinstance(question, str):
+            raise InputError("No question was found in the arguments. Pass question= to migrate().")
+        if isinstance(principal, str):
+            principal = Principal(id=principal)
+        if not isinstance(principal, Principal | None):
+            raise InputError("principal= must give a Principal, an id or None.")
+        return Asked(question, principal, None if thread is None else str(thread))
+
+    def answer(self, response: Any, arguments: Arguments) -> str | None:
+        """None when the old code declined to answer."""
+        if "answer" in self._given:
+            answer = self._given["answer"](arguments, response)
+        elif (answer := _text(response)) is None:
+            raise InputError("No answer was found in the response. Pass answer= to migrate().")
+        text = "" if answer is None else str(answer).strip()
+        return text if text and not _DECLINED.fullmatch(text) else None
+
+    def passages(self, response: Any, arguments: Arguments) -> list[Any] | None:
+        if "passages" in self._given:
+            found = self._given["passages"](arguments, response)
+            return [found] if isinstance(found, str) else list(found)
+        found = _field(response, _PASSAGES, list | tuple)
+        # A list of plain strings is as likely to name sources as to quote them.
+        return list(found) if found and hasattr(found[0], "page_content") else None
+
+    def respond(self, result: Result, arguments: Arguments) -> Any:
+        return self._given["respond"](arguments, result)
+
+
+def _field(holder: Any, names: tuple[str, ...], kind: Any) -> Any:
+    for name in names:
+        value = holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+        if isinstance(value, kind):
+            return value
+    return None
+
+
+def _text(response: Any) -> Any:
+    if isinstance(response, str):
+        return response
+    found = _field(response, _ANSWER, str)
+    return _field(_field(response, _ANSWER, object), _ANSWER, str) if found is None else found
+
+
+def passage_of(found: Any, number: int) -> Passage:
+    """From a `Passage`, a LangChain ``Document``, a dict or text."""
+    if isinstance(found, Passage):
+        return found
+    text = found if isinstance(found, str) else _field(found, ("page_content", "text"), str)
+    if text is None:
+        raise InputError(f"A {type(found).__name__} is no passage. Give documents or text.")
+    about = _field(found, ("metadata",), Mapping) or (found if isinstance(found, Mapping) else {})
+    source = about.get("source") or _field(found, ("id",), str) or f"passage {number}"
+    return Passage(source=str(source), text=text, title=_field(about, ("title",), str))
