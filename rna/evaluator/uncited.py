@@ -17,6 +17,11 @@ from rna.evaluator.windows import Windows, passage
 from rna.models.text import terms
 
 _MOST_QUOTES = 3
+# A sentence may fail only because its window missed something, so it is read again with more.
+# That is slow, and stops at the first that still fails: the answer has failed with it.
+WIDER = 2.5
+_WORTH_ANOTHER_LOOK = 0.7
+_PAST_SAVING = 0.5
 
 _Fault = tuple[FindingKind, str]
 
@@ -43,6 +48,14 @@ async def grade_uncited(answer: str, request: Request, judge: Judge, context: Co
         for n in asked
     ]
     rulings = dict(zip(asked, await judge.follows(context, "follows", pairs), strict=True))
+    doubted = [n for n in asked if n not in computed and rulings[n].supports < _WORTH_ANOTHER_LOOK]
+    for n in sorted(doubted, key=lambda n: rulings[n].supports):
+        wider = windows.surroundings(claims[n].text, int(judge.window * WIDER))
+        if wider != premises[n]:
+            pair = f"{wider} {results}".strip(), claims[n].text
+            (rulings[n],) = await judge.follows(context, f"again.{n + 1}", [pair])
+        if rulings[n].supports < _PAST_SAVING:
+            break
     graded = Graded().heard(*rulings.values())
     for n, claim in enumerate(claims):
         ruling = rulings.get(n)

@@ -20,6 +20,7 @@ _LEAST_RELEVANCE = -9.0
 _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
 _MOST_STATEMENTS = 12
 _FOLLOWING: dict[Form, int] = {"procedure": 4, "overview": 5, "list": 0, "yes_no": 0, "fact": 0}
+_LEANS_BACK = re.compile(r"(?:it|they|this|these|that|he|she|however|otherwise)\b", re.IGNORECASE)
 _CARRIES_ON = re.compile(
     r"(?:however|but|except|unless|otherwise|the (?:only )?exceptions?|this does not)\b", re.I
 )
@@ -85,6 +86,8 @@ def _with_its_company(page: Page, index: int, kind: Form) -> list[int]:
     if listed and (kind != "yes_no" or page.said[index].text.endswith(":")):
         return listed
     first = last = index
+    if index and _LEANS_BACK.match(page.said[index].text) and _same_paragraph(page, index):
+        first -= 1
     while _FOLLOWING[kind] and first and index - first < 2 and _same_paragraph(page, first):
         first -= 1
     while last + 1 < len(page.said) and last - first < _MOST_STATEMENTS:

@@ -29,8 +29,8 @@ _YES_OR_NO_SHIFT = -1.4
 _RELEVANCE_SHIFT = 1.0
 
 # Logistic weights, in the order of the signals below. benchmarks/verifier_weights.py fits them.
-ANSWER_WEIGHTS = (-0.6, 0.27, 1.07, -1.0)
-CLAIM_WEIGHTS = (1.0, 0.0, 0.0, 0.0, 1.0)
+ANSWER_WEIGHTS = (-0.56, 0.31, 1.08, -0.69)
+CLAIM_WEIGHTS = (0.5, -1.0, 1.5)
 
 
 def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
@@ -39,9 +39,7 @@ def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
 
 
 def claim_signals(entailment: Entailment, premise: str, claim: str) -> tuple[float, ...]:
-    novel = len(set(terms(claim)).difference(terms(premise)))
-    share = 1 - coverage(claim, premise)
-    return _logit(entailment.supports), _logit(entailment.contradicts), share, math.log1p(novel), 1
+    return _logit(entailment.supports), 1 - coverage(claim, premise), 1
 
 
 @dataclass(frozen=True)
