@@ -45,7 +45,7 @@ async def answers(data):
         if half(document["title"]) != "fit":
             continue
         (span,) = await Reader().read(HERE, "read", row["question"], [document["text"]])
-        if span.margin > 0:
+        if span.margin > -1:
             answer = document["text"][span.start : span.end]
             read = await Verifier().reread(HERE, "again", row["question"], document["text"], answer)
             signals.append(answer_signals(read, answer))

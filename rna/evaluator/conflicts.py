@@ -17,8 +17,8 @@ from rna.models.statements import heading, introduction, joined, statements
 from rna.models.text import STOP_WORDS, coverage, terms
 
 _MOST_RIVALS = 5
-_LEAST_FIT = 0.5
-_SLACK = 0.25
+_LEAST_FIT = 0.25
+_SLACK = 0.1
 _RIVAL_ANSWER = 0.6
 _CONTRADICTION = 0.8
 
@@ -85,10 +85,13 @@ def _on_the_same_matter(
     """
     topic = position.question or re.sub(r"\b\d[\d,.]*", "", position.text)
     ids = {citation.evidence for citation in position.citations}
-    ours = " ".join(_everything(item) for item in evidence if item.id in ids)
+    cited = [item for item in evidence if item.id in ids]
+    ours = " ".join(map(_everything, cited))
     named = _names(topic).intersection(terms(ours)) if position.question else set()
-    least = _LEAST_FIT / 2 if judge.reasons else max(_LEAST_FIT, coverage(topic, ours) - _SLACK)
-    latest = max((item for item in evidence if item.id in ids), key=_order, default=None)
+    # A small model finds some answer in any related text, so it sees only what fits as well.
+    bar = 0 if judge.reasons else max((_fit(topic, item) for item in cited), default=0)
+    least = max(_LEAST_FIT, bar - (_SLACK if position.question else 2 * _SLACK))
+    latest = max(cited, key=_order, default=None)
     fits = []
     for item in evidence:
         repeats = all(citation.quote in item.text for citation in position.citations)
@@ -97,12 +100,19 @@ def _on_the_same_matter(
         if latest and _superseded(item, latest):
             continue
         text = _everything(item)
-        if not named.issubset(terms(text)) or coverage(position.about, text) < _LEAST_FIT:
+        if not named.issubset(terms(text)) or coverage(position.about, text) < 0.5:
             continue
-        fit = coverage(topic, text)
+        fit = _fit(topic, item)
         if fit >= least or _has_a_like_figure(position.text, topic, item):
             fits.append((fit, item))
     return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+def _fit(topic: str, item: Evidence) -> float:
+    """How much of ``topic`` the piece has, counting more what one statement has together."""
+    title = heading(item)
+    together = max((coverage(topic, f"{title} {s.text}") for s in statements(item.text)), default=0)
+    return (together + coverage(topic, _everything(item))) / 2
 
 
 def _order(item: Evidence) -> tuple[int, str]:
@@ -122,7 +132,7 @@ def _has_a_like_figure(answer: str, topic: str, item: Evidence) -> bool:
         figure.unit == unit and figure.value != value
         for unit, value in ours
         for said in statements(item.text)
-        if coverage(topic, f"{heading(item)} {said.text}") >= _SLACK
+        if coverage(topic, f"{heading(item)} {said.text}") >= _LEAST_FIT
         for figure in quantities(said.text)
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,7 @@ READING_PROMPT = '{passage}\n{question} (If the question is unanswerable, say "u
 _NO_ANSWER = "unanswerable"
 _MOST_TOKENS = 2048
 _ANSWER_TOKENS = 16
+_SURELY_UNANSWERABLE = math.log(0.8)
 
 
 class Entailment(Frozen):
@@ -41,7 +43,7 @@ class Reading(Frozen):
     unanswerable: float
     """The log-likelihood of "unanswerable"."""
     own: str
-    """The verifier's answer when it has to give one."""
+    """The verifier's best answer. Empty when it is sure that there is none."""
     own_likelihood: float
 
 
@@ -115,9 +117,12 @@ def _reread(name: str, question: str, passage: str, answer: str) -> dict[str, fl
         decoder = _Decoder(model, network, prompt)
         refused = decoder.follow(refusal)
         scores = decoder.follow(proposed)
-        scores_once_asked = scores.clone()
-        scores_once_asked[0, refusal[0]] = float("-inf")
-        own, own_likelihood = decoder.greedy(proposed, scores_once_asked)
+        own: list[int] = []
+        own_likelihood = _likelihood(refused, refusal)
+        if own_likelihood < _SURELY_UNANSWERABLE:
+            scores_once_asked = scores.clone()
+            scores_once_asked[0, refusal[0]] = float("-inf")
+            own, own_likelihood = decoder.greedy(proposed, scores_once_asked)
         return {
             "proposed": _likelihood(scores, proposed),
             "unanswerable": _likelihood(refused, refusal),

@@ -21,9 +21,9 @@ from rna.reasoner.pages import Page, shortlist
 _MOST_PARTS = 8
 _RANK_COST = 1.5
 """Logits that a span gives up for each page that retrieval ranked above its own."""
-_SURE = 6.0
+_SURE = 5.0
 """A margin on the first page at which the other pages are not read."""
-_SECOND_TRY = 3.0
+_SECOND_TRY = 4.0
 """The margin that a span needs to replace one that the evaluator refused."""
 
 
@@ -41,7 +41,7 @@ class ExtractiveReasoner:
     """
 
     def __init__(
-        self, model: str = DEFAULT_READER, *, margin: float = 0.0, ranker: str = DEFAULT_RERANKER
+        self, model: str = DEFAULT_READER, *, margin: float = -1.0, ranker: str = DEFAULT_RERANKER
     ) -> None:
         self._reader = Reader(model)
         self._margin = margin

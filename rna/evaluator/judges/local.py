@@ -29,7 +29,7 @@ _YES_OR_NO_SHIFT = -1.4
 _RELEVANCE_SHIFT = 1.0
 
 # Logistic weights, in the order of the signals below. benchmarks/verifier_weights.py fits them.
-ANSWER_WEIGHTS = (-0.56, 0.31, 1.08, -0.69)
+ANSWER_WEIGHTS = (-0.55, 0.24, 1.65, -1.3)
 CLAIM_WEIGHTS = (0.5, -1.0, 1.5)
 
 
