@@ -17,8 +17,8 @@ from rna.episodes.index import seam_of
 from rna.episodes.live import Call, Live
 from rna.episodes.performing import error_of, exception_of
 from rna.episodes.secrets import mask
-from rna.episodes.values import digest, map_text, to_json
-from rna.errors import InputError, RnaError
+from rna.episodes.values import clean_text, digest, map_text, to_json
+from rna.errors import InputError
 
 Redact = Callable[[str], str]
 Body = Callable[[], Awaitable[object]]
@@ -47,8 +47,17 @@ class CodeAbsent(InputError):
 
 
 def redactor(hook: Redact | None) -> Callable[[Json], Json]:
-    change = mask if hook is None else lambda text: to_json(hook(mask(text)))
-    return lambda value: map_text(value, change)
+    def by_hook(text: str) -> str:
+        assert hook is not None
+        try:
+            return clean_text(hook(mask(text)))
+        except Exception as error:  # its message may quote the text
+            raise InputError(
+                f"redact= failed with {type(error).__name__}, so the text was not recorded. "
+                "Make it return a string for any string, then resume the episode."
+            ) from None
+
+    return lambda value: map_text(value, mask if hook is None else by_hook)
 
 
 class Journal:
@@ -126,11 +135,13 @@ class Journal:
             stored = {key: self.redact(value) for key, value in outcome.items()}
             if event is None:
                 data = {"name": name, **({"by": by} if by else {}), **self._stored(asked), **stored}
-                return _served(self._live(address, asked).writer.append(kind, address, data))
-        except (Paused, RnaError):
+                added = self._live(address, asked).writer.append(kind, address, data)
+        except Paused:
             raise
         except Exception as error:
             self._stop(error)
+        if event is None:
+            return _served(added)
         recorded = {key: event.data[key] for key in ("result", "error") if key in event.data}
         if not (same(recorded, outcome) or same(recorded, stored)):
             self._diverge(address, f"{name} gives another result", differences(recorded, stored))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from rna.contracts.base import Frozen
 from rna.contracts.evidence import Evidence, Recollection
@@ -25,7 +25,9 @@ class Message(Frozen):
     parts: tuple[str | Media, ...]
 
     def __init__(self, role: str, parts: str | Sequence[str | Media]) -> None:
-        super().__init__(role=role, parts=(parts,) if isinstance(parts, str) else parts)
+        listed = [parts] if isinstance(parts, str) else parts
+        fields: dict[str, Any] = {"role": role, "parts": listed}
+        super().__init__(**fields)
 
     @property
     def text(self) -> str:
