@@ -7,7 +7,6 @@ Indexes are kept under $RNA_HOME/benchmarks, so a second run does not embed agai
 import math
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import mean
 
@@ -18,6 +17,9 @@ from rna.episodes.home import home
 from rna.evaluator.labels import is_right
 from rna.knowledge.index import Index
 from rna.models.embedder import LocalEmbedder
+from rna.testing import EchoReasoner, FixedEvaluator
+
+ANSWERED = 30
 
 
 def distinct(found, count):
@@ -35,14 +37,8 @@ def recall_at_5(found, relevant):
 
 
 def report(name, measure, questions, find):
-    started = time.process_time()
     scores = [measure(find(row["question"]), row["relevant"]) for row in questions]
-    seconds = (time.process_time() - started) / len(questions)
-    print(
-        f"  {name:<26} all {mean(scores):.3f}  held out {mean(scores[1::2]):.3f}  "
-        f"{seconds:.2f} CPU s a question",
-        flush=True,
-    )
+    print(f"  {name:<22} all {mean(scores):.3f}  held out {mean(scores[1::2]):.3f}", flush=True)
 
 
 def run(data, name):
@@ -67,20 +63,16 @@ def run(data, name):
 
 
 def ask(knowledge, questions):
-    answers = []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Agent(tools=[knowledge.as_tool()], store=f"sqlite:///{folder}/episodes.db") as agent,
-    ):
-
-        def evidence(question):
-            result = agent.run(question)
-            answers.append(result.answer)
-            return result.evidence
-
-        report("an agent's evidence", recall_at_5, questions, evidence)
-    given = [is_right(a, row["answers"]) for a, row in zip(answers, questions, strict=True) if a]
-    print(f"  answered {len(given)} of {len(questions)}, and {sum(given)} rightly")
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"tools": [knowledge.as_tool()], "store": f"sqlite:///{folder}/episodes.db"}
+        # The keyless planner gathers all its evidence before any reasoning, which is the slow part.
+        with Agent(reasoner=EchoReasoner(), evaluator=FixedEvaluator(1), **settings) as agent:
+            report("an agent's evidence", recall_at_5, questions, lambda q: agent.run(q).evidence)
+        sample = questions[1::2][:ANSWERED]
+        with Agent(**settings) as agent:
+            results = [(row, agent.run(row["question"])) for row in sample]
+    given = [is_right(result.answer, row["answers"]) for row, result in results if result.answer]
+    print(f"  answered {len(given)} of {len(sample)} held-out questions, {sum(given)} rightly")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Search, hybrid and read on the same questions: python benchmarks/retrieval_modes.py DATA
 
-SQuAD 2's paragraphs are put back into their articles, so that each document is long.
+SQuAD 2's paragraphs are put back into their articles, so that a document has several.
 """
 
 import sys
@@ -13,17 +13,23 @@ from verifying_data import corpus, rows
 from rna import Agent, Knowledge
 from rna.evaluator.labels import is_right
 
-ARTICLES = 6
-QUESTIONS = 60
+ARTICLES = 10
+PARAGRAPHS = 8
+QUESTIONS = 40
 
 
 def write_articles(paragraphs, folder):
-    titles = sorted({row["title"] for row in paragraphs.values()})[:ARTICLES]
+    """Returns the ids of the paragraphs that were written."""
     folder.mkdir()
-    for number, title in enumerate(titles):
-        texts = [row["text"] for row in paragraphs.values() if row["title"] == title]
-        (folder / f"{number}.md").write_text("\n\n".join([f"# {title}", *texts]), encoding="utf-8")
-    return titles
+    written = []
+    for number, title in enumerate(
+        sorted({row["title"] for row in paragraphs.values()})[:ARTICLES]
+    ):
+        ids = [id_ for id_, row in paragraphs.items() if row["title"] == title][:PARAGRAPHS]
+        texts = [f"# {title}", *(paragraphs[id_]["text"] for id_ in ids)]
+        (folder / f"{number}.md").write_text("\n\n".join(texts), encoding="utf-8")
+        written += ids
+    return written
 
 
 def has_the_answer(evidence, row, paragraph):
@@ -55,11 +61,9 @@ def main(data):
     paragraphs = corpus(data / "squad2")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        titles = write_articles(paragraphs, folder / "articles")
+        written = write_articles(paragraphs, folder / "articles")
         questions = [
-            row
-            for row in rows(data / "squad2/questions.jsonl")
-            if paragraphs[row["candidates"][0]]["title"] in titles
+            row for row in rows(data / "squad2/questions.jsonl") if row["candidates"][0] in written
         ][:QUESTIONS]
         knowledge = Knowledge(folder / "index")
         report = knowledge.add(folder / "articles")

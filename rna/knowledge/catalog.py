@@ -99,11 +99,11 @@ class Catalog:
         """Have these read again by the next run."""
         self._write("UPDATE origins SET stamp = '' WHERE origin = ?", [(o,) for o in origins])
 
-    def origins(self, prefix: str) -> list[str]:
+    def origins(self, prefix: str) -> Iterator[str]:
         within = "origin BETWEEN ?1 AND ?1 || char(1114111)"
         sql = f"SELECT origin FROM origins WHERE {within} "
         sql += f"UNION SELECT origin FROM chunks WHERE {within}"
-        return [row[0] for row in self._rows(sql, prefix)]
+        return (row[0] for row in self._rows(sql, prefix))
 
     def origins_named(self, name: str) -> list[str]:
         return [row[0] for row in self._rows("SELECT origin FROM origins WHERE name = ?", name)]

@@ -84,7 +84,7 @@ class Files:
         )
 
     def _find(self) -> list[Origin]:
-        return origins.find(self._locations, lambda _: None, pictures=True)
+        return list(origins.find(self._locations, pictures=True))
 
     async def _load(self, asked: TopQuery, context: ToolContext[Any]) -> Loaded:
         where = formats.plain_json(permitted(self._access, context.principal, asked.where))

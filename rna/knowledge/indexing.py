@@ -70,12 +70,12 @@ class Indexing:
     def add(self, locations: Sequence[str]) -> IndexReport:
         vanished = [place for place in locations if self._has_vanished(place)]
         present = [place for place in locations if place not in vanished]
-        found = origins.find(present, self._skipped.append, outside=self._index.folder)
-        self._counts["files"] = len(found)
+        own = self._index.folder
+        self._counts["files"] = sum(1 for _ in origins.find(present, outside=own))
         with self._index.writing():
             self._remember_options(locations)
             gone = [key for place in locations for key in self._under(place) if _is_gone(key)]
-            for origin in found:
+            for origin in origins.find(present, self._skipped.append, outside=own):
                 gone += self._visit(origin)
             self._flush()
             # Last, so that a renamed file finds its vectors.
@@ -101,10 +101,10 @@ class Indexing:
         key = origins.scope(location)
         return self._catalog.path.exists() and _is_gone(key) and bool(self._catalog.visit(key))
 
-    def _under(self, location: str) -> list[str]:
+    def _under(self, location: str) -> Iterator[str]:
         top = origins.scope(location)
-        keys = self._catalog.origins(top)
-        return [key for key in keys if key == top or key.startswith(os.path.join(top, ""))]
+        inside = os.path.join(top, "")
+        return (key for key in self._catalog.origins(top) if key == top or key.startswith(inside))
 
     def _drop(self, keys: Sequence[str]) -> None:
         keys = list(dict.fromkeys(keys))

@@ -114,38 +114,45 @@ def covers(location: str, key: str) -> bool:
 
 def find(
     locations: Sequence[str],
-    skip: Callable[[str], None],
+    skip: Callable[[str], None] = lambda _: None,
     *,
     pictures: bool = False,
     outside: Path | None = None,
-) -> list[Origin]:
+) -> Iterator[Origin]:
     """Every readable file, once. ``skip`` is told of the others that a folder or glob holds.
 
     Hidden files and the folder ``outside`` are passed over, and links to folders not followed.
     """
-    found: dict[str, Origin] = {}
     here = Path.cwd().resolve()
+    kinds = READABLE.union(IMAGES) if pictures else READABLE
+    # One folder cannot hold a file twice, so walking it needs no memory of what was seen.
+    may_repeat = len(locations) > 1 or any(map(glob.has_magic, locations))
+    seen: set[str] = set()
     for location in locations:
-        if is_url(location):
-            name = _without_credentials(location)
-            found[name] = Origin(name, name, location)
-            continue
-        path = Path(location).expanduser()
-        if path.is_file():
-            found[_key(path)] = Origin(_key(path), _name(_key(path), here))
-            continue
-        matches = (
-            [path] if path.is_dir() else sorted(map(Path, glob.glob(str(path), recursive=True)))
-        )
-        if not matches:
-            raise InputError(f"There is no file or folder at {location}. Check the path.")
-        for key in (key for match in matches for key in _files(_key(match), outside)):
-            suffix = os.path.splitext(key)[1].lower()
-            if _is_text(key) and (suffix in READABLE or (pictures and suffix in IMAGES)):
-                found[key] = Origin(key, _name(key, here))
+        for origin, named in _at(location, here, outside):
+            if origin.key in seen:
+                continue
+            if _is_text(origin.key) and (named or os.path.splitext(origin.key)[1].lower() in kinds):
+                seen.update([origin.key] if may_repeat else [])
+                yield origin
             else:
-                skip(_name(key, here))
-    return list(found.values())
+                skip(origin.name.encode(errors="replace").decode())
+
+
+def _at(location: str, here: Path, outside: Path | None) -> Iterator[tuple[Origin, bool]]:
+    """Each file, and whether ``location`` names it itself."""
+    if is_url(location):
+        name = _without_credentials(location)
+        yield Origin(name, name, location), True
+        return
+    path = Path(location).expanduser()
+    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    if not matches:
+        raise InputError(f"There is no file or folder at {location}. Check the path.")
+    named = path.is_file()
+    for match in matches:
+        for key in _files(_key(match), outside):
+            yield Origin(key, _name(key, here)), named
 
 
 def _files(top: str, outside: Path | None) -> Iterator[str]:

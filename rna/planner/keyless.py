@@ -20,7 +20,7 @@ from rna.models.text import coverage
 _Call = tuple[ToolSpec, dict[str, Json]]
 
 _LEADS = 2
-_PER_LEAD = 3
+_PER_LEAD = {"search": 3, "hybrid": 1}
 _CONVINCING = 0.5
 _SMALL_CORPUS = 16_384
 _LONG_DOCUMENT = 1024
@@ -85,7 +85,11 @@ def _queries(request: PlanRequest) -> list[str]:
 def _first_look(request: PlanRequest) -> list[_Call]:
     ways = [(tool, "query") for tool in _cheapest(request)]
     ways += [(tool, name) for tool in request.tools if (name := _retriever_argument(tool))]
-    return [(tool, {name: query}) for query in _queries(request) for tool, name in ways]
+    return [
+        (tool, {name: query, **({"k": _SHORTLIST} if tool.hints.get("role") == "hybrid" else {})})
+        for query in _queries(request)
+        for tool, name in ways
+    ]
 
 
 def _retriever_argument(tool: ToolSpec) -> str | None:
@@ -103,7 +107,9 @@ def _retriever_argument(tool: ToolSpec) -> str | None:
 
 def _second_hop(request: PlanRequest) -> list[_Call]:
     tools = [
-        tool for tool in _cheapest(request) if "follow" in tool.parameters.get("properties", {})
+        tool
+        for tool in _cheapest(request)
+        if "follow" in tool.parameters.get("properties", {}) and tool.hints["role"] in _PER_LEAD
     ]
     calls: list[_Call] = []
     for query in _queries(request):
@@ -112,7 +118,7 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
         if found and coverage(query, found[0]) < 1:
             leads = [text for text in found if new_names(text, query)]
             calls += [
-                (tool, {"query": query, "follow": lead, "k": _PER_LEAD})
+                (tool, {"query": query, "follow": lead, "k": _PER_LEAD[tool.hints["role"]]})
                 for lead in leads
                 for tool in tools
             ]

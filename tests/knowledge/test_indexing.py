@@ -168,7 +168,7 @@ def test_mistakes_create_nothing(knowledge, docs):
 def test_globs_add_and_remove_only_what_they_match(knowledge, docs):
     write(docs, {"a.md": "One.", "sub/b.md": "Two.", "c.txt": "Three.", "[d].txt": "Four."})
     assert knowledge.add("docs/**/*.md").added == 2
-    assert knowledge.add(["docs/[d].txt", "docs/c.txt"]).added == 2
+    assert knowledge.add(["docs/[d].txt", "docs/c.txt"], "docs/c*").files == 2
     assert knowledge.remove("docs/*.md").removed == 1
     assert everything(knowledge) == ["Four.", "Three.", "Two."]
 
