@@ -37,6 +37,13 @@ def serve(
     keys_only: Annotated[
         bool, typer.Option("--keys-only", help="Make no token for the local operator.")
     ] = False,
+    scope: Annotated[
+        list[str] | None, typer.Option(help="A tool's scope to give the local operator.")
+    ] = None,
+    temporal: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Leave episodes to rna worker.")
+    ] = None,
+    task_queue: Annotated[str, typer.Option(help="The workers' task queue.")] = "rna",
     max_running: Annotated[int, typer.Option(min=1, help="Episodes at once.")] = 32,
     max_running_each: Annotated[int, typer.Option(min=1, help="Of those, per principal.")] = 8,
     grace: Annotated[
@@ -58,12 +65,18 @@ def serve(
     from rna.server.serving import Server, listen
 
     setup = asking.Setup(tuple(docs or ()), model, evaluator, mode, profile, calibration, budget)
+    if temporal and (review_only or not options.app_named(app)):
+        raise InputError("--temporal needs the agent that the workers run. Add --app module:agent.")
     with listen(host, port) as listener:  # first, so that a taken port is told before models load
         served = _served(setup, app, store, review_only)
         service = service_of(
             served,
             {"max_running": max_running, "max_running_each": max_running_each, "grace": grace},
         )
+        if temporal:
+            from rna.temporal import Queue
+
+            service.queue = Queue(temporal, task_queue=task_queue)
         if not options.app_named(app):
             service.setup = tuple(setup.tags())
         known = Keys(service.store).list()
@@ -87,7 +100,9 @@ def serve(
         tokens = {}
         if token is not None:
             mark_secret(token)
-            tokens[token] = options.operator().model_copy(update={"scopes": SCOPES})
+            tokens[token] = options.operator().model_copy(
+                update={"scopes": SCOPES.union(scope or ())}
+            )
         application = app_of(service, by_key(service.store, tokens), console=True)
         with contextlib.suppress(KeyboardInterrupt):
             Server(application, service.workload, grace).run([listener])

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from fastapi import APIRouter, FastAPI
 
     from rna.agent import Agent
-    from rna.server.service import Queue, Service
+    from rna.server.service import Service
+    from rna.temporal.queue import Queue
 
 MAX_RUNNING = 32
 MAX_RUNNING_EACH = 8

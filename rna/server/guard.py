@@ -9,14 +9,22 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import ConfigDict
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
+from rna.contracts.base import Frozen
 from rna.errors import RnaError
 from rna.server.problems import Refusal, refusal_for
 
 MAX_BODY_BYTES = 1024 * 1024
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+class Given(Frozen):
+    """What a request holds. A field that is not known, such as a principal, is refused."""
+
+    model_config = ConfigDict(defer_build=False)  # built late, FastAPI's adapter for it warns
 
 
 class GuardedRoute(APIRoute):

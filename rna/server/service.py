@@ -7,14 +7,13 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from fastapi.concurrency import run_in_threadpool
 
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
-from rna.episodes.index import RUNNING
 from rna.episodes.journal import CodeAbsent
 from rna.episodes.store import Store
 from rna.errors import ConflictError, RnaError, StoreError
@@ -24,27 +23,10 @@ from rna.server.workload import Workload
 
 if TYPE_CHECKING:
     from rna.agent import Agent
+    from rna.temporal.queue import Queue
 
 log = logging.getLogger("rna")
 SWEEP_SECONDS = 30
-_SLOWEST_POLL = 0.5
-
-
-class Queue(Protocol):
-    """What the server needs of `rna.temporal.Queue`."""
-
-    async def submit(
-        self,
-        agent: Agent,
-        question: str,
-        *,
-        principal: Principal | None,
-        thread: str | None,
-        episode_id: str | None,
-        tags: Sequence[str],
-    ) -> str: ...
-
-    async def wake(self, episode_id: str) -> None: ...
 
 
 @dataclass
@@ -105,13 +87,13 @@ class Service:
         """The result of what was submitted. Cancelling this leaves the episode to be resumed."""
         if self.queue is None:
             return await self.require_agent()._engine.resume(episode_id, listener)
-        return await self._watch(episode_id)
+        return await self.queue.result(self.require_agent(), episode_id)
 
     async def carry_on(self, episode: Episode) -> Result | None:
         """Act on a stored decision. None when that takes code which this server does not have."""
         if self.queue is not None and self.agent_of(episode):
-            await self.queue.wake(episode.id)
-            return await self._watch(episode.id)
+            await _wake(self.queue, episode.id)
+            return await self.finish(episode.id, None)
         with contextlib.suppress(CodeAbsent):
             return await self.engine_of(episode).resume(episode.id)
         return None
@@ -120,18 +102,8 @@ class Service:
         episode = await run_in_threadpool(self.store.get, episode_id)
         result = await self.engine_of(episode).cancel(episode_id, by, reason)
         if self.queue is not None and self.agent_of(episode):
-            await self.queue.wake(episode_id)  # or its workflow would wait for the expiry
+            await _wake(self.queue, episode_id)  # or its workflow would wait for the expiry
         return result
-
-    async def _watch(self, episode_id: str) -> Result:
-        pause = 0.02
-        while True:
-            if (await run_in_threadpool(self.store.summary, episode_id)).status != RUNNING:
-                result = (await run_in_threadpool(self.store.get, episode_id)).result
-                if result is not None:
-                    return result
-            await asyncio.sleep(pause)
-            pause = min(_SLOWEST_POLL, pause * 1.5)
 
     @contextlib.asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
@@ -170,3 +142,11 @@ class Service:
                 return
             await agent.aresume(episode_id)
         taken.discard(episode_id)
+
+
+async def _wake(queue: Queue, episode_id: str) -> None:
+    """What the workers must act on is in the store already, where they also look."""
+    try:
+        await queue.wake(episode_id)
+    except RnaError as error:
+        log.warning("Episode %s waits for a worker to find it. %s", episode_id, error)

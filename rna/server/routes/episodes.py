@@ -23,7 +23,7 @@ from rna.episodes.search import Summary
 from rna.errors import ConflictError
 from rna.runtime import replaying
 from rna.server.access import Reader
-from rna.server.guard import GuardedRoute
+from rna.server.guard import Given, GuardedRoute
 from rna.server.waiting import outcome
 
 router = APIRouter(route_class=GuardedRoute, tags=["episodes"])
@@ -31,7 +31,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["episodes"])
 _Word = Annotated[str | None, Field(max_length=256)]
 
 
-class Search(Frozen):
+class Search(Given):
     """A misspelt filter is refused, since ignoring it would match every episode."""
 
     at: _Word = Field(default=None, description="Running at this time: `2026-12-22 14:17`.")
@@ -87,7 +87,7 @@ class EpisodeReport(Frozen):
     can_fork: bool
 
 
-class ReplayOptions(Frozen):
+class ReplayOptions(Given):
     """`recorded` needs no application code. `current` runs this server's agent's."""
 
     code: Literal["recorded", "current"] = "recorded"

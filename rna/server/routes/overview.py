@@ -10,6 +10,8 @@ from rna.contracts.base import Frozen
 from rna.contracts.principal import Principal
 from rna.episodes.audit import Audit, ErrorRate
 from rna.episodes.moments import moment, zone_of
+from rna.errors import NotAllowedError
+from rna.rollout import Report, Rollouts
 from rna.server.access import Anyone, Reader
 from rna.server.guard import GuardedRoute
 from rna.server.trends import Trends, trends
@@ -52,3 +54,12 @@ def get_overview(
         trends=trends(caller.store, moment(since, zone)[0], zone, tenant, agent),
         audit=Audit(caller.store).error_rate(tenant=tenant, agent=agent),
     )
+
+
+@router.get("/rollouts")
+def list_rollouts(caller: Reader) -> list[Report]:
+    """Each endpoint's stage, with the old code and rna side by side."""
+    if caller.principal.tenant is not None:
+        raise NotAllowedError("A rollout spans tenants. Ask with a key that has no tenant.")
+    rollouts = Rollouts(caller.store)
+    return [rollouts.report(setting.endpoint) for setting in rollouts.endpoints()]

@@ -22,7 +22,7 @@ from rna.episodes.events import under
 from rna.episodes.search import Summary
 from rna.runtime import replaying
 from rna.server.access import Decider, Reviewer
-from rna.server.guard import GuardedRoute
+from rna.server.guard import Given, GuardedRoute
 from rna.server.waiting import PENDING, reply
 
 router = APIRouter(route_class=GuardedRoute, tags=["reviewing"])
@@ -42,7 +42,7 @@ class Case(Frozen):
     evidence: tuple[Evidence, ...]
 
 
-class Ruling(Frozen):
+class Ruling(Given):
     """An edit takes one of `args`, `result`, `answer` and `claim`, by the escalation's kind."""
 
     choice: Choice
@@ -57,7 +57,7 @@ class Ruling(Frozen):
         return {k: v for k, v in self if k in given and (v is not None or k == "result")}
 
 
-class Label(Frozen):
+class Label(Given):
     correct: StrictBool
     note: str | None = Field(default=None, max_length=10_000)
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from rna.contracts.base import Frozen, Json
+from rna.contracts.base import Json
 from rna.contracts.principal import DECIDE_SCOPE, Principal
 from rna.contracts.result import Result
 from rna.contracts.updates import Update
@@ -18,7 +18,7 @@ from rna.episodes.values import digest
 from rna.errors import ConflictError
 from rna.runtime.starting import MAX_QUESTION
 from rna.server.access import Anyone, Asker, Caller, missing
-from rna.server.guard import GuardedRoute
+from rna.server.guard import Given, GuardedRoute
 from rna.server.keys import READ_SCOPE, RUN_SCOPE
 from rna.server.waiting import PENDING, EventStream, outcome, reply, when_client_leaves
 
@@ -29,13 +29,13 @@ _Text = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION)]
 _Tag = Annotated[str, Field(pattern=r"^[^=\x00-\x1f]{1,256}$")]
 
 
-class Question(Frozen):
+class Question(Given):
     question: _Text
     thread: str | None = Field(default=None, min_length=1, max_length=256)
     tags: list[_Tag] = Field(default_factory=list, max_length=8)
 
 
-class ForkChanges(Frozen):
+class ForkChanges(Given):
     """`at` is a step or address to go again from; `results` stand in for calls, by step."""
 
     at: str | None = Field(default=None, max_length=1000)
@@ -44,7 +44,7 @@ class ForkChanges(Frozen):
     results: dict[str, Json] = Field(default_factory=dict, max_length=100)
 
 
-class Cancellation(Frozen):
+class Cancellation(Given):
     reason: str | None = Field(default=None, max_length=2000)
 
 

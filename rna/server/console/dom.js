@@ -1,0 +1,41 @@
+// The only way that elements are made. A string becomes a text node, and never markup.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === null || value === undefined || value === false) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.assign(element.style, value);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+  return put(element, children);
+}
+
+function maker(create) {
+  return (selector, ...rest) => {
+    const [tag, ...classes] = selector.split(".");
+    const element = create(tag || "div");
+    if (classes.length) element.classList.add(...classes);
+    const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+    return fill(element, attributes, rest);
+  };
+}
+
+/** h("a.button", {href}, "text"). Pass recorded JSON through `shown`, never as a child. */
+export const h = maker((tag) => document.createElement(tag));
+export const svg = maker((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+
+/** Replace an element's children. Those that are null, false or empty are left out. */
+export function put(element, ...children) {
+  const kept = new DocumentFragment();
+  for (const child of children.flat(Infinity)) if (child || child === 0) kept.append(child);
+  element.replaceChildren(kept);
+  return element;
+}
+
+/** Mark one of `items` as the current one. */
+export function choose(items, chosen) {
+  for (const item of items) item.setAttribute("aria-current", String(item === chosen));
+}
+
+/** Run `act` once the view that is being built is on the page. */
+export const whenShown = (act) => requestAnimationFrame(act);
