@@ -16,7 +16,10 @@ from rna.cli import (
     ask,
     calibrate,
     check,
+    diagnose,
     episodes,
+    evals,
+    init,
     knowledge,
     operations,
     options,
@@ -48,11 +51,14 @@ def _options(
     tracing.configure()
 
 
+app.command()(init.init)
 app.command()(knowledge.index)
 app.command()(knowledge.search)
 app.command()(ask.ask)
 app.command()(check.check)
 app.command()(calibrate.calibrate)
+app.command("eval")(evals.evaluate)
+app.command()(diagnose.diagnose)
 app.command()(replay.replay)
 app.command()(replay.fork)
 app.command()(resume.resume)

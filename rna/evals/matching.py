@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from rna.evaluator.labels import is_right
 from rna.models.text import sentences, stem, terms, words
 
 AGREE = 0.6
@@ -22,7 +24,7 @@ def agreement(one: str, other: str) -> float:
 
     It is 0 when they give different figures, or when one negates what the other says.
     """
-    short, long = sorted((one, other), key=lambda text: len(terms(text)))
+    short, long = sorted((one, other), key=lambda text: (len(terms(text)), len(text)))
     if not terms(short):  # "Yes" and "No" have no word that carries meaning
         return float(bool(words(short)) and words(long)[: len(words(short))] == words(short))
     mine, theirs = _content(short), _content(long)
@@ -46,3 +48,14 @@ def _spelt(text: str) -> str:
 def holds(text: str, phrase: str) -> bool:
     """Whether ``text`` has the words of ``phrase`` in order, whatever their case or punctuation."""
     return bool(words(phrase)) and _spelt(phrase) in _spelt(text)
+
+
+def matches(answer: str, accepted: Sequence[str]) -> bool:
+    """Whether the answer holds an accepted one, or half overlaps it and does not contradict it.
+
+    Token F1 alone would take "30 days" for "25 days".
+    """
+    return any(
+        (is_right(answer, [each]) or holds(answer, each)) and agreement(answer, each) > 0
+        for each in accepted
+    )

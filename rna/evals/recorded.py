@@ -1,0 +1,76 @@
+"""What an episode's record says was planned, shown to the reasoner, written and recalled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rna.contracts.claims import Draft
+from rna.contracts.evidence import Evidence, Recollection
+from rna.contracts.plan import Plan, Step
+from rna.episodes.episode import Episode
+from rna.episodes.events import Event
+from rna.tools.evidence import pack
+
+
+@dataclass(frozen=True)
+class Drafting:
+    """One call of the reasoner. ``shown`` is the evidence as it stood in the prompt."""
+
+    address: str
+    shown: tuple[Evidence, ...]
+    draft: Draft | None
+
+
+def _at(episode: Episode, pattern: str) -> Iterator[Event]:
+    own = re.compile(re.escape(f"{episode.prefix}/" if episode.prefix else "") + pattern)
+    return (each for each in episode.events if own.fullmatch(each.address))
+
+
+def draftings(episode: Episode) -> list[Drafting]:
+    evidence = episode.result.evidence if episode.result else ()
+    found = []
+    for event in _at(episode, r"reason\.\d+"):
+        asked, written = event.data["request"], event.data.get("result")
+        kept = asked.get("evidence", ())
+        offered = [each for each in evidence if each.id in (*kept, *asked.get("dropped", ()))]
+        packed = {each.id: each for each in pack(offered, episode.agent.limits.context_tokens)[0]}
+        shown = (
+            packed.get(each.id, each) if each.id in asked.get("cut", ()) else each
+            for each in offered
+            if each.id in kept
+        )
+        found.append(Drafting(event.address, tuple(shown), written and Draft(**written)))
+    return found
+
+
+def last_answer(episode: Episode) -> str | None:
+    """The answer that was given, or else the last that was drafted and withheld."""
+    drafted = (each.draft.answer for each in reversed(draftings(episode)) if each.draft)
+    return (episode.result and episode.result.answer) or next(filter(None, drafted), None)
+
+
+def planned_steps(episode: Episode) -> list[Step]:
+    """Of each round's last proposal, whether or not they were let run."""
+    rounds = {
+        event.address.rpartition("/")[0]: event.data.get("result")
+        for event in _at(episode, r"plan\.\d+/draft\.\d+")
+    }
+    plans = (Plan.model_validate(each) for each in rounds.values() if isinstance(each, dict))
+    return [step for plan in plans for step in plan.steps]
+
+
+def queries(episode: Episode) -> list[str]:
+    """The text that the steps were given, apart from passages that a second hop follows."""
+    return [
+        value
+        for step in planned_steps(episode)
+        for name, value in step.args.items()
+        if isinstance(value, str) and name != "follow"
+    ]
+
+
+def recalled(episode: Episode) -> list[Recollection]:
+    events = _at(episode, "memory/recall")
+    return [Recollection(**each) for event in events for each in event.data.get("result", ())]

@@ -1,0 +1,172 @@
+"""A stored run: a header line, then a line for each question as it is finished.
+
+It holds ids and numbers, so that erasing an episode leaves no text behind.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import Field
+
+from rna.contracts.base import Frozen
+from rna.episodes.home import home
+from rna.errors import InputError, NotFoundError
+from rna.evals import metrics
+from rna.evals.intervals import Estimate, mean, paired, quantile, share
+
+FORMAT = 1
+_NAME = re.compile(r"\w[\w.\-]{0,99}")
+
+
+class Header(Frozen):
+    """``agent`` is a digest of its description and the caller. ``questions`` is the file."""
+
+    format: int = FORMAT
+    name: str
+    started: datetime
+    agent: str
+    questions: str | None = None
+    stages: tuple[str, ...]
+    k: int = Field(ge=1, le=50)
+    repeat: int = Field(ge=1, le=100)
+
+
+class Row(Frozen):
+    id: str
+    key: str
+    """A digest of the case."""
+    scores: dict[str, float] = Field(default_factory=dict)
+    episode_id: str | None = None
+    status: str | None = None
+    failed: bool = False
+    """Some stage broke. Resuming the run asks this question again."""
+    confidence: float | None = None
+    """Of the last draft, which ``draft_right`` judges, whether or not it was given."""
+    draft_right: bool | None = None
+    repeats: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
+    """The episodes with the passages held fixed: as given, and then reordered."""
+
+
+class Change(Frozen):
+    id: str
+    metric: str
+    before: float
+    after: float
+    better: bool
+    episodes: tuple[str | None, str | None]
+
+
+class Comparison(Frozen):
+    """``differences`` are this run minus the baseline, over the questions that both have."""
+
+    baseline: str
+    questions: int
+    differences: dict[str, Estimate]
+    changes: tuple[Change, ...]
+
+
+def path_of(name: str | os.PathLike[str]) -> Path:
+    """A run's file: under ``$RNA_HOME/evals`` for a name, or as given when it ends in .jsonl."""
+    if os.fspath(name).endswith(".jsonl"):
+        return Path(name)
+    if not _NAME.fullmatch(os.fspath(name)):
+        raise InputError("A run's name is letters, digits or any of . _ - or a path to a .jsonl.")
+    return home() / "evals" / f"{name}.jsonl"
+
+
+@dataclass(frozen=True)
+class Run:
+    header: Header
+    rows: tuple[Row, ...]
+
+    @classmethod
+    def load(cls, name: str | os.PathLike[str]) -> Run:
+        if not (path := path_of(name)).is_file():
+            raise NotFoundError(f"There is no run at {path}. List them with: rna eval")
+        # What follows the last newline is a line that a crash cut short.
+        lines = path.read_bytes().split(b"\n")[:-1]
+        try:
+            newer = json.loads(lines[0])["format"] > FORMAT
+            if not newer:
+                rows = {row.id: row for row in map(Row.model_validate_json, lines[1:])}
+                return cls(Header.model_validate_json(lines[0]), tuple(rows.values()))
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{path} is not a run of rna eval. Name another.") from error
+        raise InputError(f"A newer rna wrote {path}. Upgrade rna-agents.")
+
+    def summary(self) -> dict[str, Estimate]:
+        """Each metric that any question has, with its 95% interval."""
+        found = {}
+        for name in metrics.NAMES:
+            if values := [row.scores[name] for row in self.rows if name in row.scores]:
+                estimate = share if name in metrics.SHARES else mean
+                found[name] = quantile(values, 0.95) if name == "p95_seconds" else estimate(values)
+        return found
+
+    def against(self, baseline: Run) -> Comparison:
+        earlier = {row.key: row for row in baseline.rows}
+        pairs = [(earlier[row.key], row) for row in self.rows if row.key in earlier]
+        if not pairs:
+            raise InputError(
+                f"The runs {baseline.header.name} and {self.header.name} share no question. "
+                "Compare runs of the same file."
+            )
+        other_k = metrics.STAGES["retrieval"] if baseline.header.k != self.header.k else ()
+        differences = {
+            "seconds" if name == "p95_seconds" else name: paired(
+                ((a.scores.get(name), b.scores.get(name)) for a, b in pairs),
+                binary=name in metrics.SHARES,
+            )
+            for name in metrics.NAMES
+            if name not in other_k
+        }
+        changes = [
+            Change(
+                id=b.id,
+                metric=name,
+                before=a.scores[name],
+                after=b.scores[name],
+                better=b.scores[name] > a.scores[name],
+                episodes=(a.episode_id, b.episode_id),
+            )
+            for a, b in pairs
+            for name in ("correctness", "reasoning", "recall", "tool_recall", "subquestions")
+            if name in a.scores.keys() & b.scores.keys() and name in differences
+            if a.scores[name] != b.scores[name]
+        ]
+        return Comparison(
+            baseline=baseline.header.name,
+            questions=len(pairs),
+            differences={name: found for name, found in differences.items() if found.n},
+            changes=tuple(sorted(changes, key=lambda change: change.better)),
+        )
+
+    def breaches(self, under: Mapping[str, float], over: Mapping[str, float]) -> list[str]:
+        """The gates that the run fails. A metric that was not measured fails its gate."""
+        values = {name: found.value for name, found in self.summary().items()}
+        found = []
+        for gates, sign, word in ((under, 1, "under"), (over, -1, "over")):
+            for name, limit in gates.items():
+                if (value := values.get(name)) is None:
+                    found.append(f"{name} was not measured")
+                elif sign * value < sign * limit:
+                    found.append(f"{name} is {value:.3f}, {word} {limit:g}")
+        return found
+
+    def risk_coverage(self) -> list[tuple[float, float, float]]:
+        """For each threshold: it, the share of questions answered, and the error among those."""
+        labelled = [row for row in self.rows if "correctness" in row.scores]
+        scored = [(r.confidence, r.draft_right) for r in labelled if r.confidence is not None]
+        points, wrong = {}, 0
+        for n, (score, right) in enumerate(sorted(scored, key=lambda pair: -pair[0]), 1):
+            wrong += not right
+            points[score] = (score, n / len(labelled), wrong / n)
+        return list(points.values())
