@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import typer
 
 from rna.cli import asking, options
 from rna.cli.output import JsonFlag, emit, home, progress, say
-from rna.errors import InputError, RnaError
+from rna.errors import ErasedError, InputError, RnaError
 
 if TYPE_CHECKING:
     from rna.agent import Agent
@@ -25,7 +26,8 @@ _FILE_HELP = "JSON Lines or CSV: question and answers, or episode_id and either 
 
 
 def calibrate(
-    file: Annotated[str, typer.Argument(help=_FILE_HELP)],
+    file: Annotated[str | None, typer.Argument(help=_FILE_HELP)] = None,
+    audit: Annotated[bool, typer.Option("--audit", help="Use the audit sample's labels.")] = False,
     max_error: Annotated[
         float, typer.Option(help="The share of answers that may be wrong.")
     ] = 0.05,
@@ -48,9 +50,13 @@ def calibrate(
     from rna.knowledge.rows import read_rows
 
     calibration.require_shares(max_error, confidence)
-    rows = read_rows(file, [])
+    if (file is None) != audit:
+        raise InputError("Give a file of labelled questions, or --audit.")
+    rows = read_rows(file, []) if file else []
     truths = [_truth(row) for row in rows]
-    if all(row.fields.get("episode_id") for row in rows):
+    if audit:
+        episodes, truths = _audited(store, app)
+    elif all(row.fields.get("episode_id") for row in rows):
         episodes = _recorded(rows, store, app)
     else:
         questions = [_question(row, truth) for row, truth in zip(rows, truths, strict=True)]
@@ -120,6 +126,29 @@ def _recorded(rows: Sequence[Row], store: str | None, app: str | None) -> list[E
         if episodes.setdefault(episode.id, episode) is not episode:
             raise InputError(f"{row.where} repeats episode {episode.id}. Label each one once.")
     return list(episodes.values())
+
+
+def _audited(store: str | None, app: str | None) -> tuple[list[Episode], list[bool | list[str]]]:
+    """The reviews of the newest version of the agent: older ones were scored another way."""
+    from rna.episodes.audit import Audit
+    from rna.evaluator.labels import made_with
+
+    opened = options.open_store(store, app)
+    reviewed = []
+    for review in Audit(opened).reviews():
+        with contextlib.suppress(ErasedError):
+            reviewed.append((opened.get(review.episode_id), review.correct))
+    if not reviewed:
+        raise InputError("The audit sample has no labels yet. See: rna audit list")
+    names = {episode.agent.name for episode, _ in reviewed}
+    if named := options.app_named(app):
+        names &= {options.load_agent(named, store).name}
+    if len(names) != 1:
+        raise InputError("Name the agent whose audit sample to use, with --app module:agent.")
+    reviewed = [pair for pair in reviewed if pair[0].agent.name in names]
+    newest = made_with([reviewed[-1][0]])
+    current = [pair for pair in reviewed if made_with([pair[0]]) == newest]
+    return [episode for episode, _ in current], [right for _, right in current]
 
 
 def _ask(agent: Agent, questions: Sequence[str], caller: Principal) -> list[Episode]:

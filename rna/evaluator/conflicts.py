@@ -12,14 +12,14 @@ from rna.contracts.evidence import Evidence
 from rna.evaluator.judges.base import Judge, Ruling, same_answer
 from rna.evaluator.quantities import quantities
 from rna.evaluator.windows import Windows
-from rna.models.questions import refers_back
+from rna.models.questions import parts, refers_back
 from rna.models.statements import heading, introduction, joined, statements
 from rna.models.text import STOP_WORDS, coverage, terms
 
 _MOST_RIVALS = 5
 _LEAST_FIT = 0.25
 _SLACK = 0.1
-_RIVAL_ANSWER = 0.6
+_RIVAL_ANSWER = 0.7
 _CONTRADICTION = 0.8
 
 
@@ -46,12 +46,17 @@ def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> lis
             claim.answer,
             claim.citations,
             claim.question,
-            question.partition(claim.question[1:-1])[0] if refers_back(claim.question) else "",
+            _leant_on(claim.question, question),
         )
         if claim.question and claim.answer and claim.answer != claim.text
         else Position(claim.id, claim.text, claim.citations)
         for claim in cited
     ]
+
+
+def _leant_on(part: str, question: str) -> str:
+    every = parts(question)
+    return " ".join(every[: every.index(part)]) if part in every and refers_back(part) else ""
 
 
 async def sides(

@@ -111,7 +111,7 @@ def _needs_a_model(one: Inspected, judge: Judge) -> bool:
 def _case(one: Inspected, judge: Judge) -> tuple[str, str]:
     claim = one.claim
     quotes = " ".join(citation.quote for citation in claim.citations)
-    window = Windows(one.cited).premise(f"{claim.text} {quotes}", judge.window)
+    window = Windows(one.cited).surroundings(f"{claim.text} {quotes}", 2 * judge.window)
     headings = dict.fromkeys(introduction(item, claim.text, window) for item in one.cited)
     premise = " ".join([*(premise.text for premise in one.premises), "".join(headings) + window])
     sums = f" (worked out as {claim.calculation})" if claim.calculation else ""

@@ -54,7 +54,7 @@ class Inspected:
                 for statement in statements(text)
                 if statement.start < (citation.end or 0) and (citation.start or 0) < statement.end
             ]
-            if self.claim.text in (joined(quoted), *(statement.text for statement in quoted)):
+            if self.claim.text in (text, joined(quoted), *(said.text for said in quoted)):
                 return True
         return False
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from rna.contracts.expressions import DIGITS, SCALES
 
@@ -95,8 +96,9 @@ class Quantity:
         return abs(self.face - abs(exact)) * 2 <= self.precision
 
 
-def quantities(text: str) -> list[Quantity]:
-    return [_quantity(text, match) for match in _QUANTITY.finditer(text)]
+@lru_cache(maxsize=16)
+def quantities(text: str) -> tuple[Quantity, ...]:
+    return tuple(_quantity(text, match) for match in _QUANTITY.finditer(text))
 
 
 def _quantity(text: str, match: re.Match[str]) -> Quantity:

@@ -23,7 +23,11 @@ _COMMAND = re.compile(
     r"^(?:list|enumerate|name|summari[sz]e|explain|describe|outline|tell me about)(?: all)?\b ?",
     re.IGNORECASE,
 )
-_REFERS_BACK = re.compile(r"^(?:and|what about)\b|\b(?:it|its|they|them|their|that|those)\b", re.I)
+_REFERS_BACK = re.compile(
+    r"^(?:and|what about)\b|\b(?:it|its|they|them|their|those)\b"
+    r"|\bthat\W*$|\b(?:is|was|does|did|about|for|of) that\b",
+    re.I,
+)
 _EITHER = re.compile(
     r"^(?:is|are|was|were|do|does|did) (?!(?:I|we)\b).* or (?!not\b)", re.IGNORECASE
 )

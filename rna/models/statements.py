@@ -30,7 +30,7 @@ class Statement:
     end: int
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=128)
 def statements(text: str) -> tuple[Statement, ...]:
     """Every part of ``text`` is in some statement, and none is longer than a short paragraph."""
     found = _records(text) if is_json(text) else _prose(text)

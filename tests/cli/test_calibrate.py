@@ -3,8 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from rna import Agent, ClaimEvaluator, FixedPlanner, Plan, Step, tool
+from rna import Agent, ClaimEvaluator, FixedPlanner, Plan, Principal, Step, tool
 from rna.cli.main import app
+from rna.episodes.audit import Audit
 from rna.errors import InputError
 from rna.testing import EchoReasoner
 from tests.evaluator.support import Decider
@@ -27,6 +28,7 @@ def agent(**settings):
     return Agent(
         planner=FixedPlanner(Plan(steps=[Step(id="look", tool="colour")])),
         tools=[colour],
+        audit=settings.pop("audit", 0),
         reasoner=settings.pop("reasoner", EchoReasoner()),
         evaluator=ClaimEvaluator(Decider(rule=sure_of_the_sky), **settings),
     )
@@ -59,6 +61,16 @@ def test_a_calibration_stops_the_wrong_answers_that_the_default_lets_through(tmp
 
     again = CliRunner().invoke(app, ["calibrate", str(tmp_path / "calibration-labels.jsonl")])
     assert "Too few labels" in str(again.exception)
+
+
+def test_an_audit_sample_never_loosens_the_threshold_that_it_was_drawn_under():
+    reviewer = Principal(id="kim", scopes={"escalations:decide"})
+    with agent(audit=1, accept=0.9) as audited:
+        for _ in range(16):
+            episode_id = audited.run("What colour is the sky?").episode_id
+            Audit(audited.store).review(episode_id, correct=True, by=reviewer)
+    done = CliRunner().invoke(app, ["calibrate", "--audit", "--json", *BOUND])
+    assert json.loads(done.stdout)["threshold"] == 0.9
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ async def test_the_end_of_long_evidence_reaches_the_verifier():
     said = claim("The code of the vault is changed weekly.", "vault code changes")
     await judged([said], [text], by=ClaimEvaluator(verifier))
     assert "The vault code changes weekly." in verifier.seen[0]["premise"]
-    assert len(verifier.seen[0]["premise"]) < 7000
+    assert len(verifier.seen[0]["premise"]) < 15_000
 
 
 async def test_memory_is_never_a_source_and_is_not_to_be_contradicted():
@@ -181,3 +181,9 @@ def test_a_bad_setting_is_one_line(settings):
     with pytest.raises(InputError) as raised:
         ClaimEvaluator(**settings)
     assert "\n" not in str(raised.value)
+
+
+async def test_a_language_without_spaces_can_be_verified():
+    said = claim("退货期限是三十天。", "期限为三十天")
+    verdict = await judged([said], ["欢迎光临。退货的期限为三十天。"], answer="三十天")
+    assert (verdict.score, verdict.findings) == (0.95, ())

@@ -80,3 +80,7 @@ async def test_a_reading_from_before_a_write_does_not_conflict_with_it():
     by = ClaimEvaluator(Decider(rule=literal))
     verdict = await judged([said], [before, after], answer="$60", question=QUESTION, by=by)
     assert not verdict.conflicts
+
+
+async def test_a_pronoun_in_a_single_question_does_not_hide_a_conflict():
+    assert (await contested([OLD, NEW], "What is their meal allowance?")).conflicts
