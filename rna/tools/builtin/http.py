@@ -59,7 +59,6 @@ def http(
         "parameters": _parameters(verbs, writes),
         "effect": "write" if writes else "read",
         "timeout": 30,
-        "retries": 0 if writes else 2,
     }
     unchecked = Tool(checked(ToolSpec, **{**defaults, **terms}), client.call)
 

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rna.episodes.performing import explain
 from rna.episodes.secrets import Secret, mask
@@ -54,7 +54,6 @@ class Program:
 
 def _listen(source: int, said: deque[str]) -> None:
     """What a server prints goes to a log, not to the terminal. Its last line explains a crash."""
-    stream: TextIO
     with open(source, errors="replace") as stream:
         while line := stream.readline(10_000):
             if line := mask(line).strip():
@@ -102,13 +101,13 @@ class Connection:
         self._failure = "it was closed"
         self._lock = threading.Lock()
         self._pid = os.getpid()
-        self._accepting = True
+        self._accepting, self._retired, self._in_flight = True, False, 0
         self._thread = threading.Thread(target=self._run, name="rna-mcp", daemon=True)
         self._thread.start()
 
     @property
     def usable(self) -> bool:
-        return self._accepting and self._pid == os.getpid()
+        return self._accepting and not self._retired and self._pid == os.getpid()
 
     def ask(self, request: Callable[[Client], Awaitable[T]]) -> Future[T]:
         """Cancelling the future cancels the request. `ConnectionError` says why it has ended."""
@@ -124,11 +123,26 @@ class Connection:
             raise ConnectionError(self._failure)
 
         with self._lock:
-            if self._accepting:
-                return asyncio.run_coroutine_threadsafe(run(), self._loop)
-        refused: Future[T] = Future()
-        refused.set_exception(ConnectionError(self._failure))
-        return refused
+            if not self._accepting:
+                refused: Future[T] = Future()
+                refused.set_exception(ConnectionError(self._failure))
+                return refused
+            self._in_flight += 1
+            answer = asyncio.run_coroutine_threadsafe(run(), self._loop)
+        answer.add_done_callback(self._landed)
+        return answer
+
+    def retire(self) -> None:
+        """Close once the calls in flight are over: to cut a write short would lose its outcome."""
+        self._retired = True
+        if not self._in_flight:
+            self.stop()
+
+    def _landed(self, _: object) -> None:
+        with self._lock:
+            self._in_flight -= 1
+        if self._retired:
+            self.retire()
 
     def stop(self) -> None:
         """Begin to close. A forked copy leaves the server to the process that started it."""

@@ -143,8 +143,7 @@ class McpServer:
                 await asyncio.wrap_future(connection.ask(lambda client: client.list_tools()))
                 return connection
             except Exception as error:
-                if _is_lost(error):
-                    connection.stop()
+                connection.retire()
                 if second_try:
                     message = self._unavailable(error)
                     raise CallFailed(message, code="transient", billed=False) from None
@@ -174,13 +173,6 @@ def _close(connections: list[Connection]) -> None:
     for connection in list(connections):
         connection.stop()
         connection.join()
-
-
-def _is_lost(error: Exception) -> bool:
-    """Otherwise the server answered, and other calls may be in flight on the connection."""
-    from mcp import MCPError
-
-    return type(error) is not MCPError
 
 
 async def _list(client: Client, seconds: float) -> dict[str, types.Tool]:
