@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench wheel-check constraints
+.PHONY: demo test lint bench constraints
 
 # torch goes first, so that nothing else chooses a build of it.
 .venv/ready: pyproject.toml constraints.txt
@@ -22,6 +22,11 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/ready
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[bench]'
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/scale.py
 
 constraints:
 	$(BIN)/python -m pip list --format=freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

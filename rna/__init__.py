@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rna.contracts.result import Status as Status
     from rna.contracts.tool import Tool as Tool
     from rna.contracts.tool import ToolContext as ToolContext
+    from rna.episodes.audit import Audit as Audit
     from rna.episodes.secrets import Secret as Secret
     from rna.episodes.store import Store as Store
     from rna.errors import RnaError as RnaError
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Agent": "rna.agent",
     "Allowance": "rna.contracts.budget",
+    "Audit": "rna.episodes.audit",
     "Budget": "rna.contracts.budget",
     "Chat": "rna.models.chat",
     "ChatPlanner": "rna.planner.chat",

@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from rna import Store
 from tests.support.servers import postgres_server
 
+# Two workers share the cores, so a model's idle threads must not spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 pytest.register_assert_rewrite("tests.support.agents")
 
 settings.register_profile(

@@ -25,9 +25,9 @@ from rna.cli import (
     options,
     replay,
     resume,
+    review,
     rollout,
     serve,
-    review,
     tracing,
     worker,
 )

@@ -117,6 +117,7 @@ class Chain:
             raise ErasedError(f"Episode {self.episode_id} was erased; only its chain remains.")
         self.texts = Texts()
         record = Record()
+        record.vouched = key is None or signed_with_it
         try:
             for item in self.sealed:
                 data = self.texts.unpack(json.loads(item.payload or ""))

@@ -12,7 +12,7 @@ from rna.contracts.principal import DECIDE_SCOPE, Principal
 from rna.episodes.episode import Episode
 from rna.episodes.store import Store
 from rna.episodes.values import Unrecordable, dumps, to_json
-from rna.errors import InputError, NotAllowedError
+from rna.errors import InputError, IntegrityError, NotAllowedError
 
 MAX_DECISION_BYTES = 1024 * 1024
 UNSET: Any = object()
@@ -46,6 +46,7 @@ def submit(
     """Put a decision in the episode's inbox, where it waits for the next driver."""
     episode = store.get(escalation.episode_id)
     require_decider(by, episode.principal.tenant, escalation.id)
+    _require_genuine(episode, escalation)
     if choice not in ("approve", "edit", "reject"):
         raise InputError(f"{choice!r} is not a decision. Choose approve, edit or reject.")
     if choice != "reject" and _is_own(episode, by):
@@ -63,6 +64,21 @@ def submit(
     fields = {key: redact(value) for key, value in said.items()}
     decision = checked(Decision, choice=choice, by=by.id, at=datetime.now(UTC), **fields)
     store._inbox.submit(escalation.id, decision)
+
+
+def _require_genuine(episode: Episode, shown: Escalation) -> None:
+    """What the decider was shown is a copy from outside the chain."""
+    event = episode.record.results.get(shown.address)
+    if event is not None and event.kind == "escalation":
+        copied = {
+            key: getattr(shown, key) for key in ("episode_id", "address", "state", "decision")
+        }
+        if Escalation(**event.data["request"], **event.data["result"], **copied) == shown:
+            return
+    raise IntegrityError(
+        f"Escalation {shown.id} differs from its episode's record, so nothing was decided. "
+        "Find out who wrote to the store."
+    )
 
 
 def _is_own(episode: Episode, by: Principal) -> bool:

@@ -57,6 +57,8 @@ class Record:
     """Events in order, and by address."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.vouched = True
+        """False when it was read with a key that did not sign it, so that it may be forged."""
         self.events: list[Event] = []
         self.results: dict[str, Event] = {}
         self.intents: dict[str, Event] = {}

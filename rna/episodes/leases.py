@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,8 @@ class Leases:
     def __init__(self, database: Database, seconds: float) -> None:
         self._database = database
         self._seconds = seconds
-        self._held: set[Lease] = set()
+        # Weak, so that the lease of a driver that was lost on its way to driving runs out.
+        self._held: weakref.WeakSet[Lease] = weakref.WeakSet()
         self._dropped: set[Lease] = set()
         self._lock = threading.Lock()
         self._renewer: threading.Thread | None = None

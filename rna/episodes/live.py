@@ -120,7 +120,7 @@ class Live:
                 held.callback(self._writing.discard, finished)
             try:
                 data = await self._intend(address, asked, call, reservation.cost)
-                if not call.writes and (halt := self.halt(address)):
+                if halt := self.halt(address):
                     return self.writer.append(call.kind, address, data | {"error": error_of(halt)})
                 spent = reservation.cost
                 event, spent = await self._run(address, asked, data, call, spent, redact)

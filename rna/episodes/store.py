@@ -23,7 +23,7 @@ from rna.episodes.schema import episodes
 from rna.episodes.search import Filters, Summary
 from rna.episodes.secrets import Secret, mark_secret
 from rna.episodes.spending import Spending, spending
-from rna.errors import ConflictError, InputError
+from rna.errors import ConflictError, InputError, NotFoundError
 
 Location = str | os.PathLike[str]
 
@@ -49,12 +49,6 @@ def opened(chain: Chain, key: bytes | None) -> Episode:
             f"({type(error).__name__}). If a newer release wrote it, upgrade rna-agents."
         ) from error
     return episode
-
-
-def _is_file(source: Location) -> bool:
-    """An episode's id holds no slash and does not end in .json."""
-    text = os.fspath(source)
-    return "/" in text or "\\" in text or text.lower().endswith(".json") or os.path.isfile(text)
 
 
 class Store:
@@ -99,7 +93,11 @@ class Store:
 
     def load(self, source: Location) -> Episode:
         """An episode by its id, or from an export file, which touches no database."""
-        return opened(export.read(source), self._key) if _is_file(source) else self.get(str(source))
+        return (
+            opened(export.read(source), self._key)
+            if self._is_file(source)
+            else self.get(str(source))
+        )
 
     def stalled(self, agent: str | None = None) -> list[str]:
         """The ids of episodes that could go on and have no live driver."""
@@ -128,7 +126,7 @@ class Store:
 
     def verify(self, source: Location, *, head: str | None = None) -> Verification:
         """``head`` is one from an earlier verification, which the chain must still contain."""
-        if _is_file(source):
+        if self._is_file(source):
             return export.read(source).verify(self._key, head)
         row = reading.find_row(self._database, str(source))
         return reading.verify(self._database, row, self._key, head)
@@ -197,6 +195,18 @@ class Store:
 
     def __repr__(self) -> str:
         return f"Store({self._database.name!r})"
+
+    def _is_file(self, source: Location) -> bool:
+        """An episode's id holds no slash and does not end in .json. It outranks a file's name."""
+        text = os.fspath(source)
+        if "/" in text or "\\" in text or text.lower().endswith(".json"):
+            return True
+        if not os.path.isfile(text):
+            return False
+        try:
+            return not self.summary(text)
+        except NotFoundError:
+            return True
 
     def _chain(self, episode_id: str) -> Chain:
         return reading.load_chain(self._database, reading.find_row(self._database, episode_id))

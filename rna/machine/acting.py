@@ -17,6 +17,9 @@ from rna.tools.evidence import gather, retrieval_of
 from rna.tools.executor import execute
 from rna.tools.steps import Round
 
+_NEAREST = 8
+"""How many steps back a step's check looks, so that a long chain is not checked in square time."""
+
 
 async def act(run: Run) -> None:
     described, toolbox, episode_id = run.description, run.parts.toolbox, run.cursor.episode_id
@@ -24,7 +27,9 @@ async def act(run: Run) -> None:
         toolbox,
         run.cursor.child(f"plan.{run.round}"),
         run.round,
-        check=functools.partial(_check_step, run),
+        check=functools.partial(
+            _check_step, run, {step.id: step.needs() for step in run.plan.steps}
+        ),
         report=lambda outcome: run.tell(lambda: Stepped(episode_id=episode_id, outcome=outcome)),
         decision_seconds=described.limits.decision_seconds,
         by_model=not described.fixed_plan,
@@ -39,7 +44,7 @@ async def act(run: Run) -> None:
                 each.model_copy(update={"step": f"{outcome.step}/{each.step}", "round": run.round})
                 for each in child.writes
             ]
-        if toolbox.specs[outcome.tool].effect == "write" and not outcome.same_as:
+        if toolbox.specs[outcome.tool].effect == "write":
             run.writes.append(outcome)
     run.evidence = gather(run.outcomes, toolbox.specs)
     run.feedback = tuple(setback(each) for each in execution.outcomes if went_wrong(each))
@@ -82,16 +87,19 @@ def _has_seen_untrusted_text(run: Run) -> bool:
 
 
 async def _check_step(
-    run: Run, here: Cursor, step: Step, args: dict[str, Json], names: tuple[str, ...]
+    run: Run,
+    needs: dict[str, tuple[str, ...]],
+    here: Cursor,
+    step: Step,
+    args: dict[str, Json],
+    names: tuple[str, ...],
 ) -> StepVerdict:
     """The evaluator sees only what the step waited for: anything else would depend on timing."""
-    steps = {each.id: each for each in run.plan.steps}
-    before, pending = set(), list(step.needs())
-    while pending:
-        if (name := pending.pop()) in steps and name not in before:
-            before.add(name)
-            pending += steps[name].needs()
-    outcomes = [*run.outcomes, *(run.known[name] for name in steps if name in before)]
+    nearest = [name for name in step.needs() if name in needs]
+    for name in nearest:
+        if len(nearest) < _NEAREST:
+            nearest += [each for each in needs[name] if each in needs and each not in nearest]
+    outcomes = [*run.outcomes, *(run.known[name] for name in reversed(nearest))]
     specs = run.parts.toolbox.specs
     # A value that a model wrote is what is in question, so it cannot vouch for itself.
     evidence = gather(
@@ -107,7 +115,8 @@ async def _check_step(
         return StepVerdict.model_validate(await evaluator.check_step(request, here))
 
     try:
-        more = {"tool": step.tool, "args": args, "check": names}
+        # This evidence is numbered for the check alone, so its ids would only mislead.
+        more = {"args": args, "check": names, "evidence": None, "question": None}
         return StepVerdict.model_validate(await run.consult("evaluator", here, evidence, more, ask))
     except CallFailed as failure:
         return StepVerdict(passed=False, reason=f"its arguments could not be checked: {failure}")

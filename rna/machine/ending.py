@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from rna.contracts.plan import StepOutcome
 from rna.contracts.result import Action, Result, Status
-from rna.episodes.values import as_text
+from rna.episodes.values import as_text, digest
 from rna.machine.routes import Route
 from rna.machine.state import Run
 
@@ -25,10 +26,13 @@ def result_of(run: Run, route: Route) -> Result:
             reason=each.reason,
         )
         for each in run.writes
+        if each.same_as is None
     )
     answer = None
     if status == Status.ANSWERED:
-        answer = written or (run.draft.answer if run.draft and not run.only_act else _done(actions))
+        answer = written or (
+            run.draft.answer if run.draft and not run.only_act else _done(run.writes)
+        )
     return Result(
         episode_id=run.cursor.episode_id,
         status=status,
@@ -47,10 +51,14 @@ def result_of(run: Run, route: Route) -> Result:
     )
 
 
-def _done(actions: tuple[Action, ...]) -> str:
+def _done(writes: list[StepOutcome]) -> str:
+    """A write that was asked for again is told of once, even if another agent made it."""
+    once: dict[object, StepOutcome] = {}
+    for each in writes:
+        once.setdefault(digest([each.tool, each.args]), each)
     return "\n".join(
         f"{each.tool}: done" if each.result in (None, "") else as_text(each.result)
-        for each in actions
+        for each in once.values()
         if each.status == "succeeded"
     )
 

@@ -19,9 +19,17 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
 
-_EXTRAS = {"openai": "openai", "azure_openai": "openai", "anthropic": "anthropic"}
-_EXTRAS["ollama"] = "ollama"
+_EXTRAS = {
+    "openai": "openai",
+    "azure_openai": "openai",
+    "anthropic": "anthropic",
+    "ollama": "ollama",
+}
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
+_PROVIDER = re.compile(
+    r"^(openai|azure\w*|anthropic\w*|ollama|google\w*|bedrock\w*|groq|together|fireworks|cohere"
+    r"|mistralai|deepseek|xai|openrouter|huggingface|litellm):"
+)
 _SNAPSHOT = re.compile(r"([-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|latest|main)|:latest)$")
 
 
@@ -58,15 +66,11 @@ def name_of(model: BaseChatModel) -> str:
 
 def same_model(one: str, other: str) -> bool:
     """Whether two names mean one model, whatever their provider, gateway prefix or snapshot."""
-    return bool(_spellings(one) & _spellings(other))
-
-
-def _spellings(name: str) -> set[str]:
-    name = _SNAPSHOT.sub("", name.lower().rpartition("/")[2])
-    provider, _, rest = name.partition(":")
-    # In "llama3:8b" the colon sets off a size, which many models share, and not a provider.
-    sized = re.match(r"\d+(\.\d+)?[bm]\b", rest)
-    return {name, rest} if provider and rest and not sized else {name}
+    one, other = (_SNAPSHOT.sub("", name.lower().rpartition("/")[2]) for name in (one, other))
+    # A reply's name has no provider. In "llama3:8b" the colon sets off a tag, not a provider.
+    if other == one.partition(":")[2] or one == other.partition(":")[2]:
+        return True
+    return _PROVIDER.sub("", one) == _PROVIDER.sub("", other)
 
 
 def own_cap(model: BaseChatModel) -> int | None:

@@ -11,6 +11,7 @@ from rna.episodes.episode import Episode
 from rna.episodes.events import Record
 from rna.episodes.journal import Diverged, EndOfRecord, Journal, Redact
 from rna.episodes.values import to_json
+from rna.errors import IntegrityError
 from rna.runtime.isolation import isolated
 from rna.runtime.running import Listener, Runner
 from rna.runtime.wiring import Code, restore
@@ -25,6 +26,11 @@ async def replay(
     """With ``today``'s agent every seam runs. Without, the built-in ones do."""
     episode = episode.root
     record, recorded = episode.record, episode.agent
+    if not record.vouched:
+        raise IntegrityError(
+            f"Episode {episode.id} is not signed with this store's key, so it may be forged. "
+            "If it is from before that key, replay it with the key that it had, or with none."
+        )
     report = Replay(episode_id=episode.id, identical=True, finished=record.ending is not None)
     if recorded.machine != MACHINE_VERSION:
         return report.model_copy(update={"playback": True, "result": episode.result})

@@ -60,10 +60,16 @@ class Permitted:
     authorised_now: bool = False
     """False when the permission came from the record, and so from an earlier day's policy."""
 
+    may_have_acted: bool = False
+
     @property
     def request(self) -> dict[str, Json]:
         request = {"tool": self.spec.name, "args": self.args}
         return request if self.spec.version == "1" else {**request, "version": self.spec.version}
+
+    @property
+    def when_refused(self) -> StepStatus:
+        return "unknown" if self.may_have_acted else "denied"
 
     async def call(self) -> Json:
         if self.spec.composite:
@@ -80,8 +86,9 @@ class Permitted:
                 )
             except CallFailed as failure:
                 unknown = failure.code in ("timeout", "unknown")
+                self.may_have_acted |= unknown and spec.effect == "write"
                 if failure.code == "denied":
-                    raise Refused("denied", str(failure)) from None
+                    raise Refused(self.when_refused, str(failure)) from None
                 if failure.code == "unrecordable":
                     ran = "the write ran, but " if spec.effect == "write" else ""
                     raise Refused("failed", f"{ran}{failure}") from None

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from rna.contracts.evidence import Evidence, Passage, Retrieval
 from rna.contracts.plan import StepOutcome
 from rna.contracts.tool import ToolSpec
-from rna.episodes.values import as_text
+from rna.episodes.values import as_text, digest
 from rna.models import tokens
 
 _LABEL_TOKENS = 24
@@ -40,7 +40,7 @@ def gather(outcomes: Iterable[StepOutcome], specs: Mapping[str, ToolSpec]) -> tu
     plain: list[Evidence] = []
     turns: list[tuple[int, Iterator[Evidence]]] = []
     for outcome in outcomes:
-        if outcome.status != "succeeded" or outcome.same_as:
+        if outcome.status != "succeeded":
             continue
         spec = specs[outcome.tool]
         origin = {"step": outcome.step, "tool": outcome.tool}
@@ -53,7 +53,10 @@ def gather(outcomes: Iterable[StepOutcome], specs: Mapping[str, ToolSpec]) -> tu
                 written=spec.effect == "write",
                 **origin,
             )
-            plain.append(found.setdefault((item.id,), item))
+            # A write that several steps asked for happened once.
+            key = (digest([item.tool, outcome.args]) if item.written else item.id,)
+            if not (outcome.same_as and key in found):
+                plain.append(found.setdefault((item.id,) if key in found else key, item))
             continue
         queue = iter([_once(passage, found, origin) for passage in retrieval.passages])
         wait = _LEAD_WAITS if spec.hints.get("role") and outcome.args.get("follow") else 0

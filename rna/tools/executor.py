@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rna.contracts.plan import Plan, StepOutcome
 from rna.episodes.cursor import Waiting
 from rna.episodes.journal import EndOfRecord, Paused
-from rna.errors import Halted
+from rna.errors import BusyError, Halted
 from rna.tools.steps import Round, StepRun
 from rna.tools.toolbox import Delegated
 
@@ -35,7 +35,10 @@ async def execute(plan: Plan, round: Round, known: dict[str, StepOutcome]) -> Ex
 
     tasks = [asyncio.create_task(run(step.id, step.needs())) for step in plan.steps]
     try:
-        await asyncio.gather(*tasks)
+        # Unlike gather, this does not pass a cancellation straight on to a write in flight.
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+        for task in ended:
+            task.result()
     except BaseException:
         await _stop(tasks, round)
         raise
@@ -48,10 +51,14 @@ async def execute(plan: Plan, round: Round, known: dict[str, StepOutcome]) -> Ex
 
 async def _stop(tasks: list[asyncio.Task[None]], round: Round) -> None:
     """The run cannot go on. A write in flight is let finish, so that its outcome is known."""
-    if (live := round.cursor.journal.live) is not None and round.cursor.journal.stopped:
-        await live.writes_finished()
-    for task in tasks:
-        task.cancel()
+    journal = round.cursor.journal
+    journal.stopped = journal.stopped or BusyError("The episode was left for another driver.")
+    try:
+        if journal.live is not None:
+            await journal.live.writes_finished()
+    finally:
+        for task in tasks:
+            task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
 
 

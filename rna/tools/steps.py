@@ -47,6 +47,7 @@ class StepRun:
         self._args = step.args
         self._untrusted = round.untrusted
         self._fresh = False
+        self._call: Permitted | None = None
         self.interruption: Paused | Halted | None = None
         self.delegated: Delegated | None = None
 
@@ -57,7 +58,9 @@ class StepRun:
             outcome = self._outcome(refused.status, reason=str(refused))
         except Halted as halt:
             self.interruption = halt
-            outcome = self._outcome("unknown" if self._began() else "denied", reason=str(halt))
+            outcome = self._outcome(
+                self._call.when_refused if self._call else "denied", reason=str(halt)
+            )
         except Paused as pause:
             self.interruption = pause
             asked = (
@@ -72,9 +75,6 @@ class StepRun:
             writes_of(self._here.journal).settle(self._here.address, outcome, paused=paused)
         self._round.report(outcome)
         return outcome
-
-    def _began(self) -> bool:
-        return self._here.at("attempt.1") in self._here.journal.record.intents
 
     def _outcome(self, status: StepStatus, **more: Json) -> StepOutcome:
         return StepOutcome(
@@ -119,6 +119,7 @@ class StepRun:
             call = await self._approved(call, kind, "; ".join(doubts))
         if self._step.tool in self._round.toolbox.delegates:
             return await self._delegate(call)
+        self._call = call
         return self._outcome("succeeded", result=await call.call())
 
     def _resolve(self, inputs: Mapping[str, StepOutcome]) -> tuple[str, ...]:

@@ -84,6 +84,8 @@ def test_a_signed_chain_cannot_be_rewritten_without_the_key(tmp_path, keeps_key_
     events[5].data["result"] = "the total is 99"
     rewrite(store, episode_id, events, store._chain(episode_id).key_id if keeps_key_id else None)
     assert not store.verify(episode_id).ok
+    with pytest.raises(IntegrityError):
+        replay_without_code(store, episode_id)
 
 
 def test_only_a_head_kept_outside_shows_an_unsigned_rewrite_or_a_rollback(store):
@@ -106,6 +108,15 @@ def test_an_approval_written_straight_into_the_database_is_not_followed(tmp_path
     with pytest.raises(IntegrityError, match="signature"):
         agent.resume(waiting.episode_id)
     assert paid == []
+
+
+def test_an_escalation_that_shows_other_arguments_than_its_record_cannot_be_approved(store):
+    pay = tool(lambda amount: amount, name="pay", effect="write", scopes={"pay"}, approval=True)
+    agent = scripted(store, [step("a", "pay", amount=9000)], [pay])
+    [asked] = agent.run("pay", principal=CLERK).escalations
+    sql(store, "UPDATE rna_escalations SET body = replace(body, :old, :new)", old=":9000", new=":9")
+    with pytest.raises(IntegrityError, match="differs from its episode"):
+        agent.decide(asked.id, "approve", by=BOSS)
 
 
 def test_an_export_moves_between_stores_and_imports_once(store, any_store, tmp_path):

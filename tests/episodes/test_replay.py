@@ -178,7 +178,7 @@ class Chatty(EchoReasoner):
     async def reason(self, request, context):
         for n in range(self.calls):
             try:
-                await context.call(f"think.{n}", {}, lambda: asyncio.sleep(0, n), name="m")
+                await context.call(f"think.{n}", {}, lambda: asyncio.sleep(0), name="m")
             except Exception:
                 continue
         return await super().reason(request, context)
@@ -283,7 +283,8 @@ socket.socket.connect = socket.socket.connect_ex = socket.getaddrinfo = refuse
 from rna import Agent, tool
 from rna.testing import FixedEvaluator, ScriptedModel
 plan = {"steps": [{"id": "a", "tool": "hi"}]}
-said = {"answer": "hi", "claims": [{"text": "hi", "citations": [{"evidence": "e1", "quote": "hi"}]}]}
+claim = {"text": "hi", "citations": [{"evidence": "e1", "quote": "hi"}]}
+said = {"answer": "hi", "claims": [claim]}
 model = ScriptedModel([plan, said], name="gpt-4o")
 agent = Agent(model, evaluator=FixedEvaluator(1), tools=[tool(lambda: "hi", name="hi")])
 result = agent.run("go")

@@ -16,7 +16,8 @@ from tests.support.servers import postgres_server, wait_until
 KILLED = """
 import os, signal, sys
 from tests.episodes.test_resume import CLERK, paying
-agent = paying(sys.argv[1], sys.argv[2], sys.argv[3] == "True", lambda: os.kill(os.getpid(), signal.SIGKILL))
+die = lambda: os.kill(os.getpid(), signal.SIGKILL)
+agent = paying(sys.argv[1], sys.argv[2], sys.argv[3] == "True", die)
 agent.run("pay", principal=CLERK, episode_id="crash")
 """
 
@@ -311,3 +312,26 @@ def test_cancelling_a_waiting_episode_closes_its_escalation_even_for_a_changed_a
         agent.decide(waiting.escalations[0].id, "approve", by=BOSS)
     assert agent.cancel(waiting.episode_id) == cancelled
     assert_replays_both_ways(agent, cancelled)
+
+
+async def test_handing_an_episode_over_lets_its_write_finish_and_starts_no_other(store):
+    begun, release, paid = asyncio.Event(), asyncio.Event(), []
+
+    @tool(effect="write", scopes={"pay"})
+    async def pay(n: int) -> int:
+        begun.set()
+        await release.wait()
+        paid.append(n)
+        return n
+
+    steps = [step("gate", "gate"), step("a", "pay", "gate", n=1), step("b", "pay", "a", n=2)]
+    agent = scripted(store, steps, [pay, tool(lambda: 0, name="gate", approval=True)])
+    [asked] = (await agent.arun("pay", principal=CLERK, episode_id="e")).escalations
+    task = asyncio.create_task(agent.adecide(asked.id, "approve", by=BOSS))
+    await begun.wait()
+    task.cancel()
+    await asyncio.sleep(0.05)
+    release.set()
+    await asyncio.wait([task])
+    assert (paid, store.stalled()) == ([1], ["e"])
+    assert ((await agent.aresume("e")).status, paid) == ("answered", [1, 2])

@@ -62,7 +62,8 @@ WRITER = """
 import sys
 from rna import tool
 from tests.support.agents import scripted, step
-agent = scripted(sys.argv[1], [step(f"s{n}", "t") for n in range(5)], [tool(lambda: 1, name="t", cost="0.1")])
+steps = [step(f"s{n}", "t") for n in range(5)]
+agent = scripted(sys.argv[1], steps, [tool(lambda: 1, name="t", cost="0.1")])
 assert all(agent.run("go").status == "answered" for _ in range(15))
 """
 

@@ -1,0 +1,136 @@
+import time
+
+import pytest
+
+from rna import Memory, Principal, tool
+from rna.contracts.evidence import Recollection
+from rna.memory import Conversations
+from rna.memory.follow_ups import standalone
+from rna.models import tokens
+from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
+
+
+class Chat:
+    """An agent that always looks one fact up, and shows what its planner was told."""
+
+    def __init__(self, store, **options):
+        self.planner = Plans([step("a", "look")])
+        look = tool(lambda: "Leave is 28 days.", name="look")
+        self.agent = scripted(store, [], [look], planner=self.planner, **options)
+
+    def say(self, text, principal=CLERK, thread="t"):
+        self.last = self.agent.run(text, principal=principal, thread=thread)
+        self.request = self.planner.requests[-1]
+        return [(item.role, item.text) for item in self.request.memory]
+
+
+def test_a_thread_remembers_the_users_words_and_verified_claims_apart_from_evidence(any_store):
+    chat = Chat(any_store)
+    assert chat.say("How long is leave?") == []
+    first = chat.last
+    assert chat.say("And then?") == [("user", "How long is leave?"), ("claim", "Leave is 28 days.")]
+    assert {item.episode_id for item in chat.request.memory} == {first.episode_id}
+    assert chat.request.evidence == ()
+    second = chat.last
+    chat.say("More.")
+    assert_replays_both_ways(chat.agent, second)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"thread": "u"},
+        {"principal": Principal(id="x")},
+        {"principal": Principal(id="clerk", tenant="x")},
+    ],
+)
+def test_a_thread_belongs_to_one_principal(store, other):
+    chat = Chat(store)
+    chat.say("My salary is private.")
+    assert chat.say("What did I say?", **other) == []
+
+
+def test_an_unverified_claim_is_not_remembered_until_a_person_approves_it(store):
+    Chat(store, score=0.1).say("First?")
+    unsure = Chat(store, score=0.5)
+    assert unsure.say("Second?") == [("user", "First?")]
+    unsure.agent.decide(unsure.last.escalations[0].id, "approve", by=BOSS)
+    assert Chat(store).say("Third?")[1:] == [("user", "Second?"), ("claim", "Leave is 28 days.")]
+
+
+def test_what_is_already_done_is_remembered(store):
+    pay = tool(lambda amount: "paid", name="pay", effect="write", scopes={"pay"})
+    scripted(store, [step("a", "pay", amount=5)], [pay]).run("Pay.", principal=CLERK, thread="t")
+    assert ("action", 'pay was run with {"amount": 5}') in Chat(store).say("Did you?")
+
+
+def test_old_turns_are_summarised_to_the_budget_and_standing_constraints_stay(store):
+    chat = Chat(store, memory=Memory(tokens=100))
+    chat.say("Always answer in euros. What is the hotel limit in the capital of France?")
+    for n in range(8):
+        recalled = chat.say(f"Question {n}?")
+    assert recalled[0] == ("user", "Always answer in euros.")
+    assert recalled[-2] == ("user", "Question 6?")
+    assert sum(tokens.estimate(text) + 12 for _, text in recalled) <= 100
+
+
+def test_memories_expire_and_a_thread_can_be_reset(store):
+    Chat(store).say("First?")
+    time.sleep(0.01)
+    assert Chat(store, memory=Memory(days=1e-8)).say("Second?") == []
+    assert Conversations(store).reset("t", CLERK) == 4
+    assert Chat(store).say("Third?") == []
+
+
+def test_retracting_lists_every_later_episode_that_used_it(any_store):
+    chat, ids = Chat(any_store, memory=Memory(tokens=40)), []
+    for text in ("One?", "Two?", "Three?"):
+        chat.say(text)
+        ids.append(chat.last.episode_id)
+    assert ids[0] not in {item.episode_id for item in chat.request.memory}
+    conversations = Conversations(any_store)
+    assert conversations.retract(conversations.history("t", CLERK)[1].id) == ids[1:]
+    assert conversations.retract(ids[1]) == ids[2:]
+    assert [text for _, text in Chat(any_store).say("Four?")] == [
+        "One?",
+        "Three?",
+        "Leave is 28 days.",
+    ]
+
+
+def test_erasing_an_episode_erases_its_memories_and_names_who_quoted_them(store):
+    chat = Chat(store)
+    chat.say("Secret?")
+    first = chat.last.episode_id
+    chat.say("Next?")
+    assert store.erase(first).quoted_in == (chat.last.episode_id,)
+    assert ("user", "Secret?") not in chat.say("Again?")
+
+
+def test_a_fork_writes_no_memory(store):
+    chat = Chat(store)
+    chat.say("First?")
+    chat.agent.fork(chat.last.episode_id, question="What if?")
+    assert len(Conversations(store).history("t", CLERK)) == 2
+
+
+@pytest.mark.parametrize(
+    ("turns", "restated"),
+    [
+        (["How long is parental leave?", "Can it be split?"], "Can parental leave be split?"),
+        (["How long is parental leave?", "What about annual leave?"], "How long is annual leave?"),
+        (["What may a hotel cost in Berlin?", "And in Paris?"], "What may a hotel cost in Paris?"),
+        (
+            ["Who founded Acme Tools?", "Where is it based?", "When did it close?"],
+            "When did Acme Tools close?",
+        ),
+        (
+            ["How long is leave?", "How long does it take to get a laptop?"],
+            "How long does it take to get a laptop?",
+        ),
+        (["How long is leave?", "Who approves expenses?"], "Who approves expenses?"),
+    ],
+)
+def test_a_follow_up_is_made_to_stand_alone(turns, restated):
+    memory = [Recollection(id="m", role="user", text=text, episode_id="e") for text in turns[:-1]]
+    assert standalone(turns[-1], memory) == restated
