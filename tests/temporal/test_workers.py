@@ -6,6 +6,7 @@ import subprocess
 import uuid
 
 import pytest
+from temporalio import activity
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 
 from benchmarks import workers, workers_app
@@ -190,6 +191,24 @@ async def test_a_write_that_outlasts_the_grace_is_handed_over_as_unknown(store, 
         result = await queue.result(agent, episode)
     assert [each.kind for each in result.escalations] == ["outcome_unknown"]
     assert calls == ["pay"]
+
+
+async def test_a_write_is_not_cut_short_when_temporal_gives_up_on_the_activity(store, queue):
+    began = asyncio.Event()
+
+    @tool(effect="write", scopes={"pay"})
+    async def pay() -> str:
+        began.set()
+        await activity.wait_for_cancelled()
+        await asyncio.sleep(0.1)
+        return "paid"
+
+    agent = scripted(store, [step("pay", "pay")], [pay])
+    async with working(agent, queue):
+        episode = await queue.submit(agent, "Pay", principal=CLERK)
+        await began.wait()
+        await (await workflow(queue, episode)).terminate()
+        assert (await queue.result(agent, episode)).answer == "paid"
 
 
 async def test_a_terminated_worker_finishes_its_episode_first(queue, payments):
