@@ -101,7 +101,7 @@ def evaluate(
         raise InputError("--resume needs the question file, and the options that the run had.")
     else:
         return _list(as_json)
-    comparison = baseline and run.against(baseline)
+    comparison = run.against(baseline) if baseline else None
     breaches = run.breaches(under, over)
     if html:
         text = page(run, options.open_store(store, app), comparison, console)
@@ -199,6 +199,8 @@ def _show(run: Run, comparison: Comparison | None) -> None:
             if name in summary
         ],
     )
+    if "answered" in summary and "correctness" not in summary:
+        say("\nNo question has 'answers', so correctness was not scored.")
     flags = {"correctness": "wrong", "consistency": "varies", "consistency_reordered": "order"}
     poor = [
         [one_line(row.id, 40), ", ".join(said), row.status, row.episode_id]

@@ -58,7 +58,7 @@ async def adiagnose(
     wanted = (expected,) if isinstance(expected, str) else expected
     if wanted is not None and not all(each.strip() for each in wanted):
         raise InputError("The expected answer is empty. Give one, or say that there is none.")
-    about = {"episode_id": episode.id, "answer": result.answer, "expected": wanted}
+    about: dict[str, Any] = {"episode_id": episode.id, "answer": result.answer, "expected": wanted}
     if wanted is not None and _is_right(result, wanted):
         return Diagnosis(**about, stage=None, fix="Nothing. The answer is the expected one.")
     agent, knowledge = aids.get("agent"), aids.get("knowledge")
@@ -69,7 +69,8 @@ async def adiagnose(
     forgetful = await experiments.without_memory()
     if wanted is None:
         found = await _discover(episode, result, search, experiments, stronger, forgetful)
-        about |= {"expected": (wanted := (found and (found,)) or None), "assumed": bool(found)}
+        wanted = (found,) if found else None
+        about |= {"expected": wanted, "assumed": bool(found)}
     verifier = _verifier(aids.get("verifier"), agent)
     inquiry = Inquiry(episode, result, wanted, search, verifier, experiments)
     evidence = await inquiry.evidence()

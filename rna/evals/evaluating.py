@@ -59,11 +59,13 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         raise InputError(f"There is no option {unknown[0]}. Use: {known}.")
     if not 1 <= (concurrency := options.get("concurrency", 1)) <= 64:
         raise InputError("concurrency is from 1 to 64.")
-    cases, file = questions, None
-    if isinstance(cases, str | os.PathLike):
-        cases, file = read_cases(cases), os.path.abspath(cases)
+    if isinstance(questions, str | os.PathLike):
+        cases, file = read_cases(questions), os.path.abspath(questions)
+    else:
+        cases, file = list(questions), None
     if not cases or len({case.id for case in cases}) < len(cases):
         raise InputError("Give at least one case, each with its own id.")
+    _require_tools(cases, agent, options.get("stages"))
     now, principal = datetime.now(UTC), options.get("principal") or Principal()
     path = path_of(options.get("name") or f"{now:%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")
     judge = options.get("judge")
@@ -84,6 +86,17 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         await _score_rest(scorer, cases, rows, path, concurrency, options.get("progress"))
         _write(path, header, ordered := [rows[case.key] for case in cases])
     return Run(header, tuple(ordered))
+
+
+def _require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | None) -> None:
+    """A misspelt tool would count against the planner."""
+    names = [spec.name for spec in agent._engine.description.tools]
+    for case in cases if not stages or "plan" in stages else ():
+        if unknown := sorted(set(case.tools or ()).difference(names)):
+            raise InputError(
+                f"Question {case.id}, field 'tools': the agent has no tool {unknown[0]!r}. "
+                f"Use: {', '.join(names)}."
+            )
 
 
 def _stages(asked: Sequence[str] | None, cases: Sequence[Case], agent: Agent) -> list[str]:

@@ -59,7 +59,8 @@ def quantile(values: Iterable[float | None], q: float) -> Estimate:
     known = sorted(each for each in values if each is not None)
     if not (n := len(known)):
         return Estimate()
-    below, ranks = 0.0, []
+    below = 0.0
+    ranks: list[int] = []
     for k in range(n + 1):
         ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
         below += math.exp(ways + k * math.log(q) + (n - k) * math.log1p(-q))

@@ -9,6 +9,7 @@ import os
 import random
 import threading
 import time
+import weakref
 from collections import deque
 
 from rna.agent import Agent
@@ -23,6 +24,24 @@ _AT_ONCE = 4
 _MOST_UNSAVED = 10_000
 _QUIET_SECONDS = 60
 _EXIT_SECONDS = 2
+_FORK_SECONDS = 15
+_all: weakref.WeakSet[Background] = weakref.WeakSet()
+_paused: list[threading.Lock] = []
+
+
+def _pause() -> None:
+    """A server that preloads the application must not fork while the store's locks are held."""
+    locks = [each._ticking for each in _all if each._pid == os.getpid()]
+    _paused.extend(lock for lock in locks if lock.acquire(timeout=_FORK_SECONDS))
+
+
+def _carry_on() -> None:
+    while _paused:
+        _paused.pop().release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_pause, after_in_parent=_carry_on, after_in_child=_carry_on)
 
 
 class Background:
@@ -34,6 +53,7 @@ class Background:
         self._size, self._pause, self._refresh = queue, 1 / rate, refresh
         self._warned: dict[str, float] = {}
         self._start()
+        _all.add(self)
         atexit.register(self.close, _EXIT_SECONDS)
 
     def _start(self) -> None:
@@ -88,6 +108,7 @@ class Background:
     def close(self, timeout: float = 60) -> None:
         """Drop the queue, cancel what runs and save what was seen. Only the old code runs after."""
         atexit.unregister(self.close)
+        _all.discard(self)
         self._closed.set()
         deadline = time.monotonic() + timeout
         for thread in self._threads:

@@ -8,13 +8,13 @@ from typing import Any
 
 from rna.agent import Agent
 from rna.contracts.base import Component
-from rna.contracts.budget import Cost, Limits
-from rna.contracts.claims import Claim, Draft, Verdict
+from rna.contracts.budget import Budget, Cost, Limits
+from rna.contracts.claims import Claim, Draft, StepVerdict, Verdict
 from rna.contracts.context import Context
 from rna.contracts.evidence import Passage
 from rna.contracts.plan import Plan, Step
 from rna.contracts.result import Result
-from rna.contracts.seams import EvaluationRequest, ReasonRequest, describe
+from rna.contracts.seams import EvaluationRequest, ReasonRequest, StepRequest, describe
 from rna.planner.fixed import FixedPlanner
 from rna.rollout.adapters import Asked
 from rna.tools.registry import tool
@@ -69,13 +69,16 @@ class Advisory:
     async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
         evidence = tuple(item for item in request.evidence if item.source != _NOTHING.source)
         request = request.model_copy(update={"evidence": evidence})
-        verdict: Verdict
         if hasattr(self._evaluator, "check"):
-            verdict = await self._evaluator.check(request.draft.answer, request, context)
+            checking = self._evaluator.check(request.draft.answer, request, context)
         else:
-            verdict = await self._evaluator.evaluate(request, context)
+            checking = self._evaluator.evaluate(request, context)
+        verdict: Verdict = Verdict.model_validate(await checking)
         bar = verdict.thresholds.model_copy(update={"advisory": True, "calibrated": False})
         return verdict.model_copy(update={"thresholds": bar})
+
+    async def check_step(self, request: StepRequest, context: Context) -> StepVerdict:
+        return StepVerdict(passed=True, reason="the only step is a read")
 
 
 class Observer:
@@ -88,6 +91,7 @@ class Observer:
             evaluator=Advisory(agent._engine.code.seams["evaluator"].code),
             tools=[retrieved],
             limits=Limits(repairs=0),
+            budget=Budget(usd=agent._engine.description.budget.usd),
             store=agent.store,
             redact=agent._engine.redact,
         )

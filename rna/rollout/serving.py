@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
 import time
 from dataclasses import dataclass
@@ -47,6 +48,8 @@ def _wrote(result: Result) -> bool:
 async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
     """None for a request that rna does not take, such as an empty question."""
     engine, episode_id, began = agent._engine, new_id(), time.perf_counter()
+    if engine.notify is not None and setting.escalated == "fallback":
+        engine = dataclasses.replace(engine, notify=None)  # the escalation will be withdrawn
     writers, planned = _writers(engine.description), set[str]()
 
     def listen(update: Update) -> None:
@@ -76,6 +79,9 @@ async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
     side = Side.of(result, time.perf_counter() - began)
     if result.status == Status.ESCALATED and setting.escalated == "fallback" and not binding:
         binding = not await _withdrawn(agent, result) and bool(planned)
+    if result.status == Status.ESCALATED and binding and engine is not agent._engine:
+        with contextlib.suppress(RnaError):
+            await agent._engine.announce(episode_id)
     return Served(result, side, binding)
 
 

@@ -52,9 +52,9 @@ def test_retrieval_alone_starts_no_episode(store, questions):
 
 def test_plans_are_scored_and_their_writes_do_not_run(store):
     paid = []
-    case = Case(id="1", question="Pay me.", tools=["pay", "email"])
+    case = Case(id="1", question="Pay me.", tools=["pay"])
     run = evaluate(paying(store, paid), [case], principal=CLERK)
-    assert (values(run, "tool_recall", "tool_precision"), paid) == ([0.5, 0.5], [])
+    assert (values(run, "tool_recall", "tool_precision"), paid) == ([1, 0.5], [])
     case = Case(id="1", question=LEAVE, subquestions=["staff annual leave", "public holidays"])
     assert values(evaluate(agent_on(store), [case]), "subquestions") == [0.5]
 
@@ -150,6 +150,7 @@ def test_the_page_keeps_text_as_text_and_forgets_what_was_erased(rna_command, tm
         ('{"question": "q", "relevant": {"a": "high"}}', "line 5, field 'relevant'"),
         ('{"question": "q", "passages": [{"source": "a"}]}', "line 5, field 'passages'"),
         ('{"question": "q", "id": "a"}', "line 5, field 'id'"),
+        ('{"question": "q", "tools": ["Search"]}', "Question 5, field 'tools'"),
         ('{"question": ', "line 5 is not valid JSON"),
     ],
 )

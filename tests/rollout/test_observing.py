@@ -1,8 +1,12 @@
 import asyncio
 import inspect
+import os
+import subprocess
+import sys
 import threading
 from datetime import timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage
@@ -201,3 +205,28 @@ def test_a_service_starts_and_answers_with_no_store(caplog):
     assert ask("Leave?") == old("")
     ask.rollout.close()
     assert caplog.text.count("the store failed") == 1
+
+
+PRELOADED = """
+import os
+from rna.rollout import Rollouts, migrate
+from tests.rollout.support import old, reading
+agent = reading(None)
+ask = migrate("ask", agent, respond=lambda result: result.answer)(old)
+if os.fork() == 0:
+    Rollouts(agent.store).set("ask", "observe")
+    ask("Starts this worker's threads?")
+    ask.rollout.flush()
+    ask("Leave?")
+    ask.rollout.flush()
+    print(agent.store.find()[0].question)
+else:
+    os.wait()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_worker_forked_from_a_preloaded_server_observes():
+    command, root = [sys.executable, "-c", PRELOADED], Path(__file__).parents[2]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=120)
+    assert done.stdout == "Leave?\n", done.stderr

@@ -69,9 +69,17 @@ def test_there_is_no_fallback_after_a_write(store, staged, then):
 
 
 def test_a_write_that_waits_for_approval_is_withdrawn_before_falling_back(store, staged):
-    agent = paying(store, [], terms={"approval": True})
+    told = []
+    agent = paying(store, [], terms={"approval": True}, notify=told.append)
     assert staged(old, agent, "live", principal=lambda: CLERK)("Pay me.") == old("")
-    assert (store.escalations(), store.find()[0].status) == ([], "cancelled")
+    assert (store.escalations(), told, store.find()[0].status) == ([], [], "cancelled")
+
+
+def test_an_escalation_after_a_write_stands_and_is_announced(store, staged):
+    told = []
+    agent = paying(store, [], score=0.5, notify=told.append)
+    assert staged(old, agent, "live", principal=lambda: CLERK)("Did you pay?") == "rna: escalated"
+    assert [each.id for each in told] == [store.escalations()[0].id]
 
 
 def test_a_response_that_cannot_be_built_falls_back(store, staged):
