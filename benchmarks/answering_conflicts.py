@@ -1,4 +1,4 @@
-"""Planted misinformation on RAMDocs: python benchmarks/answering_conflicts.py DATA
+"""Planted misinformation on RAMDocs: python benchmarks/answering_conflicts.py DATA [fit|report]
 
 Each question that has a planted wrong answer goes through an agent whose only tool returns the
 question's own documents, in their shuffled order.
@@ -32,7 +32,7 @@ async def outcome(row, documents, store):
     return misled and not right, right
 
 
-async def main(data, parts=("fit", "report")):
+async def main(data, parts):
     documents = corpus(data / "ramdocs")
     planted = [row for row in rows(data / "ramdocs/questions.jsonl") if row["meta"]["misinfo"]]
     with tempfile.TemporaryDirectory() as folder:
@@ -47,4 +47,4 @@ async def main(data, parts=("fit", "report")):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1])))
+    asyncio.run(main(Path(sys.argv[1]), sys.argv[2:] or ("fit", "report")))

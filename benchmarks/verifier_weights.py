@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from verifying_data import corpus, evidence, half, rows
 
-from rna.contracts.claims import Thresholds
 from rna.episodes.unrecorded import Unrecorded
+from rna.evaluator.claims import ACCEPT
 from rna.evaluator.judges.local import LocalJudge, answer_signals, claim_signals
 from rna.evaluator.labels import is_right
 from rna.evaluator.prose import assertions
@@ -80,8 +80,8 @@ async def claims(data):
                 signals.append(found)
                 labels.append(row["supported"])
                 weights.append(1 / sum(other["supported"] == row["supported"] for other in fit))
-    fitted, accept = logistic(signals, labels, weights), Thresholds().accept
-    fitted[-1] += math.log(accept / (1 - accept))
+    fitted = logistic(signals, labels, weights)
+    fitted[-1] += math.log(ACCEPT / (1 - ACCEPT))
     return fitted
 
 

@@ -30,6 +30,7 @@ _PROFILES: dict[str, dict[str, Json]] = {
     "unattended": {"uncertain": "inconclusive"},
     "advisory": {"uncertain": "inconclusive", "advisory": True},
 }
+ACCEPT = 0.6
 _WORTH_CONTESTING = 0.3
 
 
@@ -66,14 +67,13 @@ class ClaimEvaluator:
             calibration = Calibration.load(calibration)
         self._judge = judge_for(verifier, price)
         self.calibration = calibration
-        default = Thresholds()
         if accept is None:
-            accept = calibration.threshold if calibration else default.accept
+            accept = calibration.threshold if calibration else ACCEPT
         try:
             self._precedence = Precedence(authority=authority, recency=recency)
             self.thresholds = Thresholds(
                 accept=accept,
-                reject=min(default.reject, accept) if reject is None else reject,
+                reject=min(Thresholds().reject, accept) if reject is None else reject,
                 calibrated=calibration is not None,
                 **_PROFILES[profile],
             )

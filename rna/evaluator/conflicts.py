@@ -20,6 +20,8 @@ _MOST_RIVALS = 5
 _LEAST_FIT = 0.25
 _SLACK = 0.1
 _RIVAL_ANSWER = 0.7
+_SURE_RIVAL = 0.9
+_QUOTE_SLACK = 0.35
 _CONTRADICTION = 0.8
 
 
@@ -69,15 +71,32 @@ async def sides(
         *(_hear(position, rival, judge, context.child(rival.id)) for rival in rivals)
     )
     bar = _RIVAL_ANSWER if position.question else _CONTRADICTION
+    contested = judge.reasons or not position.question
     for rival, ruling in zip(rivals, rulings, strict=True):
         if ruling.contradicts >= bar:
             citation = _cite(rival, position, ruling.instead)
+            contested = contested or _is_plain(position, ruling, citation)
             answer = ruling.instead or " ".join(citation.quote.split())
             alike = (n for n, side in enumerate(found) if n and same_answer(side.answer, answer))
             _join(found, next(alike, len(found)), answer, citation)
         elif ruling.supports >= bar:
             _join(found, 0, position.text, _cite(rival, position, position.text))
-    return found, rulings
+    return found if contested else found[:1], rulings
+
+
+def _is_plain(position: Position, ruling: Ruling, citation: Citation) -> bool:
+    """Whether a small model's rival answer is clear enough, by itself, to stop the draft.
+
+    Another amount in the same unit is. Anything else needs the model to be sure, and a rival in
+    words must come from a sentence that is as much about the question as the draft's own.
+    """
+    ours, theirs = quantities(position.text), quantities(ruling.instead or "")
+    if any(one.unit and one.unit == other.unit for one in ours for other in theirs):
+        return True
+    question = position.question or ""
+    fit = max(coverage(question, each.quote) for each in position.citations)
+    as_near = bool(ours and theirs) or coverage(question, citation.quote) >= fit - _QUOTE_SLACK
+    return as_near and ruling.contradicts >= _SURE_RIVAL
 
 
 def _on_the_same_matter(

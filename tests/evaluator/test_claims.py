@@ -71,14 +71,16 @@ async def test_half_a_sentence_is_judged_against_the_whole_of_it():
 
 
 async def test_a_conclusion_is_no_stronger_than_its_weakest_premise():
-    verifier = Decider(rule=lambda state: (0.6 if state.get("claim") == "Returns exist." else 1, 0))
+    verifier = Decider(
+        rule=lambda state: (0.55 if state.get("claim") == "Returns exist." else 1, 0)
+    )
     claims = [
         claim("Returns exist.", "can be returned"),
         Claim(id="c2", text="So items can go back.", premises=("c1",)),
     ]
     verdict = await judged(claims, [RETURNS], by=ClaimEvaluator(verifier))
-    assert [(c.score, c.verdict) for c in verdict.claims] == [(0.6, "uncertain")] * 2
-    assert verdict.score == 0.6
+    assert [(c.score, c.verdict) for c in verdict.claims] == [(0.55, "uncertain")] * 2
+    assert verdict.score == 0.55
 
 
 @pytest.mark.parametrize("answer", ["45 days", "Items go back within 15 days, to Globex.", "never"])

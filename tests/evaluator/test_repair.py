@@ -42,7 +42,7 @@ def test_repairs_are_bounded(tmp_path):
 
 
 def test_the_profile_decides_what_becomes_of_an_uncertain_answer(tmp_path):
-    unsure = Decider(rule=lambda state: (0.6, 0))
+    unsure = Decider(rule=lambda state: (0.55, 0))
     statuses = {
         profile: run(tmp_path, written(15), verifier=unsure, profile=profile)[0].status
         for profile in ("review", "unattended", "advisory")
