@@ -9,7 +9,7 @@ from rna import Agent, Knowledge
 
 QUESTIONS = {
     "One that the handbook answers": "How soon must a stolen laptop be reported?",
-    "One that needs two documents": "How long is parental leave, and how often are laptops replaced?",
+    "One that needs two files": "How long is parental leave and how often are laptops replaced?",
     "One that it cannot answer": "How much does the company pay into my pension?",
     "One on which two documents disagree": "What is the daily meal allowance on business trips?",
 }

@@ -8,8 +8,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ from sqlalchemy.dialects import sqlite
 from rna.episodes.home import home
 from rna.episodes.schema import VERSION_TABLE
 from rna.episodes.secrets import mark_secret, mask
+from rna.episodes.threads import Threads
 from rna.errors import InputError, StoreError, import_extra
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class Database:
         # Threads of one process queue here; SQLite's own busy handler would poll and sleep.
         self._writing = threading.RLock() if self.sqlite else nullcontext()
         self._reading = self._writing if self._in_memory else nullcontext()
-        self._threads: ThreadPoolExecutor | None = None
+        self.threads = Threads("rna-store", 2 if self.sqlite else _POSTGRES_CONNECTIONS)
         self._pid = os.getpid()
         self.engine = self._engine()
 
@@ -101,7 +101,7 @@ class Database:
     def errors(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
+        except (sa.exc.SQLAlchemyError, self.engine.dialect.loaded_dbapi.Error, OSError) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
             raise StoreError(
                 f"The store {self.name} failed: {mask(cause)}. What was committed is intact; "
@@ -120,6 +120,24 @@ class Database:
         self.open()
         with self._transaction() as connection:
             yield connection
+
+    @contextmanager
+    def write_directly(self) -> Iterator[Any]:
+        """`write` on the driver's own cursor, for the commit that every step makes.
+
+        SQLAlchemy's work for a statement costs several times what the database's does.
+        """
+        self.open()
+        with self._writing, self.errors(), closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            if self.sqlite:
+                cursor.execute("BEGIN IMMEDIATE")
+            yield cursor
+            connection.commit()
+
+    def sql(self, statement: str) -> str:
+        """``statement``, with its ``?`` placeholders as the driver spells them."""
+        return statement if self.sqlite else statement.replace("?", "%s")
 
     @contextmanager
     def exclusively(self) -> Iterator[sa.Connection]:
@@ -144,15 +162,11 @@ class Database:
 
     def run(self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
         """Call ``function`` off the event loop, on threads that no slow tool can occupy."""
-        self._after_fork()
-        if self._threads is None:
-            workers = 2 if self.sqlite else _POSTGRES_CONNECTIONS
-            self._threads = ThreadPoolExecutor(workers, "rna-store")
-        return asyncio.get_running_loop().run_in_executor(self._threads, function, *args)
+        return self.threads.run(function, *args)
 
     def _after_fork(self) -> None:
         if self._pid != os.getpid():
-            self._pid, self._threads = os.getpid(), None
+            self._pid = os.getpid()
             self.engine.dispose(close=False)
 
     def open(self) -> None:
@@ -209,10 +223,8 @@ class Database:
             command.upgrade(config, "head")
 
     def close(self) -> None:
-        if self._threads is not None:
-            self._threads.shutdown()
-            self._threads = None
-        self.engine.dispose()
+        with self._writing:
+            self.engine.dispose()
         self._ready = False
 
 

@@ -16,8 +16,8 @@ from rna.episodes.forks import Parent
 from rna.episodes.index import seam_of
 from rna.episodes.live import Call, Live
 from rna.episodes.performing import error_of, exception_of
-from rna.episodes.secrets import mask
-from rna.episodes.values import clean_text, digest, map_text, to_json
+from rna.episodes.secrets import holds_secret, mask
+from rna.episodes.values import clean_text, digest, dumps, map_text, to_json
 from rna.errors import InputError
 
 Redact = Callable[[str], str]
@@ -57,7 +57,12 @@ def redactor(hook: Redact | None) -> Callable[[Json], Json]:
                 "Make it return a string for any string, then resume the episode."
             ) from None
 
-    return lambda value: map_text(value, mask if hook is None else by_hook)
+    def masked(value: Json) -> Json:
+        if isinstance(value, str):
+            return mask(value)
+        return map_text(value, mask) if holds_secret(dumps(value)) else value
+
+    return masked if hook is None else lambda value: map_text(value, by_hook)
 
 
 class Journal:
@@ -205,7 +210,9 @@ class Journal:
         """A request is its own digest, unless redaction changed it."""
         stored = self.redact(asked)
         return (
-            {"request": stored} if stored == asked else {"request": stored, "digest": digest(asked)}
+            {"request": stored}
+            if stored is asked or stored == asked
+            else {"request": stored, "digest": digest(asked)}
         )
 
     def _recorded(self, address: str, asked: Json) -> Event | None:

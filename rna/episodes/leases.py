@@ -25,6 +25,12 @@ _POLL_SECONDS = 0.25
 _HELD = (heads.c.episode == sa.bindparam("number")) & (heads.c.token == sa.bindparam("fence"))
 _UPDATE_HEAD = heads.update().where(_HELD).returning(heads.c.cancel)
 _INSERT_EVENTS = events.insert()
+_ADVANCE = (
+    "UPDATE rna_heads SET length = ?, head = ? WHERE episode = ? AND token = ? RETURNING cancel"
+)
+_ADD = f"INSERT INTO rna_events (episode, {', '.join(Sealed._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+_INDEXED = ("escalation", "decision", "resume")
+"""Kinds of event that change other tables too."""
 
 
 @dataclass(eq=False)
@@ -108,8 +114,18 @@ class Leases:
         return self._hold(lease)
 
     def append(self, lease: Lease, batch: Batch) -> None:
-        with self._database.write() as connection:
-            cancel = self._append(connection, lease, batch)
+        database, last = self._database, batch.sealed[-1]
+        if batch.labels or any(item.kind in _INDEXED for item in batch.sealed):
+            with database.write() as connection:
+                cancel = self._append(connection, lease, batch)
+        else:
+            with database.write_directly() as cursor:
+                head = (last.seq + 1, last.hash, lease.number, lease.token)
+                rows = cursor.execute(database.sql(_ADVANCE), head).fetchall()
+                cancel = _still_held(lease, rows[0] if rows else None)
+                cursor.executemany(
+                    database.sql(_ADD), [(lease.number, *each) for each in batch.sealed]
+                )
         lease.saw(cancel)
 
     def release(self, lease: Lease, batch: Batch, record: Record) -> bool:
@@ -155,17 +171,11 @@ class Leases:
     def _append(self, connection: sa.Connection, lease: Lease, batch: Batch) -> str | None:
         last = batch.sealed[-1] if batch.sealed else None
         head = {"length": last.seq + 1, "head": last.hash} if last else self._terms()
-        row = self._update(connection, lease, head)
-        if row is None:
-            raise BusyError(
-                f"Another process took over episode {lease.episode_id}, or it was erased. "
-                f"See where it stands with: rna episodes show {lease.episode_id}"
-            )
+        cancel = _still_held(lease, self._update(connection, lease, head))
         if last is not None:
             self._store(connection, lease.number, batch)
         if batch.events and batch.events[0].kind == "resume":
             mark_running(connection, lease.number)
-        cancel: str | None = row.cancel
         return cancel
 
     def _store(self, connection: sa.Connection, number: int, batch: Batch) -> None:
@@ -219,6 +229,17 @@ class Leases:
                 rows = connection.execute(asked).all()
             for number, cancel in rows:
                 by_number[number].saw(cancel)
+
+
+def _still_held(lease: Lease, row: Any) -> str | None:
+    """``row`` is what the fenced update returned. Gives any request to cancel."""
+    if row is None:
+        raise BusyError(
+            f"Another process took over episode {lease.episode_id}, or it was erased. "
+            f"See where it stands with: rna episodes show {lease.episode_id}"
+        )
+    cancel: str | None = row[0]
+    return cancel
 
 
 def lock_head(connection: sa.Connection, number: int) -> Any:

@@ -27,7 +27,12 @@ def mark_secret(value: str, shortest: int = 8) -> None:
     global _known
     if len(value) < shortest or value in _known or value in MASK:
         return
-    spellings = {value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
+    spellings = {
+        value,
+        quote(value, safe="", errors="replace"),
+        json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+    }
     with _lock:
         _known = tuple(sorted({*_known, *spellings}, key=lambda text: (-len(text), text)))
 
@@ -37,6 +42,10 @@ def mark_environment() -> None:
     for name in os.environ:
         if _SECRET_NAME.search(name):
             mark_secret(os.environ[name], 8 if name.endswith("API_KEY") else 12)
+
+
+def holds_secret(json_text: str) -> bool:
+    return any(map(json_text.__contains__, _known))
 
 
 def mask(text: str) -> str:

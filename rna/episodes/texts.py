@@ -28,11 +28,15 @@ class Texts:
                 return value
             number = self._numbers.get(value)
             return self._learn(value) if number is None else {_REFERENCE: number}
-        if isinstance(value, dict):
+        if type(value) is dict:
             if len(value) == 1 and (_REFERENCE in value or _ESCAPE in value):
                 ((key, item),) = value.items()
                 return {_ESCAPE: [key, self.pack(item)]}
-            return {key: self.pack(item) for key, item in value.items()}
+            packed = {}
+            for key, item in value.items():
+                short = type(item) is str and len(item) < LONG
+                packed[key] = item if short else self.pack(item)
+            return packed
         if isinstance(value, list):
             return [self.pack(item) for item in value]
         return value

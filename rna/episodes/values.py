@@ -9,11 +9,12 @@ import json
 import math
 import re
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
+from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel, SecretBytes, SecretStr
@@ -24,6 +25,8 @@ from rna.episodes.secrets import MASK, mark_secret
 MAX_VALUE_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 64
 _MAX_INT_BITS = 14_000  # Python refuses to read an integer of more than 4,300 digits
+_SMALL = 2**63
+_SEQUENCES, _MAPPINGS = (list, tuple), (dict, Mapping)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,14 +34,24 @@ class Unrecordable(ValueError):
     """A value that JSON cannot hold. The message names it."""
 
 
-def dumps(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+# Built once: json.dumps makes a new encoder for every call that has options.
+dumps = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False
+).encode
+_canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
 
 def digest(value: Json) -> str:
     """The same for equal JSON values in any process, whatever the order of their keys."""
-    text = json.dumps(value, separators=(",", ":"), sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:32]
+
+
+def digest_texts(texts: Iterable[str]) -> str:
+    """A `digest` for long texts, which are not worth writing out as JSON first."""
+    running = hashlib.sha256()
+    for text in texts:
+        running.update(f"{len(text)}:{text}".encode(errors="replace"))
+    return running.hexdigest()[:16]
 
 
 def clean_text(text: str) -> str:
@@ -46,23 +59,26 @@ def clean_text(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def to_json(value: object, _depth: int = 0) -> Json:
+def to_json(value: Any, _depth: int = 0) -> Json:
     """``value`` as plain JSON types, or `Unrecordable`."""
     kind = type(value)
     if kind is str:
-        return clean_text(value)  # type: ignore[arg-type]
-    if value is None or kind is bool:
+        return value if value.isascii() else clean_text(value)
+    if value is None or kind is bool or (kind is int and -_SMALL < value < _SMALL):
         return value
     if _depth > MAX_DEPTH:
         raise Unrecordable(f"a value that contains itself or nests over {MAX_DEPTH} levels deep")
-    if kind is dict or isinstance(value, Mapping):
-        items = value.items()  # type: ignore[attr-defined]
-        mapped = {_key(key): to_json(item, _depth + 1) for key, item in items}
-        if len(mapped) != len(items):
+    if kind is list or isinstance(value, _SEQUENCES):
+        return [to_json(item, _depth + 1) for item in value]
+    if isinstance(value, _MAPPINGS):
+        mapped = {}
+        for key, item in value.items():
+            mapped[key if type(key) is str and key.isascii() else _key(key)] = to_json(
+                item, _depth + 1
+            )
+        if len(mapped) != len(value):
             raise Unrecordable(f"keys that are equal as text, in {reprlib.repr(value)}")
         return mapped
-    if isinstance(value, list | tuple):
-        return [to_json(item, _depth + 1) for item in value]
     if isinstance(value, Enum):
         return to_json(value.value, _depth + 1)
     if isinstance(value, int):

@@ -32,7 +32,8 @@ class Writer:
         self._labels = index.labels_of(record.events)
         self._durable = len(record.events)
         self._buffer: list[Sealed] = []
-        self._commit: asyncio.Future[None] | None = None
+        self._committing = False
+        self._waiters: list[asyncio.Future[None]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._failure: BaseException | None = None
         self._closed = False
@@ -61,32 +62,39 @@ class Writer:
         self._timer = None
         if self._closed or not self._buffer or self._failure is not None:
             return
-        if self._commit is None:
+        if not self._committing:
             self._begin()
         else:
             self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._linger)
 
-    def _begin(self) -> asyncio.Future[None]:
+    def _begin(self) -> None:
         upto = len(self.record.events)
 
-        def done(commit: asyncio.Future[None]) -> None:
-            self._commit = None
-            self._failure = commit.exception()
-            if self._failure is None:
+        def done(_: object, error: BaseException | None) -> None:
+            self._committing, self._failure = False, error
+            if error is None:
                 self._durable = upto
+            waiters, self._waiters = self._waiters, []
+            for waiter in waiters:
+                if not waiter.cancelled():
+                    waiter.set_result(None)
 
-        self._commit = self._database.run(self._leases.append, self.lease, self._take())
-        self._commit.add_done_callback(done)
-        return self._commit
+        self._committing = True
+        self._database.threads.start(done, self._leases.append, self.lease, self._take())
+
+    def _settled(self) -> asyncio.Future[None]:
+        """The end of the commit in progress, which no waiter's cancellation disturbs."""
+        self._waiters.append(asyncio.get_running_loop().create_future())
+        return self._waiters[-1]
 
     async def flush(self) -> None:
         target = len(self.record.events)
         while self._durable < target:
             if self._failure is not None:
                 raise self._failure
-            commit = self._commit or self._begin()
-            # A commit that is done has yet to run its callback; awaiting it would not yield.
-            await (asyncio.sleep(0) if commit.done() else asyncio.shield(commit))
+            if not self._committing:
+                self._begin()
+            await self._settled()
 
     async def create(self, start: dict[str, Json]) -> bool:
         """Begin the episode. False when its id is taken."""
@@ -100,8 +108,10 @@ class Writer:
 
     async def release(self, result: Json) -> bool:
         """End this drive. False when the inbox holds more for it."""
-        while self._commit is not None:
-            await asyncio.wait([self._commit])
+        while self._committing:
+            await self._settled()
+        if self._failure is not None:
+            raise self._failure
         if self.record.ending is None or self.record.ending != result:
             self.append("end", "", {"result": result})
         released = await self._database.run(

@@ -17,7 +17,7 @@ from rna.tools.evidence import gather, retrieval_of
 from rna.tools.executor import execute
 from rna.tools.steps import Round
 
-_NEAREST = 8
+_NEAREST = 4
 """How many steps back a step's check looks, so that a long chain is not checked in square time."""
 
 

@@ -14,7 +14,7 @@ from rna.contracts.evidence import Evidence, Recollection
 from rna.contracts.plan import Plan, StepOutcome
 from rna.contracts.updates import Update
 from rna.episodes.cursor import Cursor
-from rna.episodes.values import digest
+from rna.episodes.values import digest_texts
 from rna.tools.toolbox import Toolbox
 
 
@@ -110,7 +110,8 @@ class Run:
             "question": self.question,
             "instructions": self.description.instructions,
             "evidence": [item.id for item in evidence],
-            "content": evidence and digest([(item.source, item.text) for item in evidence]),
+            "content": evidence
+            and digest_texts(t for item in evidence for t in (item.source, item.text)),
             "memory": [item.id for item in self.memory],
             **more,
         }

@@ -95,12 +95,14 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
         except pydantic.ValidationError as error:
             raise argument_error(error) from error
 
+    is_async = inspect.iscoroutinefunction(function)
+
     async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
         typed = validate(args)
         if terms.get("effect") == "write" and to_json(typed) != args:
             raise CallFailed("its validators change arguments that were final", billed=False)
         call = functools.partial(function, **typed, **dict.fromkeys(contexts, context))
-        if inspect.iscoroutinefunction(function):
+        if is_async:
             return await call()
         result = await in_thread(call, context.idempotency_key)
         return await result if inspect.isawaitable(result) else result

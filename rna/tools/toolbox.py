@@ -12,6 +12,7 @@ from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
 from rna.episodes.cursor import Cursor
+from rna.episodes.divergence import same
 from rna.episodes.performing import explain
 from rna.episodes.values import digest, to_json
 from rna.tools.policy import Policy, ToolCall
@@ -95,7 +96,7 @@ class Toolbox:
         permit: dict[str, Json] = {"effect": ruling.effect, "rule": ruling.rule}
         if ruling.reason:
             permit["reason"] = ruling.reason
-        if final is not args and digest(final) != digest(args):
+        if final is not args and not same(final, args):
             permit["args"] = final
         if ruling.effect != "deny" and self.specs[name].effect == "write":
             permit["write"] = digest([name, final])[:24]
