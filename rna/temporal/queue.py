@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import functools
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -114,6 +116,7 @@ class Queue:
         from temporalio.service import RPCError
 
         if self._client is None:
+            _log_through_python()
             try:
                 async with asyncio.timeout(_SECONDS):
                     client = await Client.connect(**self._settings)
@@ -161,4 +164,17 @@ class Queue:
         return QueueError(
             f"Temporal at {self.address} cannot be used: {cause.rstrip('.')}. Check the address "
             "and the namespace. For a local server, run: temporal server start-dev"
+        )
+
+
+@functools.cache
+def _log_through_python() -> None:
+    """The SDK's core prints its warnings to stdout, which is where a command's JSON goes."""
+    from temporalio import runtime
+
+    forwarding = runtime.LogForwardingConfig(logging.getLogger("temporalio"))
+    logs = runtime.LoggingConfig(runtime.LoggingConfig.default.filter, forwarding)
+    with contextlib.suppress(RuntimeError):  # the application has a runtime of its own
+        runtime.Runtime.set_default(
+            runtime.Runtime(telemetry=runtime.TelemetryConfig(logging=logs))
         )
