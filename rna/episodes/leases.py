@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from rna.episodes import holders, index
 from rna.episodes.chain import Chain, Sealed
 from rna.episodes.database import Database
+from rna.episodes.deflate import deflated
 from rna.episodes.events import Event, Record, now
 from rna.episodes.schema import episodes, escalations, events, heads
 from rna.errors import BusyError, StoreError
@@ -119,13 +120,12 @@ class Leases:
             with database.write() as connection:
                 cancel = self._append(connection, lease, batch)
         else:
+            added = [(lease.number, *e[:-1], deflated(e.payload or "")) for e in batch.sealed]
             with database.write_directly() as cursor:
                 head = (last.seq + 1, last.hash, lease.number, lease.token)
                 rows = cursor.execute(database.sql(_ADVANCE), head).fetchall()
                 cancel = _still_held(lease, rows[0] if rows else None)
-                cursor.executemany(
-                    database.sql(_ADD), [(lease.number, *each) for each in batch.sealed]
-                )
+                cursor.executemany(database.sql(_ADD), added)
         lease.saw(cancel)
 
     def release(self, lease: Lease, batch: Batch, record: Record) -> bool:

@@ -14,6 +14,8 @@ from sqlalchemy import (
     Text,
 )
 
+from rna.episodes.deflate import Deflated
+
 VERSION_TABLE = "rna_version"
 
 metadata = MetaData()
@@ -81,7 +83,7 @@ events = Table(
     Column("at", BigInteger, nullable=False),
     Column("digest", LargeBinary, nullable=False),
     Column("hash", LargeBinary, nullable=False),
-    Column("payload", Text),
+    Column("payload", Deflated),
 )
 
 labels = Table(

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from rna import Store, tool
 from rna.episodes import export
 from rna.episodes.chain import Chain
+from rna.episodes.schema import events
 from rna.errors import ConflictError, InputError, IntegrityError
 from tests.support.agents import BOSS, CLERK, replay_without_code, scripted, step
 
@@ -20,7 +21,9 @@ def record(store):
 def sql(store, *statements, **values):
     with store._database.write() as connection:
         for statement in statements:
-            connection.execute(sa.text(statement), values)
+            connection.execute(
+                sa.text(statement) if isinstance(statement, str) else statement, values
+            )
 
 
 SWAP = [
@@ -32,11 +35,8 @@ SWAP = [
 @pytest.mark.parametrize(
     ("statements", "event", "problem"),
     [
-        (
-            ["UPDATE rna_events SET payload = replace(payload, '10', '99') WHERE seq = 5"],
-            5,
-            "edited",
-        ),
+        ([events.update().where(events.c.seq == 5).values(payload='{"result":99}')], 5, "edited"),
+        (["UPDATE rna_events SET payload = 'not deflated' WHERE seq = 5"], 5, "edited"),
         (["UPDATE rna_events SET at = at + 1 WHERE seq = 2"], 2, "edited or reordered"),
         (["UPDATE rna_events SET payload = NULL WHERE seq = 3"], 3, "no record of erasure"),
         (["DELETE FROM rna_events WHERE seq = 3"], 3, "removed"),
@@ -59,17 +59,13 @@ def test_verify_says_which_event_was_changed(any_store, statements, event, probl
             replay_without_code(any_store, episode_id)
 
 
-def rewrite(store, episode_id, events, key_id):
+def rewrite(store, episode_id, history, key_id):
     """What someone with write access and no key can do: seal another history."""
     chain = Chain(episode_id, store._chain(episode_id).salt, key_id)
     sql(store, "DELETE FROM rna_events")
-    for event in events:
+    for event in history:
         values = chain.seal(event, None)._asdict()
-        sql(
-            store,
-            "INSERT INTO rna_events VALUES (1, :seq, :kind, :at, :digest, :hash, :payload)",
-            **values,
-        )
+        sql(store, events.insert(), episode=1, **values)
     values = {"length": chain.length, "head": chain.head, "key": key_id}
     sql(store, "UPDATE rna_heads SET length = :length, head = :head, key_id = :key", **values)
 
@@ -80,9 +76,9 @@ def test_a_signed_chain_cannot_be_rewritten_without_the_key(tmp_path, keeps_key_
     episode_id = record(store)
     assert store.verify(episode_id).signed
     assert "RNA_SIGNING_KEY" in Store(tmp_path / "e.db").verify(episode_id).problem
-    events = store.get(episode_id).events
-    events[5].data["result"] = "the total is 99"
-    rewrite(store, episode_id, events, store._chain(episode_id).key_id if keeps_key_id else None)
+    history = store.get(episode_id).events
+    history[5].data["result"] = "the total is 99"
+    rewrite(store, episode_id, history, store._chain(episode_id).key_id if keeps_key_id else None)
     assert not store.verify(episode_id).ok
     with pytest.raises(IntegrityError):
         replay_without_code(store, episode_id)

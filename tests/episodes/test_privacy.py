@@ -105,9 +105,16 @@ def test_erasing_removes_the_content_everywhere_and_leaves_a_chain_that_verifies
     other = scripted(any_store, [], []).run("unrelated")
     head = any_store.verify(done.episode_id).head
 
+    with any_store._database.read() as connection:
+        stored = connection.exec_driver_sql("SELECT payload FROM rna_events WHERE episode = 1")
+        deflated = [bytes(row[0][:200]).decode("latin-1") for row in stored if len(row[0]) > 200]
+    on_disk = any_store._database.sqlite
+    assert not on_disk or any(each in everything_in(any_store) for each in deflated)
+
     erased = any_store.erase(principal="zebra-17").erased
     assert set(erased) == {each.episode_id for each in (done, fork, fork_of_fork, still_waiting)}
     assert "zebra" not in everything_in(any_store)
+    assert not any(each in everything_in(any_store) for each in deflated)
     assert all(any_store.verify(each).ok and any_store.verify(each).erased for each in erased)
     assert any_store.verify(done.episode_id, head=head).ok
     with pytest.raises(ErasedError, match="erased"):

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 import threading
@@ -231,7 +232,7 @@ def test_a_full_disk_stops_before_the_write_and_leaves_the_episode_resumable(sto
     @tool
     def fill() -> str:
         limit[0] = 1 if not limit[1:] else limit[0]
-        return "x" * 500_000
+        return os.urandom(500_000).hex()
 
     pay = tool(lambda: paid.append(1), name="pay", effect="write", scopes={"pay"})
     agent = scripted(store, [step("a", "fill"), step("b", "pay", "a")], [fill, pay])
