@@ -55,6 +55,8 @@ def app_of(service: Service, authenticate: Callable[..., Any], *, console: bool)
         docs_url=None,  # FastAPI's two documentation pages load scripts from the internet
         redoc_url=None,
         redirect_slashes=False,
+        # FastAPI's spans hold the query string, and what a reviewer searches for is content.
+        telemetry={"exclude": lambda scope: b"text=" in scope.get("query_string", b"")},
     )
     app.include_router(router_of(service, authenticate, console=console))
     if console:

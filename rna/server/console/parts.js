@@ -27,7 +27,7 @@ export const card = (title, aside, ...body) =>
 export const facts = (pairs) =>
   h(
     "dl.facts",
-    pairs.filter(([, value]) => value).map(([name, value]) => h("", h("dt", name), h("dd", value))),
+    pairs.filter(([, value]) => value).map(([name, value]) => h("", h("dt", name), h("dd", [value]))),
   );
 
 /** A header that ends in # is of a column of numbers. */

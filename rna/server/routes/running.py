@@ -121,7 +121,7 @@ def get_result(episode_id: str, caller: Anyone) -> Response:
     root = _own_or(caller, episode_id, READ_SCOPE)
     # A decision that no driver has taken up yet leaves the record ending in its escalation.
     running = caller.store.summary(root).status == "running"
-    return reply(root, None if running else caller.store.get(root).result)
+    return reply(episode_id, None if running else caller.store.get(episode_id).result)
 
 
 @router.post("/episodes/{episode_id}/cancel")

@@ -21,7 +21,8 @@ function timed(events) {
 
 export const workingTime = (events) => timed(events).at(-1).to;
 
-function label({ kind, name, request, result }) {
+function label({ kind, name, request, result, error }) {
+  if (error) return name ?? words(kind);
   if (kind === "route") return `→ ${request.to}`;
   if (kind === "escalation") return `Asked a person: ${words(request.kind).toLowerCase()}`;
   if (kind === "decision") return `${words(result.choice)} by ${result.by}`;

@@ -24,26 +24,25 @@ function rounds(events) {
   return [...found];
 }
 
-function outcome(own, step, report) {
-  const last = own.findLast((event) => event.depth === 0 || event.kind === "return");
-  if (!last) return report.status === "running" || report.status === "escalated" ? "waiting" : "skipped";
-  if (last.error) return last.error.code === "denied" ? "denied" : "failed";
-  const written = report.result?.actions.findLast((each) => each.step === step.id);
-  switch (last.kind) {
-    case "intent":
-      return report.status === "running" ? "running" : "unknown";
-    case "escalation":
-      return "pending";
-    case "decision":
-      return last.result.choice === "reject" ? "rejected" : (written?.status ?? "decided");
-    case "permission":
-      if (["deny", "invalid"].includes(last.result.effect)) return "denied";
-      return written?.status ?? (report.status === "escalated" ? "pending" : report.status === "running" ? "running" : "succeeded");
-    case "return":
-      return last.request.status === "answered" ? "succeeded" : "failed";
-    default:
-      return "succeeded";
+/** How a step stands, by the last of its own events. */
+function outcome(own, { status }) {
+  const unfinished = { running: "running", escalated: "pending" }[status];
+  const last = own.findLast(({ depth, kind }) => depth === 0 || (depth === 1 && kind === "return"));
+  if (!last) return unfinished ? "waiting" : "not run";
+  const { kind, address, error, request, result } = last;
+  if (kind === "escalation") return unfinished ? "pending" : "stopped";
+  if (error) return ["denied", "cancelled", "unknown"].includes(error.code) ? error.code : "failed";
+  if (kind === "intent") return status === "running" ? "running" : "unknown";
+  if (kind === "return") return request.status === "answered" ? "succeeded" : "failed";
+  if (/\/step\.[^/]+\/(attempt\.\d+|run)$/.test(address)) return "succeeded";
+  if (kind === "permission" && ["deny", "invalid"].includes(result.effect)) return "denied";
+  if (kind === "permission" && result.write && !unfinished) return "not repeated";
+  if (kind === "decision" && result.choice !== "approve") {
+    const supplied = result.choice === "edit" && address.includes("/unknown.");
+    const ended = { reject: "rejected", expire: "expired", cancel: "cancelled" }[result.choice];
+    if (supplied || ended) return ended ?? "succeeded";
   }
+  return unfinished ?? "stopped";
 }
 
 /** Each step stands one column after the last that it needs. */
@@ -79,7 +78,7 @@ function graph(round, steps, report, open) {
   );
   const nodes = steps.map((step) => {
     const own = report.events.filter((event) => event.address.startsWith(`${round}/step.${step.id}/`));
-    const state = outcome(own, step, report);
+    const state = outcome(own, report);
     const { x, y } = places.get(step.id);
     const call = own.findLast((event) => event.depth === 0) ?? own.at(-1);
     const style = { left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` };

@@ -1,0 +1,254 @@
+"""The console in a real browser. Documents, sources and questions all hold markup."""
+
+import json
+import re
+from zoneinfo import ZoneInfo
+
+import pytest
+from fastapi import Cookie, FastAPI
+from playwright.sync_api import expect, sync_playwright
+
+from rna import tool
+from rna.episodes.schema import episodes
+from rna.rollout import Rollouts
+from rna.server import Keys, create_app, create_router
+from tests.server.desk import ANSWERED, FEE, REFUND, SCRIPT, SLOW, UNCERTAIN, UNKNOWN, WINDOW
+from tests.server.hosting import ADMIN, CUSTOMER, REVIEWER
+from tests.support.agents import replay_without_code, scripted, step
+from tests.support.servers import require
+
+pytestmark = pytest.mark.xdist_group("browser")
+expect.set_options(timeout=20_000)
+
+# Notes any element that a document's markup became, in whichever view and however briefly.
+WATCH = """
+new MutationObserver(() => {
+  if (document.querySelector("body script, img[onerror]") || window.pwned) console.error("markup");
+}).observe(document, {childList: true, subtree: true});
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = require("chromium")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as it:
+        yield it
+
+
+@pytest.fixture
+def page(browser, serve):
+    """It asks for ``serve`` so as to close before the servers do."""
+    faults = []
+
+    def logged(message):
+        if message.type == "error" and "status of 4" not in message.text:
+            faults.append(message.text)
+
+    def requested(request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:")):
+            faults.append(request.url)
+
+    with browser.new_context(timezone_id="America/New_York") as context:
+        context.set_default_timeout(20_000)
+        context.add_init_script(WATCH)
+        context.on("console", logged)
+        context.on("request", requested)
+        context.on("weberror", lambda error: faults.append(error.error))
+        yield context.new_page()
+    assert faults == []
+
+
+@pytest.fixture
+def visit(page, store):
+    def visit(url, view="", principal=REVIEWER):
+        page.goto(f"{url}/console/#token={Keys(store).create(principal)}")
+        expect(page.locator(".search")).to_be_visible()
+        page.goto(f"{url}/console/#/{view}")
+
+    return visit
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_reviewer_finds_an_episode_by_time_follows_a_claim_and_replays(page, url, desk, store):
+    question = f"{ANSWERED} {SCRIPT}"
+    wanted = desk.agent.run(question, principal=CUSTOMER).episode_id
+    earlier = episodes.c.id == desk.agent.run(UNKNOWN, principal=CUSTOMER).episode_id
+    with store._database.write() as connection:
+        moved = {name: episodes.c[name] - 3600 * 10**6 for name in ("started", "ended")}
+        connection.execute(episodes.update().where(earlier).values(moved))
+    page.goto(url)
+    page.get_by_label("API key").fill("wrong")
+    press(page, "Sign in")
+    expect(page.get_by_role("alert")).to_contain_text("wrong, expired or revoked")
+    page.get_by_label("API key").fill(Keys(store).create(REVIEWER))
+    press(page, "Sign in")
+    expect(page.locator("tbody tr")).to_have_count(2)
+
+    minute = f"{store.summary(wanted).started.astimezone(ZoneInfo('Europe/Berlin')):%F %R}"
+    page.get_by_label("Running at").fill(minute)
+    press(page, "Search")
+    expect(page.get_by_text("No episode matches")).to_be_visible()  # not at that time in New York
+    page.get_by_label("Time zone").select_option("Europe/Berlin")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.locator("tbody time")).to_contain_text(minute)
+    page.get_by_role("link", name=ANSWERED).click()
+
+    expect(page.locator("h1")).to_have_text(question)
+    expect(page.locator("mark")).to_have_text(WINDOW)
+    page.get_by_role("button", name=FEE).click()
+    expect(page.locator("[data-evidence=e3] mark")).to_have_text(FEE)
+    expect(page.locator("mark")).to_be_in_viewport()
+    expect(page.locator("[data-evidence=e3] p")).to_contain_text(SCRIPT)
+    press(page, "Replay")
+    expect(page.locator(".outcome")).to_contain_text("Identical.")
+    assert len(desk.callers) == 1
+
+    other = page.context.new_page()  # the link restores the selection, and the tab is signed in
+    other.goto(page.url)
+    expect(other.locator("mark")).to_have_text(FEE)
+    press(other, "Sign out")
+    expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_the_plan_leads_to_calls_with_their_prompts_and_costs(page, visit, url, desk, store):
+    result = desk.agent.run(ANSWERED, principal=CUSTOMER)
+    visit(url, f"episodes/{result.episode_id}")
+    assert "token" not in page.url
+    expect(page.locator(".node.good")).to_have_count(3)
+    expect(page.locator(".graph path")).to_have_count(1)
+    page.get_by_role("button", name="get_order order").click()
+    selected = page.get_by_role("region", name="The selected call")
+    expect(selected).to_contain_text('"total": 129.5')
+    expect(page.locator(".call")).to_have_count(result.cost.calls)
+    expect(page.locator(".call", has_text="search_policies")).to_contain_text("$0.0004")
+    page.locator(".call", has_text="reason.1/write.1").click()
+    page.reload()
+    expect(selected).to_contain_text(f"{SCRIPT}Returns are free")
+    expect(selected.locator(".message", has_text="Reply").last).to_contain_text('"claims"')
+    page.get_by_label("Every event").check()
+    page.locator(".call", has_text="→ answered").click()
+    press(page, "Agent")
+    expect(page.get_by_role("cell", name="payments")).to_be_visible()
+    with page.expect_download() as download:
+        press(page, "Export")
+    assert replay_without_code(store, download.value.path()).identical
+
+
+def test_an_approver_sees_the_exact_arguments_and_approves(page, visit, url, desk, store):
+    escalation = desk.agent.run(f"{REFUND} {SCRIPT}", principal=CUSTOMER).escalations[0].id
+    visit(url, "inbox")
+    expect(page.locator(".count")).to_have_text("1")
+    expect(page.locator(".arguments dd")).to_have_text(['"A-1042"', "129.5"])
+    expect(page.get_by_role("region", name="Evidence")).to_contain_text(SCRIPT)
+    page.get_by_label("Reason").fill(SCRIPT)
+    page.keyboard.press("Enter")  # must not be taken for a decision
+    assert desk.refunds == []
+    page.get_by_role("button", name="Approve").dblclick()
+    expect(page.get_by_text("by reviewer-1")).to_be_visible()
+    expect(page.locator(".count")).to_be_empty()
+    assert desk.refunds == [("A-1042", 129.5)]
+    assert store.escalation(escalation).decision.reason == f"{SCRIPT}\n"
+    page.get_by_role("link", name="ep-").click()
+    expect(page.locator(".card", has_text="Decisions")).to_contain_text("by reviewer-1")
+
+
+def test_an_edit_keeps_every_digit_and_shows_hidden_characters(page, visit, serve, store):
+    paid = []
+
+    @tool(effect="write", scopes={"refunds:issue"}, approval=True)
+    def pay(account: int, memo: str, amount: int) -> None:
+        paid.append((account, memo, amount))
+
+    account, memo = 2**63 + 1, "invoice\u202e001"
+    agent = scripted(store, [step("pay", "pay", account=account, memo=memo, amount=9)], [pay])
+    agent.run("Pay", principal=CUSTOMER)
+    visit(serve(create_app(agent)), "inbox")
+    expect(page.locator(".arguments dd")).to_have_text([str(account), r'"invoice\u202e001"', "9"])
+    press(page, "Edit")
+    expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+    editor = page.get_by_label("Arguments, as JSON")
+    original = editor.input_value()
+    editor.fill("{")
+    press(page, "Submit the edit")
+    expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
+    editor.fill(original.replace('"amount": 9', '"amount": "lots"'))
+    press(page, "Submit the edit")
+    expect(page.locator(".notice")).to_contain_text("was not used")
+    press(page, "Edit")
+    editor.fill(original.replace('"amount": 9', '"amount": 5'))
+    press(page, "Submit the edit")
+    expect(page.get_by_role("status")).to_contain_text("Edited. The episode is answered.")
+    assert paid == [(account, memo, 5)]
+
+
+def test_the_keyboard_alone_rejects_an_uncertain_answer(page, visit, url, desk, store):
+    desk.agent.run(REFUND, principal=CUSTOMER)
+    episode_id = desk.agent.run(UNCERTAIN, principal=CUSTOMER).episode_id
+    visit(url)
+    page.keyboard.type("gi")
+    expect(page.locator("h1")).to_have_text(REFUND)
+    page.keyboard.type("j")
+    page.keyboard.press("Enter")
+    expect(page.locator("mark")).to_have_text(WINDOW)
+    reject = page.get_by_role("button", name="Reject")
+    for _ in range(10):
+        if not reject.evaluate("button => button === document.activeElement"):
+            page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Rejected.")
+    assert store.summary(episode_id).status == "inconclusive"
+
+
+def test_a_fork_opens_side_by_side_with_its_parent(page, visit, url, desk):
+    visit(url, f"episodes/{desk.agent.run(ANSWERED, principal=CUSTOMER).episode_id}")
+    press(page, "Fork")
+    page.get_by_label("Replace a tool's result").select_option(label="track (plan.1/step.parcel)")
+    result = page.get_by_label("Its result")
+    result.fill(json.dumps(json.loads(result.input_value()).replace("12", SCRIPT)))
+    press(page, "Run the fork")
+    change = page.locator(".change", has_text="step.parcel")
+    expect(change.locator("del")).to_have_text("12")
+    expect(change.locator("ins")).to_have_text(SCRIPT)
+    expect(page.locator(".halves .badge")).to_have_text(["Answered", "Inconclusive"])
+
+
+def test_a_question_is_followed_labelled_and_counted(page, visit, url, desk, store):
+    Rollouts(store).set("/answer", "canary", percent=20, by=SCRIPT)
+    visit(url, principal=ADMIN)
+    press(page, "Ask")
+    page.get_by_role("dialog").get_by_label("Question").fill(SLOW)
+    page.get_by_role("dialog").get_by_role("button", name="Ask").click()
+    expect(page.locator(".crumbs .badge")).to_have_text("Running")
+    desk.ready.set()
+    expect(page.locator(".answer")).to_have_text(WINDOW)
+    page.get_by_role("link", name="Inbox").click()
+    press(page, "Wrong")
+    expect(page.get_by_role("status")).to_contain_text("wrong")
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".tile", has_text="error rate").locator("strong")).to_have_text("100%")
+    expect(page.locator(".card .segments [aria-current=true]")).to_have_text("Canary 20%")
+    page.get_by_role("link", name="1 answered").click()
+    expect(page.locator("tbody tr")).to_contain_text([SLOW])
+
+
+def test_it_works_under_a_hosts_prefix_and_cookie_in_either_theme(page, serve, desk):
+    def signed_in(user: str | None = Cookie(None)):
+        return REVIEWER if user else None
+
+    app = FastAPI()
+    app.include_router(create_router(desk.agent, principal=signed_in), prefix="/agent")
+    url = serve(app)
+    desk.agent.run(REFUND, principal=CUSTOMER)
+    page.context.add_cookies([{"name": "user", "value": "yes", "url": url}])
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"{url}/agent/console/#/inbox")
+    expect(page.locator("html")).to_have_css("background-color", re.compile(r"rgb\(\d\d,"))
+    press(page, "Switch theme")
+    page.reload()
+    expect(page.locator("html")).to_have_css("background-color", re.compile(r"rgb\(2\d\d,"))
+    press(page, "Approve")
+    expect(page.get_by_text("by reviewer-1")).to_be_visible()
+    assert len(desk.refunds) == 1
