@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 import uvicorn
+from langchain_core.caches import InMemoryCache
 
 from tests.support.servers import free_port, wait_until
 
@@ -48,6 +49,7 @@ def service(tmp_path, monkeypatch):
 @pytest.mark.models
 def test_the_service_goes_through_every_stage_and_back(service, rna_command):
     after, http = service
+    after.model.cache = InMemoryCache()  # the same prompt is asked at every stage
 
     def stored():
         found = after.client.get_collection("handbook").get(include=["embeddings", "documents"])

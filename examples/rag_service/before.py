@@ -1,0 +1,34 @@
+"""A RAG service: FastAPI, a LangChain chain and a Chroma collection."""
+
+from typing import Annotated
+
+import chromadb
+from fastapi import FastAPI, Header
+from langchain_chroma import Chroma
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.prompts import ChatPromptTemplate
+from models import embeddings, model
+from pydantic import BaseModel
+
+client = chromadb.PersistentClient("chroma")
+retriever = Chroma("handbook", embeddings, client=client).as_retriever(search_kwargs={"k": 2})
+prompt = ChatPromptTemplate.from_template("{context}\n\nAnswer in one sentence: {question}")
+chain = prompt | model | StrOutputParser()
+app = FastAPI()
+
+
+class Question(BaseModel):
+    question: str
+
+
+class Answer(BaseModel):
+    answer: str
+    sources: list[str]
+
+
+@app.post("/ask")
+def ask(body: Question, x_user: Annotated[str, Header()] = "anonymous") -> Answer:
+    documents = retriever.invoke(body.question)
+    context = "\n\n".join(document.page_content for document in documents)
+    answer = chain.invoke({"context": context, "question": body.question})
+    return Answer(answer=answer, sources=sorted({each.metadata["source"] for each in documents}))
