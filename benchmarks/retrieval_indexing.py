@@ -47,13 +47,14 @@ def index(folder, real):
 
 
 def vectors_only(folder, count):
+    started = time.process_time()
     import chromadb
 
     collection = chromadb.PersistentClient(folder / "bare").create_collection("bare")
     for start in range(0, count, 256):
         ids = [f"{number:024x}-0" for number in range(start, min(count, start + 256))]
         collection.add(ids=ids, embeddings=RandomEmbeddings().embed_documents(ids))
-    return peak_megabytes()
+    return time.process_time() - started, peak_megabytes()
 
 
 def scale(texts, files, real):
@@ -68,11 +69,11 @@ def scale(texts, files, real):
                 path.write_text(texts[number % len(texts)], encoding="utf-8")
             first, memory, chunks = alone(index, folder, real)
             again, _, _ = alone(index, folder, real)
-            bare = alone(vectors_only, folder, chunks)
+            bare_time, bare = alone(vectors_only, folder, chunks)
         measured.append((first, memory, bare))
         print(
             f"  {count} files: {first:.1f} s, again {again:.2f} s ({again / first:.1%}), "
-            f"peak {memory:.0f} MB; Chroma with the vectors alone {bare:.0f} MB",
+            f"peak {memory:.0f} MB; Chroma with the vectors alone {bare_time:.1f} s, {bare:.0f} MB",
             flush=True,
         )
     small, large = measured
@@ -88,7 +89,9 @@ def embedding_speed(texts):
     from tokenizers import Tokenizer
 
     folder = model_folder(DEFAULT_EMBEDDER, ["tokenizer.json", "onnx/model.onnx"])
-    session = onnxruntime.InferenceSession(str(folder / "onnx/model.onnx"))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Idle threads spin, which would count against it.
+    session = onnxruntime.InferenceSession(str(folder / "onnx/model.onnx"), options)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(256)
     tokenizer.enable_padding()

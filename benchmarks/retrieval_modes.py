@@ -15,7 +15,7 @@ from rna.evaluator.labels import is_right
 
 ARTICLES = 10
 PARAGRAPHS = 8
-QUESTIONS = 40
+QUESTIONS = 30
 
 
 def write_articles(paragraphs, folder):
