@@ -112,6 +112,7 @@ def test_nobody_approves_their_own_request(url, connect, desk):
     escalation = ask(client, REFUND).json()["escalations"][0]["id"]
     refused = client.post(f"/v1/escalations/{escalation}/decision", json={"choice": "approve"})
     assert (refused.status_code, desk.refunds) == (403, [])
+    assert client.get(f"/v1/escalations/{escalation}").json()["own"]
 
 
 @pytest.mark.parametrize("at", [None, "order", "plan.1/step.order/attempt.1"])

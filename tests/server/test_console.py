@@ -184,6 +184,24 @@ def test_an_edit_keeps_every_digit_and_shows_hidden_characters(page, visit, serv
     assert paid == [(account, memo, 5)]
 
 
+def test_a_sub_agent_and_a_failed_step_can_be_followed(page, visit, url, desk, store):
+    @tool
+    def broken() -> str:
+        raise RuntimeError(SCRIPT)
+
+    steps = [step("a", "support", question=ANSWERED), step("b", "broken"), step("c", "broken", "b")]
+    front = scripted(store, steps, [desk.agent.as_tool(), broken])
+    visit(url, f"episodes/{front.run('Help', principal=CUSTOMER).episode_id}")
+    expect(page.locator(".node span")).to_have_text(["a · succeeded", "b · failed", "c · not run"])
+    page.get_by_role("button", name="b · failed").click()
+    expect(page.locator(".notice.bad")).to_contain_text(SCRIPT)
+    page.locator(".call", has_text="Sub-agent support").click()
+    page.get_by_role("region", name="The selected call").get_by_role("link").click()
+    expect(page.locator("h1")).to_have_text(ANSWERED)
+    expect(page.locator(".node.good")).to_have_count(3)
+    expect(page.locator("mark")).to_have_text(WINDOW)
+
+
 def test_the_keyboard_alone_rejects_an_uncertain_answer(page, visit, url, desk, store):
     desk.agent.run(REFUND, principal=CUSTOMER)
     episode_id = desk.agent.run(UNCERTAIN, principal=CUSTOMER).episode_id
@@ -229,7 +247,7 @@ def test_a_question_is_followed_labelled_and_counted(page, visit, url, desk, sto
     expect(page.get_by_role("status")).to_contain_text("wrong")
     page.get_by_role("link", name="Overview").click()
     expect(page.locator(".tile", has_text="error rate").locator("strong")).to_have_text("100%")
-    expect(page.locator(".card .segments [aria-current=true]")).to_have_text("Canary 20%")
+    expect(page.locator(".stages [aria-current=true]")).to_have_text("Canary 20%")
     page.get_by_role("link", name="1 answered").click()
     expect(page.locator("tbody tr")).to_contain_text([SLOW])
 

@@ -84,7 +84,8 @@ def test_an_edit_runs_the_edited_call_once(client, desk, store):
     assert case["escalation"]["args"] == {"order_id": "A-1042", "amount": 129.5}
     assert (case["question"], case["tool"]["effect"], len(case["evidence"])) == (REFUND, "write", 4)
     assert decide(client, result, "edit", answer="no such edit").status_code == 422
-    assert decide(client, result, "edit", args={"amount": 50}).json()["status"] == "answered"
+    assert decide(client, result, "edit", args={"amount": 50}, result=None).is_success
+    assert store.summary(result.episode_id).status == "answered"
     assert decide(client, result, "approve").status_code == 409
     assert desk.refunds == [("A-1042", 50)]
     assert store.escalation(result.escalations[0].id).decision.by == "reviewer-1"

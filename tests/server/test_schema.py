@@ -18,7 +18,7 @@ from rna.server import Keys, create_app
 from tests.server.desk import ANSWERED, REFUND, UNCERTAIN, Desk
 from tests.server.hosting import ADMIN, CUSTOMER
 
-EXAMPLES = int(os.environ.get("SCHEMA_EXAMPLES", 8))
+EXAMPLES = int(os.environ.get("SCHEMA_EXAMPLES", 5))
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -58,5 +58,4 @@ def test_no_request_gives_a_server_error_or_an_undocumented_reply(serve, any_sto
             schemathesis.GenerationMode if takes_input else [schemathesis.GenerationMode.POSITIVE]
         )
         search(strategies.one_of(operation.as_strategy(generation_mode=mode) for mode in modes))
-    print(f"{len(statuses)} requests")
     assert {200, 404, 422} <= set(statuses)

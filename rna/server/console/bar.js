@@ -42,7 +42,8 @@ function ask() {
 
 export function drawBar() {
   const { id, tenant } = session.principal;
-  const icon = (label, text, onclick) => h("button.quiet.icon", { "aria-label": label, title: label, onclick }, text);
+  const icon = (label, text, onclick) =>
+    h("button.quiet.icon", { "aria-label": label, title: label, onclick }, text);
   const bar = put(
     document.getElementById("bar"),
     h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "rna"),

@@ -19,7 +19,13 @@ const HELP = [
 ];
 
 export function showShortcuts() {
-  const row = ([keys, meaning]) => [h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", meaning)];
+  const row = ([keys, meaning]) => [
+    h(
+      "dt",
+      keys.split(" ").map((key) => h("kbd", key)),
+    ),
+    h("dd", meaning),
+  ];
   dialog("Keyboard shortcuts", h("dl.shortcuts", HELP.map(row)));
 }
 

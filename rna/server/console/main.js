@@ -85,7 +85,13 @@ async function show({ type } = {}) {
     if (error.status === undefined) console.error(error);
     title = error.status === 401 ? null : "Error";
     const again = h("button", { onclick: refresh }, "Try again");
-    content = h(".empty", { role: "alert" }, h("h3", "This cannot be shown"), h("p", error.message), again);
+    content = h(
+      ".empty",
+      { role: "alert" },
+      h("h3", "This cannot be shown"),
+      h("p", error.message),
+      again,
+    );
   }
   if (turn !== latest) return; // a slow reply must not replace a later view
   view.ariaBusy = null;

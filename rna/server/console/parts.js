@@ -27,7 +27,9 @@ export const card = (title, aside, ...body) =>
 export const facts = (pairs) =>
   h(
     "dl.facts",
-    pairs.filter(([, value]) => value).map(([name, value]) => h("", h("dt", name), h("dd", [value]))),
+    pairs
+      .filter(([, value]) => value)
+      .map(([name, value]) => h("", h("dt", name), h("dd", [value]))),
   );
 
 /** A header that ends in # is of a column of numbers. */
@@ -35,8 +37,22 @@ export function table(headers, rows) {
   const cell = (tag, n, content) => h(headers[n].endsWith("#") ? `${tag}.number` : tag, content);
   return h(
     "table",
-    h("thead", h("tr", headers.map((name, n) => cell("th", n, name.replace("#", ""))))),
-    h("tbody", rows.map((row) => h("tr", row.map((content, n) => cell("td", n, [content]))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        headers.map((name, n) => cell("th", n, name.replace("#", ""))),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) =>
+        h(
+          "tr",
+          row.map((content, n) => cell("td", n, [content])),
+        ),
+      ),
+    ),
   );
 }
 
@@ -85,8 +101,15 @@ export function dialog(title, body, action, send) {
     h("button", { type: "button", onclick: close }, send ? "Cancel" : "Close"),
     send && h("button.primary", action),
   );
-  const content = send ? form((values) => send(values).then(close), body, buttons) : [body, buttons];
-  const box = h("dialog", { "aria-label": title, onclose: () => box.remove() }, h("h2", title), content);
+  const content = send
+    ? form((values) => send(values).then(close), body, buttons)
+    : [body, buttons];
+  const box = h(
+    "dialog",
+    { "aria-label": title, onclose: () => box.remove() },
+    h("h2", title),
+    content,
+  );
   document.body.append(box);
   box.showModal();
 }

@@ -16,6 +16,7 @@ from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ToolSpec
 from rna.contracts.updates import Gathered, Update
+from rna.episodes import deciding
 from rna.episodes.audit import Audit, Review
 from rna.episodes.episode import Episode
 from rna.episodes.events import under
@@ -32,7 +33,10 @@ DECISION_SECONDS = 20
 
 
 class Case(Frozen):
-    """An escalation, with what it takes to decide it. `question` is the asking agent's."""
+    """An escalation, with what it takes to decide it. `question` is the asking agent's.
+
+    `own` says that you made the request, and so can only reject it.
+    """
 
     escalation: Escalation
     question: str
@@ -40,6 +44,7 @@ class Case(Frozen):
     agent: str
     tool: ToolSpec | None
     evidence: tuple[Evidence, ...]
+    own: bool
 
 
 class Ruling(Given):
@@ -53,8 +58,11 @@ class Ruling(Given):
     claim: str | None = None
 
     def edit(self) -> dict[str, Json]:
-        given = self.model_fields_set - {"choice", "reason"}
-        return {k: v for k, v in self if k in given and (v is not None or k == "result")}
+        given = {k: v for k, v in self if k not in ("choice", "reason") and v is not None}
+        # Null is a result too, but generated clients also send it for every unused field.
+        if not given and self.choice == "edit" and "result" in self.model_fields_set:
+            return {"result": None}
+        return given
 
 
 class Label(Given):
@@ -95,6 +103,7 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> Case:
         agent=agent.name,
         tool=next((spec for spec in agent.tools if spec.name == escalation.tool), None),
         evidence=await _evidence(asking),
+        own=deciding._is_own(root, caller.principal),
     )
 
 

@@ -14,22 +14,39 @@ function verdict(replay, code) {
     return notice("bad", `Diverged at ${found.address} (${found.seam}). `, found.message, table);
   }
   if (replay.playback) {
-    return notice("warn", "Verified, and not run. ", "It was recorded under another machine version.");
+    return notice(
+      "warn",
+      "Verified, and not run. ",
+      "It was recorded under another machine version.",
+    );
   }
   const notes = [
     `It ran again from its record${code === "current" ? " on today's code" : ""}, and called no model or tool.`,
     !replay.finished && "The record is unfinished, and was followed as far as it goes.",
-    replay.served_whole.length > 0 && `Served from the record, not run: ${replay.served_whole.join(", ")}.`,
+    replay.served_whole.length > 0 &&
+      `Served from the record, not run: ${replay.served_whole.join(", ")}.`,
   ];
   return notice("good", "Identical. ", notes.filter(Boolean).join(" "));
 }
 
 function fork(report) {
   const stepOf = (event) => event.address.replace(/\/attempt\.\d+$/, "");
-  const tools = report.events.filter((event) => event.kind === "tool" && event.address.endsWith("/attempt.1"));
-  const nodes = report.events.flatMap((event) => event.address.match(/^(plan|reason|evaluate)\.\d+/)?.[0] ?? []);
-  const points = [...new Set([...nodes, ...tools.map(stepOf)])].map((address) => [address, address]);
-  const result = h("textarea.mono", { name: "result", rows: 5, hidden: true, "aria-label": "Its result, as JSON" });
+  const tools = report.events.filter(
+    (event) => event.kind === "tool" && event.address.endsWith("/attempt.1"),
+  );
+  const nodes = report.events.flatMap(
+    (event) => event.address.match(/^(plan|reason|evaluate)\.\d+/)?.[0] ?? [],
+  );
+  const points = [...new Set([...nodes, ...tools.map(stepOf)])].map((address) => [
+    address,
+    address,
+  ]);
+  const result = h("textarea.mono", {
+    name: "result",
+    rows: 5,
+    hidden: true,
+    "aria-label": "Its result, as JSON",
+  });
   const onchange = ({ target }) => {
     result.hidden = !target.value;
     result.value = exact(tools.find((event) => event.address === target.value)?.result);
@@ -39,12 +56,28 @@ function fork(report) {
   const lacking = report.principal.scopes.filter((scope) => needed.has(scope) && !may(scope));
   const body = [
     lacking.length > 0 &&
-      notice("warn", `You lack ${lacking.join(", ")}. `, "The fork cannot use the tools that need this, so it may differ for that reason alone."),
-    h("p.muted", "Calls that the change leaves alone are served from the record, free. A fork runs as you, and never writes."),
-    field("Question", h("textarea", { name: "question", rows: 2, required: true }, report.question)),
-    field("Instructions", h("textarea", { name: "instructions", rows: 2, placeholder: "The agent's own" })),
+      notice(
+        "warn",
+        `You lack ${lacking.join(", ")}. `,
+        "The fork cannot use the tools that need this, so it may differ for that reason alone.",
+      ),
+    h(
+      "p.muted",
+      "Calls that the change leaves alone are served from the record, free. A fork runs as you, and never writes.",
+    ),
+    field(
+      "Question",
+      h("textarea", { name: "question", rows: 2, required: true }, report.question),
+    ),
+    field(
+      "Instructions",
+      h("textarea", { name: "instructions", rows: 2, placeholder: "The agent's own" }),
+    ),
     field("Go again from", select({ name: "at" }, [["", "Wherever something changes"], ...points])),
-    field("Replace a tool's result", select({ name: "call", onchange }, [["", "None"], ...replaceable])),
+    field(
+      "Replace a tool's result",
+      select({ name: "call", onchange }, [["", "None"], ...replaceable]),
+    ),
     result,
   ];
   dialog("Fork this episode", body, "Run the fork", async (values) => {
@@ -66,7 +99,10 @@ function compare(id) {
 }
 
 function cancel(id) {
-  const body = [h("p.muted", "It ends for good. A write in flight is let finish."), field("Reason", h("input", { name: "reason" }))];
+  const body = [
+    h("p.muted", "It ends for good. A write in flight is let finish."),
+    field("Reason", h("input", { name: "reason" })),
+  ];
   dialog("End this episode", body, "End it", async ({ reason }) => {
     await post(["episodes", id, "cancel"], { reason: reason || null });
     refresh();
@@ -85,7 +121,10 @@ export function actions(report, outcome) {
   const failed = (error) => put(outcome, notice("bad", "That did not work. ", error.message));
   const replay = (code) => {
     put(outcome, notice("busy", "Replaying…"));
-    post(["episodes", id, "replay"], { code }).then((done) => put(outcome, verdict(done, code)), failed);
+    post(["episodes", id, "replay"], { code }).then(
+      (done) => put(outcome, verdict(done, code)),
+      failed,
+    );
   };
   const button = (label, onclick, more) => h("button", { onclick, ...more }, label);
   const hindrance =
@@ -98,9 +137,15 @@ export function actions(report, outcome) {
     ".buttons",
     h("button.primary", { "data-key": "r", onclick: () => replay("recorded") }, "Replay"),
     report.can_fork && button("Replay on today's code", () => replay("current")),
-    button("Fork", () => fork(report), { "data-key": "f", disabled: Boolean(hindrance), title: hindrance }),
+    button("Fork", () => fork(report), {
+      "data-key": "f",
+      disabled: Boolean(hindrance),
+      title: hindrance,
+    }),
     button("Compare", () => compare(id)),
     button("Export", () => download(report.root).catch(failed)),
-    open && (own || may("escalations:decide")) && h("button.danger", { onclick: () => cancel(id) }, "Cancel"),
+    open &&
+      (own || may("escalations:decide")) &&
+      h("button.danger", { onclick: () => cancel(id) }, "Cancel"),
   );
 }

@@ -8,7 +8,9 @@ import { card, chip, empty, facts, notice } from "../parts.js";
 const CALLS = ["model", "tool", "read", "intent"];
 const NOTABLE = [...CALLS, "escalation", "decision", "child", "return", "cancel"];
 const notable = (event) =>
-  NOTABLE.includes(event.kind) || event.error || (event.kind === "permission" && event.result.effect !== "allow");
+  NOTABLE.includes(event.kind) ||
+  event.error ||
+  (event.kind === "permission" && event.result.effect !== "allow");
 
 /** Each event on a clock that stops while the episode waits for a person or a driver. */
 function timed(events) {
@@ -37,7 +39,12 @@ const block = (title, value) => h(".message", h("h3", title), h("pre.code", show
 function prompt(messages) {
   const text = (part) => (typeof part === "string" ? part : `[${part.mime_type}]`);
   return messages.map(({ role, parts }) =>
-    h("details.message", { open: role !== "system" }, h("summary", words(role)), h("pre.code", parts.map(text).join(""))),
+    h(
+      "details.message",
+      { open: role !== "system" },
+      h("summary", words(role)),
+      h("pre.code", parts.map(text).join("")),
+    ),
   );
 }
 
@@ -63,18 +70,29 @@ function details(event) {
         ["Tokens", tokens && `${count(cost.input_tokens)} in, ${count(cost.output_tokens)} out`],
         ["Responded", replied && result.model],
         ["Taken from", event.origin && `the ${event.origin}`],
-        ["Episode", event.kind === "child" && h("a.mono", { href: link(["episodes", result]) }, result)],
+        [
+          "Episode",
+          event.kind === "child" && h("a.mono", { href: link(["episodes", result]) }, result),
+        ],
       ]),
       error && notice("bad", `${words(error.code)}. `, error.message),
-      event.kind === "intent" && notice("warn", "No result is recorded. ", "It is in flight, or its outcome is unknown."),
+      event.kind === "intent" &&
+        notice("warn", "No result is recorded. ", "It is in flight, or its outcome is unknown."),
       chat ? prompt(request.messages) : request !== null && block("Request", request),
-      result !== null && block(replied ? `Reply${result.truncated ? ", cut off" : ""}` : "Result", replied ? result.text : result),
+      result !== null &&
+        block(
+          replied ? `Reply${result.truncated ? ", cut off" : ""}` : "Result",
+          replied ? result.text : result,
+        ),
     ),
   );
 }
 
 function row(event, total, onclick) {
-  const style = { left: `${(event.from / total) * 100}%`, width: `${((event.to - event.from) / total) * 100}%` };
+  const style = {
+    left: `${(event.from / total) * 100}%`,
+    width: `${((event.to - event.from) / total) * 100}%`,
+  };
   const kind = event.error ? "error" : CALLS.includes(event.kind) ? event.seam : "moment";
   return h(
     "button.call",
@@ -82,8 +100,19 @@ function row(event, total, onclick) {
     h(
       "span.name",
       { style: { paddingLeft: `${event.depth * 14}px` } },
-      h("span.line", label(event), event.origin && chip(event.origin), event.error && h("span.fault", ` ${event.error.code}`)),
-      h("span.line.muted.small.mono", event.address.split("/agent/").at(-1).replace(/\/attempt\.1$/, "")),
+      h(
+        "span.line",
+        label(event),
+        event.origin && chip(event.origin),
+        event.error && h("span.fault", ` ${event.error.code}`),
+      ),
+      h(
+        "span.line.muted.small.mono",
+        event.address
+          .split("/agent/")
+          .at(-1)
+          .replace(/\/attempt\.1$/, ""),
+      ),
     ),
     h("span.track", h("span.span", { "data-seam": kind, style })),
     h("span.number", event.ms === null ? "" : duration(event.ms)),
@@ -99,7 +128,9 @@ export function calls(report, query) {
   let selected = events.find((event) => key(event) === query.call) ?? events.find(notable);
   const draw = (all) => {
     const listed = events.filter((event) => all || notable(event) || event === selected);
-    const rows = listed.map((event) => row(event, total, () => (note({ call: key(event) }), pick(event))));
+    const rows = listed.map((event) =>
+      row(event, total, () => (note({ call: key(event) }), pick(event))),
+    );
     const pick = (event) => {
       selected = event;
       choose(rows, rows[listed.indexOf(event)]);
@@ -110,9 +141,19 @@ export function calls(report, query) {
   };
   draw(false);
   if (query.call) whenShown(() => list.querySelector("[aria-current=true]")?.focus());
-  const every = h("label.check", h("input", { type: "checkbox", onchange: ({ target }) => draw(target.checked) }), "Every event");
-  const seams = new Set(events.filter((event) => CALLS.includes(event.kind)).map((event) => event.seam));
-  const legend = h(".legend", [...seams].map((seam) => h("span", h("i", { "data-seam": seam }), seam)), every);
+  const every = h(
+    "label.check",
+    h("input", { type: "checkbox", onchange: ({ target }) => draw(target.checked) }),
+    "Every event",
+  );
+  const seams = new Set(
+    events.filter((event) => CALLS.includes(event.kind)).map((event) => event.seam),
+  );
+  const legend = h(
+    ".legend",
+    [...seams].map((seam) => h("span", h("i", { "data-seam": seam }), seam)),
+    every,
+  );
   const made = events.filter((event) => CALLS.includes(event.kind)).length;
   return h(".columns", card(`${plural(made, "call")} in ${duration(total)}`, legend, list), panel);
 }

@@ -15,17 +15,28 @@ export const KINDS = {
   uncertain_answer: "Uncertain answer",
   conflict: "Sources disagree",
 };
-const PAST = { approve: "Approved", edit: "Edited", reject: "Rejected", expire: "Expired", cancel: "Cancelled" };
-const readOnly = () => notice("plain", "You can only read this. ", "Deciding needs the scope escalations:decide.");
+const PAST = {
+  approve: "Approved",
+  edit: "Edited",
+  reject: "Rejected",
+  expire: "Expired",
+  cancel: "Cancelled",
+};
+const OWN = "You made this request, so someone else must approve or edit it. You can reject it.";
+const readOnly = () =>
+  notice("plain", "You can only read this. ", "Deciding needs the scope escalations:decide.");
 
-const episodeLink = (id) => may("episodes:read") && h("a.mono", { href: link(["episodes", id]) }, id);
+const episodeLink = (id) =>
+  may("episodes:read") && h("a.mono", { href: link(["episodes", id]) }, id);
 
 /** What approving means, what an edit is called, its fields, and the edit that they make. */
 function terms({ kind, args, draft }) {
-  const json = (label, text, hint) => field(label, h("textarea.mono", { name: "json", rows: 6 }, text), hint);
+  const json = (label, text, hint) =>
+    field(label, h("textarea.mono", { name: "json", rows: 6 }, text), hint);
   if (kind === "outcome_unknown") {
     return {
-      meaning: "Find out whether it acted. Approve runs it again; if it did act, give its result instead.",
+      meaning:
+        "Find out whether it acted. Approve runs it again; if it did act, give its result instead.",
       name: "Give the result",
       fields: json("What it returned, as JSON", '""'),
       edit: (values) => ({ result: jsonOf(values.json, "The result") }),
@@ -35,7 +46,7 @@ function terms({ kind, args, draft }) {
     return {
       meaning: "Approving runs this call, with exactly these arguments.",
       name: "Edit",
-      fields: json("Arguments, as JSON", exact(args), "They are validated and authorised again."),
+      fields: json("Arguments, as JSON", exact(args), "They are authorised again. One left out is kept."),
       edit: (values) => ({ args: jsonOf(values.json, "The text") }),
     };
   }
@@ -51,37 +62,58 @@ function terms({ kind, args, draft }) {
   };
 }
 
-function decisionForm(escalation) {
+function decisionForm({ escalation, own }) {
   const { meaning, name, fields, edit } = terms(escalation);
   const [editor, buttons] = [h(".stack", { hidden: true }, fields), h(".buttons")];
   // While an edit is open there is no Approve, which would run the original without a word.
   const editing = (on) => {
     editor.hidden = !on;
-    const toggle = h("button", { type: "button", onclick: () => editing(!on) }, on ? "Discard the edit" : name);
-    const first = h("button.primary", { value: on ? "edit" : "approve" }, on ? "Submit the edit" : "Approve");
+    const toggle = h(
+      "button",
+      { type: "button", disabled: own, onclick: () => editing(!on) },
+      on ? "Discard the edit" : name,
+    );
+    const first = h(
+      "button.primary",
+      { value: on ? "edit" : "approve", disabled: own },
+      on ? "Submit the edit" : "Approve",
+    );
     put(buttons, first, toggle, !on && h("button.danger", { value: "reject" }, "Reject"));
     (on ? editor.querySelector("textarea") : toggle).focus();
   };
   editing(false);
   const send = async (values, choice) => {
     const body = { choice, reason: values.reason || null, ...(choice === "edit" && edit(values)) };
-    const { status, escalations = [] } = await post(["escalations", escalation.id, "decision"], body);
+    const { status, escalations = [] } = await post(
+      ["escalations", escalation.id, "decision"],
+      body,
+    );
     const again = escalations.find((each) => each.step && each.step === escalation.step);
     if (again) location.hash = link(["inbox", again.id]);
     else refresh();
-    const next = status === "running" ? "It takes effect when the episode is next driven." : `The episode is ${status}.`;
+    const next =
+      status === "running"
+        ? "It takes effect when the episode is next driven."
+        : `The episode is ${status}.`;
     toast(again ? "The step needs another decision." : `${PAST[choice]}. ${next}`);
   };
   // A text area, because Enter in a one-line field would press the first button.
-  const reason = field("Reason", h("textarea", { name: "reason", rows: 1, placeholder: "Optional, and kept in the record" }));
-  return form(send, h("p.muted", meaning), editor, reason, buttons);
+  const reason = field(
+    "Reason",
+    h("textarea", { name: "reason", rows: 1, placeholder: "Optional, and kept in the record" }),
+  );
+  return form(send, h("p.muted", own ? OWN : meaning), editor, reason, buttons);
 }
 
 function settled({ state, decision }) {
   if (!decision) return h("p", badge(state));
   const edit = decision.args ?? decision.answer ?? decision.claim ?? decision.result;
   return [
-    h("p", badge(decision.choice, PAST[decision.choice]), ` by ${decision.by} at ${time(decision.at)}`),
+    h(
+      "p",
+      badge(decision.choice, PAST[decision.choice]),
+      ` by ${decision.by} at ${time(decision.at)}`,
+    ),
     decision.reason && h("p.text", decision.reason),
     edit !== null && h("pre.code", exact(edit)),
     h("a", { href: link(["inbox"]) }, "Next in the inbox"),
@@ -90,11 +122,18 @@ function settled({ state, decision }) {
 
 function subject({ escalation: { tool: name, args, draft }, tool }) {
   if (!name) return card("Proposed answer", null, h(".body", h("p.answer.text", draft?.answer)));
-  const rows = Object.entries(args ?? {}).map(([key, value]) => [h("dt", exact(key).slice(1, -1)), h("dd", h("pre", exact(value)))]);
+  const rows = Object.entries(args ?? {}).map(([key, value]) => [
+    h("dt", exact(key).slice(1, -1)),
+    h("dd", h("pre", exact(value))),
+  ]);
   return card(
     h("span.mono", name),
     tool && [chip(tool.effect), tool.scopes.map(chip)],
-    h(".body.stack", tool?.description && h("p.text.muted", tool.description), rows.length ? h("dl.arguments", rows) : "No arguments."),
+    h(
+      ".body.stack",
+      tool?.description && h("p.text.muted", tool.description),
+      rows.length ? h("dl.arguments", rows) : "No arguments.",
+    ),
   );
 }
 
@@ -102,8 +141,16 @@ export async function escalation(id, query) {
   const found = await get(["escalations", id]);
   const { escalation: asked, principal } = found;
   const pending = asked.state === "pending";
-  const decision = !pending ? settled(asked) : may("escalations:decide") ? decisionForm(asked) : readOnly();
-  const material = { claims: asked.draft?.claims, conflicts: asked.conflicts, evidence: found.evidence };
+  const decision = !pending
+    ? settled(asked)
+    : may("escalations:decide")
+      ? decisionForm(found)
+      : readOnly();
+  const material = {
+    claims: asked.draft?.claims,
+    conflicts: asked.conflicts,
+    evidence: found.evidence,
+  };
   return [
     h(".crumbs", badge(asked.state, KINDS[asked.kind]), h("span.mono", asked.id)),
     h(".title", h("h1.text", found.question)),
@@ -129,16 +176,34 @@ export async function sample(id, query, pending) {
   };
   const labelling = form(
     send,
-    h("p.muted", "This answer was drawn at random. Your label goes into the error rate, and changes nothing for the caller."),
+    h(
+      "p.muted",
+      "This answer was drawn at random. Your label goes into the error rate, and changes nothing for the caller.",
+    ),
     field("Note", h("textarea", { name: "note", rows: 1, placeholder: "Optional" })),
-    h(".buttons", h("button.primary", { value: "correct" }, "Correct"), h("button.danger", { value: "wrong" }, "Wrong")),
+    h(
+      ".buttons",
+      h("button.primary", { value: "correct" }, "Correct"),
+      h("button.danger", { value: "wrong" }, "Wrong"),
+    ),
   );
-  const done = [h("p", "It does not wait for a label."), h("a", { href: link(["inbox"]) }, "Next in the inbox")];
-  const verdict = card("Is it right?", null, h(".body.stack", !pending ? done : may("escalations:decide") ? labelling : readOnly()));
+  const done = [
+    h("p", "It does not wait for a label."),
+    h("a", { href: link(["inbox"]) }, "Next in the inbox"),
+  ];
+  const verdict = card(
+    "Is it right?",
+    null,
+    h(".body.stack", !pending ? done : may("escalations:decide") ? labelling : readOnly()),
+  );
   return [
     h(".crumbs", badge("running", "Audit sample"), episodeLink(id)),
     h(".title", h("h1.text", report.question)),
-    facts([["Asked by", report.principal.id], ["Agent", report.agent.name], ["Started", time(report.started)]]),
+    facts([
+      ["Asked by", report.principal.id],
+      ["Agent", report.agent.name],
+      ["Started", time(report.started)],
+    ]),
     report.result && trace(report.result, query, conclusion(report.result), verdict),
   ];
 }

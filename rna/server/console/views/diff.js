@@ -21,13 +21,25 @@ function contrast(first, second) {
     if ([first, second][side] === "(absent)") return h("pre.muted", "(absent)");
     const join = (from, to) => parts.slice(from, to).join("");
     const end = parts.length - tail;
-    return h("pre", join(0, head), end > head && h(side ? "ins" : "del", join(head, end)), join(end));
+    return h(
+      "pre",
+      join(0, head),
+      end > head && h(side ? "ins" : "del", join(head, end)),
+      join(end),
+    );
   });
 }
 
 export function differences(found, ...titles) {
-  const rows = found.map(({ path, recorded, now }) => [h(".path.mono", path || "value"), contrast(recorded, now)]);
-  return h(".sides", titles.map((title) => h("h3", title)), rows);
+  const rows = found.map(({ path, recorded, now }) => [
+    h(".path.mono", path || "value"),
+    contrast(recorded, now),
+  ]);
+  return h(
+    ".sides",
+    titles.map((title) => h("h3", title)),
+    rows,
+  );
 }
 
 function side(letter, report) {
@@ -56,25 +68,44 @@ export async function diff(first, second) {
     get(["episodes", first, "diff", second]),
   ]);
   const change = ({ address, only_in: only, differences: found }, n) => {
-    const name = Object.hasOwn(NAMES, address) ? h("strong", NAMES[address]) : h("strong.mono", address);
+    const name = Object.hasOwn(NAMES, address)
+      ? h("strong", NAMES[address])
+      : h("strong.mono", address);
     if (only) {
       const href = link(["episodes", only], { tab: "calls", call: address });
-      return h(".change.spread.lone", name, h("a", { href }, `Only in ${only === a.episode_id ? "A" : "B"}`));
+      return h(
+        ".change.spread.lone",
+        name,
+        h("a", { href }, `Only in ${only === a.episode_id ? "A" : "B"}`),
+      );
     }
     return h(
       "details.change",
       { open: n < OPEN || address === "(result)" },
-      h("summary", { "data-item": true }, name, h("span.muted", plural(found.length, "difference"))),
+      h(
+        "summary",
+        { "data-item": true },
+        name,
+        h("span.muted", plural(found.length, "difference")),
+      ),
       differences(found),
     );
   };
   const same = empty("No differences", "They made the same calls, with the same results.");
   const content = [
-    h(".title", h("h1", "Comparison"), h("a", { href: link(["diff", second, first]) }, "Swap sides")),
+    h(
+      ".title",
+      h("h1", "Comparison"),
+      h("a", { href: link(["diff", second, first]) }, "Swap sides"),
+    ),
     h(
       ".stack",
       h(".halves", side("A", a), side("B", b)),
-      card("What differs", changes.length > 0 && "In order, A on the left", changes.length ? changes.map(change) : same),
+      card(
+        "What differs",
+        changes.length > 0 && "In order, A on the left",
+        changes.length ? changes.map(change) : same,
+      ),
     ),
   ];
   return ["Comparison", content];

@@ -14,11 +14,21 @@ const POLL_MS = 1000;
 
 function heading(report, forks, outcome) {
   const { episode_id: id, principal, cost, lineage } = report;
-  const filter = (name, value) => value && h("a", { href: link(["episodes"], { [name]: value }) }, value);
+  const filter = (name, value) =>
+    value && h("a", { href: link(["episodes"], { [name]: value }) }, value);
   const other = (target) => h("a.mono", { href: link(["episodes", target]) }, target);
-  const compare = (first, second) => [" · ", h("a", { href: link(["diff", first, second]) }, "compare")];
+  const compare = (first, second) => [
+    " · ",
+    h("a", { href: link(["diff", first, second]) }, "compare"),
+  ];
   return [
-    h(".crumbs", h("a", { href: link(["episodes"]) }, "Episodes"), "/", h("span.mono", id), badge(report.status)),
+    h(
+      ".crumbs",
+      h("a", { href: link(["episodes"]) }, "Episodes"),
+      "/",
+      h("span.mono", id),
+      badge(report.status),
+    ),
     h(".title", h("h1.text", report.question), actions(report, outcome)),
     facts([
       ["Started", [time(report.started), " ", h("span.muted", zone())]],
@@ -32,7 +42,11 @@ function heading(report, forks, outcome) {
       ["Tags", report.tags.length && report.tags.map(chip)],
       ["Part of", report.root !== id && other(report.root)],
       ["Fork of", lineage && [other(lineage.parent), compare(lineage.parent, id)]],
-      ["Forks", forks.length && forks.map((each) => h("", other(each.episode_id), compare(id, each.episode_id)))],
+      [
+        "Forks",
+        forks.length &&
+          forks.map((each) => h("", other(each.episode_id), compare(id, each.episode_id))),
+      ],
     ]),
   ];
 }
@@ -40,7 +54,12 @@ function heading(report, forks, outcome) {
 function waiting({ result, status }) {
   if (status === "running") return notice("busy", "Running.", " This page follows it.");
   return result?.escalations.map((each) =>
-    notice("warn", "Waiting for a decision. ", each.reason, h("a.onward", { href: link(["inbox", each.id]) }, "Open in the inbox")),
+    notice(
+      "warn",
+      "Waiting for a decision. ",
+      each.reason,
+      h("a.onward", { href: link(["inbox", each.id]) }, "Open in the inbox"),
+    ),
   );
 }
 
@@ -58,10 +77,22 @@ function described({ agent, principal }) {
   ]);
   return h(
     ".stack",
-    card("Seams", `Machine version ${agent.machine}`, table(["Role", "Name", "Version", "Models"], seams)),
+    card(
+      "Seams",
+      `Machine version ${agent.machine}`,
+      table(["Role", "Name", "Version", "Models"], seams),
+    ),
     card("Tools", null, table(["Tool", "Effect", "Scopes", "Owner", "Cost#"], tools)),
-    card("The caller's scopes", null, h(".body", principal.scopes.length ? principal.scopes.map(chip) : "None")),
-    card("As recorded", null, h("details.body", h("summary", "Instructions, prompts, limits and schemas"), code(agent))),
+    card(
+      "The caller's scopes",
+      null,
+      h(".body", principal.scopes.length ? principal.scopes.map(chip) : "None"),
+    ),
+    card(
+      "As recorded",
+      null,
+      h("details.body", h("summary", "Instructions, prompts, limits and schemas"), code(agent)),
+    ),
   );
 }
 
@@ -69,7 +100,11 @@ function decisions({ events }) {
   const row = ({ name, result: { choice, by, at, reason } }) =>
     h(
       ".entry",
-      h(".spread", h("span", badge(choice), ` by ${by} at ${time(at)}`), h("a.mono", { href: link(["inbox", name]) }, name)),
+      h(
+        ".spread",
+        h("span", badge(choice), ` by ${by} at ${time(at)}`),
+        h("a.mono", { href: link(["inbox", name]) }, name),
+      ),
       reason && h("p.text.muted", reason),
     );
   const made = events.filter((event) => event.kind === "decision");
@@ -110,7 +145,10 @@ export async function episode(id, query) {
   );
   const draw = () => {
     const name = Object.hasOwn(views, query.tab) ? query.tab : "trace";
-    choose(tabs, tabs.find((tab) => tab.name === name));
+    choose(
+      tabs,
+      tabs.find((tab) => tab.name === name),
+    );
     put(panel, views[name][1]());
   };
   const open = (tab, more) => {

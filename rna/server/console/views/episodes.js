@@ -7,31 +7,61 @@ import { duration, elapsed, money, plural, time, words, zone } from "../format.j
 import { badge, chip, empty, field, select, table, toast } from "../parts.js";
 
 const STATUSES = ["answered", "inconclusive", "escalated", "failed", "cancelled", "running"];
-const MORE = { since: "Since", until: "Until", agent: "Agent", tenant: "Tenant", thread: "Thread", tag: "Tag", trace_id: "Trace id", parent: "Forks of" };
+const MORE = {
+  since: "Since",
+  until: "Until",
+  agent: "Agent",
+  tenant: "Tenant",
+  thread: "Thread",
+  tag: "Tag",
+  trace_id: "Trace id",
+  parent: "Forks of",
+};
 const HINTS = { at: "2026-12-22 14:17", since: "2h, 7d or a time", until: "A time" };
 const ID = /^ep-[0-9a-f]{23,32}(~[0-9a-f]{8})?$/;
 
 function search(query) {
   const input = (name, more) =>
-    h("input", { id: `by-${name}`, name, value: query[name], placeholder: HINTS[name], autocomplete: "off", ...more });
+    h("input", {
+      id: `by-${name}`,
+      name,
+      value: query[name],
+      placeholder: HINTS[name],
+      autocomplete: "off",
+      ...more,
+    });
   const submit = (event) => {
     event.preventDefault();
-    const values = Object.fromEntries([...new FormData(event.target)].map(([k, v]) => [k, v.trim()]));
+    const values = Object.fromEntries(
+      [...new FormData(event.target)].map(([k, v]) => [k, v.trim()]),
+    );
     if (ID.test(values.text)) return go(["episodes", values.text]);
     // The zone goes into the link, so that it finds the same episodes for everyone.
     go(["episodes"], { ...values, tz: (values.at || values.since || values.until) && zone() });
   };
   const statuses = [["", "Any"], ...STATUSES.map((status) => [status, words(status)])];
   const onchange = ({ target }) => target.form.requestSubmit();
-  const more = Object.entries(MORE).filter(([name]) => name !== "tenant" || !session.principal.tenant);
+  const more = Object.entries(MORE).filter(
+    ([name]) => name !== "tenant" || !session.principal.tenant,
+  );
   return h(
     "form.search",
     { role: "search", onsubmit: submit },
     h(
       ".fields.main",
-      field("Text", input("text", { type: "search", placeholder: "In a question or answer, or an id", "data-key": "/" })),
+      field(
+        "Text",
+        input("text", {
+          type: "search",
+          placeholder: "In a question or answer, or an id",
+          "data-key": "/",
+        }),
+      ),
       field(`Running at (${zone()})`, input("at")),
-      field("Status", select({ id: "by-status", name: "status", onchange }, statuses, query.status)),
+      field(
+        "Status",
+        select({ id: "by-status", name: "status", onchange }, statuses, query.status),
+      ),
       field("Principal", input("principal")),
       field("Tool", input("tool")),
       h("button.primary", { id: "search" }, "Search"),
@@ -40,7 +70,10 @@ function search(query) {
       "details",
       { open: more.some(([name]) => query[name]) },
       h("summary", "More filters"),
-      h(".fields", more.map(([name, label]) => field(label, input(name)))),
+      h(
+        ".fields",
+        more.map(([name, label]) => field(label, input(name))),
+      ),
     ),
   );
 }
@@ -51,7 +84,12 @@ function row(each, tz) {
     h("time", time(each.started)),
     badge(each.status),
     [
-      h("a.line", { href, "data-item": true }, each.parent && chip("fork"), each.erased ? "(erased)" : each.question),
+      h(
+        "a.line",
+        { href, "data-item": true },
+        each.parent && chip("fork"),
+        each.erased ? "(erased)" : each.question,
+      ),
       each.answer && h(".line.muted", each.answer),
     ],
     [h(".line", each.principal), each.tenant && h(".line.muted", each.tenant)],
@@ -72,8 +110,15 @@ function results(first, query) {
     const headers = ["Started", "Status", "Question", "Principal", "Agent", "Took#", "Cost#"];
     put(
       element,
-      table(headers, found.map((each) => row(each, query.tz))),
-      h("footer", h("span.muted", plural(found.length, "episode")), page.next && h("button", { onclick: more }, "Show older")),
+      table(
+        headers,
+        found.map((each) => row(each, query.tz)),
+      ),
+      h(
+        "footer",
+        h("span.muted", plural(found.length, "episode")),
+        page.next && h("button", { onclick: more }, "Show older"),
+      ),
     );
     if (seen) element.querySelectorAll("[data-item]")[seen]?.focus({ preventScroll: true });
   };
@@ -88,7 +133,10 @@ export async function episodes(query) {
   try {
     const page = await get(["episodes"], asked);
     const none = filtered
-      ? empty("No episode matches", `Times are read in ${zone()}. Widen the search, or change the zone in the bar.`)
+      ? empty(
+          "No episode matches",
+          `Times are read in ${zone()}. Widen the search, or change the zone in the bar.`,
+        )
       : empty("No episodes yet", "Run one with rna ask, or through the API, and it appears here.");
     body = page.episodes.length ? results(page, asked) : h(".card", none);
   } catch (error) {

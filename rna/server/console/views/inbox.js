@@ -20,11 +20,18 @@ function item(place, id, chosen, title, text, when) {
 
 function group(title, items) {
   const size = items.length === PAGE ? `the oldest ${PAGE}` : `${items.length}`;
-  return [h("h2", title, h("span.muted", size)), items.length ? items : h("p.muted", "Nothing waits.")];
+  return [
+    h("h2", title, h("span.muted", size)),
+    items.length ? items : h("p.muted", "Nothing waits."),
+  ];
 }
 
 const gist = (each) =>
-  each.tool ? `${each.tool}(${Object.values(each.args ?? {}).map((value) => JSON.stringify(value)).join(", ")})` : (each.draft?.answer ?? each.reason);
+  each.tool
+    ? `${each.tool}(${Object.values(each.args ?? {})
+        .map((value) => JSON.stringify(value))
+        .join(", ")})`
+    : (each.draft?.answer ?? each.reason);
 
 export async function inbox(place, id, query) {
   const [waiting, drawn] = await Promise.all([
@@ -38,13 +45,27 @@ export async function inbox(place, id, query) {
   const list = h(
     "nav.card.queue",
     { "aria-label": "Waiting" },
-    group("Escalations", waiting.map((each) => item("inbox", each.id, id, KINDS[each.kind], gist(each), each.created))),
-    group("Audit sample", drawn.map((each) => item("audit", each.episode_id, id, each.question, each.answer, each.started))),
+    group(
+      "Escalations",
+      waiting.map((each) => item("inbox", each.id, id, KINDS[each.kind], gist(each), each.created)),
+    ),
+    group(
+      "Audit sample",
+      drawn.map((each) =>
+        item("audit", each.episode_id, id, each.question, each.answer, each.started),
+      ),
+    ),
   );
   const pending = drawn.some((each) => each.episode_id === id);
   const shown = id && (place === "inbox" ? escalation(id, query) : sample(id, query, pending));
   const detail = id
     ? await shown.catch((error) => h(".card", empty("This cannot be shown", error.message)))
-    : h(".card", empty("Nothing waits for you", "Approvals, uncertain answers and sampled answers arrive here."));
+    : h(
+        ".card",
+        empty(
+          "Nothing waits for you",
+          "Approvals, uncertain answers and sampled answers arrive here.",
+        ),
+      );
   return ["Inbox", h(".inbox", list, h(".case", detail))];
 }

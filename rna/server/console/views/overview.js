@@ -10,7 +10,8 @@ import { rollouts } from "./rollouts.js";
 const RANGES = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "30 days", "90d": "90 days" };
 const OUTCOMES = ["answered", "inconclusive", "escalated", "failed", "cancelled", "running"];
 
-const tile = (name, value, hint) => h(".card.tile", h("span.muted", name), h("strong", value), h("small.muted", hint));
+const tile = (name, value, hint) =>
+  h(".card.tile", h("span.muted", name), h("strong", value), h("small.muted", hint));
 
 function tiles({ outcomes, usd, unpriced, p50_ms, p95_ms }, audit) {
   const total = Object.values(outcomes).reduce((sum, each) => sum + each, 0);
@@ -18,11 +19,27 @@ function tiles({ outcomes, usd, unpriced, p50_ms, p95_ms }, audit) {
   const interval = `${percent(audit.low)} to ${percent(audit.high)}, from ${plural(audit.reviewed, "label")}`;
   return h(
     ".tiles",
-    tile("Episodes", count(total), `${count(of("escalated"))} waiting, ${count(of("failed"))} failed`),
-    tile("Answered", percent(total ? of("answered") / total : null), `${count(of("inconclusive"))} inconclusive`),
-    tile("Cost", money(usd), unpriced ? `and ${plural(unpriced, "unpriced call")}` : "forks included"),
+    tile(
+      "Episodes",
+      count(total),
+      `${count(of("escalated"))} waiting, ${count(of("failed"))} failed`,
+    ),
+    tile(
+      "Answered",
+      percent(total ? of("answered") / total : null),
+      `${count(of("inconclusive"))} inconclusive`,
+    ),
+    tile(
+      "Cost",
+      money(usd),
+      unpriced ? `and ${plural(unpriced, "unpriced call")}` : "forks included",
+    ),
     tile("Median latency", duration(p50_ms), `95th percentile ${duration(p95_ms)}`),
-    tile("Audited error rate", percent(audit.rate), audit.reviewed ? interval : "no sampled answer is labelled yet"),
+    tile(
+      "Audited error rate",
+      percent(audit.rate),
+      audit.reviewed ? interval : "no sampled answer is labelled yet",
+    ),
   );
 }
 
@@ -34,31 +51,64 @@ export async function overview(query) {
     const until = new Date(Date.parse(start) + trends.seconds * 1000).toISOString();
     return link(["episodes"], { since: start, until, agent, tenant });
   };
-  const draw = (title, series, format, describe) => chart({ title, trends, series, format, describe, href });
+  const draw = (title, series, format, describe) =>
+    chart({ title, trends, series, format, describe, href });
   const ranges = Object.entries(RANGES).map(([range, name]) =>
-    h("a", { id: `range-${range}`, href: link(["overview"], { ...query, since: range }), "aria-current": String(range === since) }, name),
+    h(
+      "a",
+      {
+        id: `range-${range}`,
+        href: link(["overview"], { ...query, since: range }),
+        "aria-current": String(range === since),
+      },
+      name,
+    ),
   );
   const onchange = ({ target }) => go(["overview"], { ...query, agent: target.value.trim() });
-  const byAgent = h("input", { id: "agent", value: agent, placeholder: "All agents", "aria-label": "Agent", onchange });
+  const byAgent = h("input", {
+    id: "agent",
+    value: agent,
+    placeholder: "All agents",
+    "aria-label": "Agent",
+    onchange,
+  });
   const content = [
-    h(".title", h("h1", "Overview"), h(".buttons", byAgent, h("nav.segments", { "aria-label": "Period" }, ranges))),
+    h(
+      ".title",
+      h("h1", "Overview"),
+      h(".buttons", byAgent, h("nav.segments", { "aria-label": "Period" }, ranges)),
+    ),
     h(
       ".stack",
       tiles(trends.total, audit),
       draw(
         "Outcomes",
-        Object.fromEntries(OUTCOMES.map((status) => [status, (period) => period.outcomes[status] ?? 0])),
+        Object.fromEntries(
+          OUTCOMES.map((status) => [status, (period) => period.outcomes[status] ?? 0]),
+        ),
         count,
-        (period) => Object.entries(period.outcomes).map(([status, n]) => `${n} ${status}`).join(", "),
+        (period) =>
+          Object.entries(period.outcomes)
+            .map(([status, n]) => `${n} ${status}`)
+            .join(", "),
       ),
       h(
         ".halves",
-        draw("Cost", { cost: (period) => Number(period.usd) }, (usd) => `$${+usd.toPrecision(2)}`, (period) => money(period.usd)),
+        draw(
+          "Cost",
+          { cost: (period) => Number(period.usd) },
+          (usd) => `$${+usd.toPrecision(2)}`,
+          (period) => money(period.usd),
+        ),
         draw(
           "Latency",
-          { median: (period) => period.p50_ms ?? 0, "95th percentile": (period) => period.p95_ms - period.p50_ms },
+          {
+            median: (period) => period.p50_ms ?? 0,
+            "95th percentile": (period) => period.p95_ms - period.p50_ms,
+          },
           duration,
-          (period) => `median ${duration(period.p50_ms)}, 95th percentile ${duration(period.p95_ms)}`,
+          (period) =>
+            `median ${duration(period.p50_ms)}, 95th percentile ${duration(period.p95_ms)}`,
         ),
       ),
       rollouts(),

@@ -17,7 +17,8 @@ const needs = (step) => [...new Set([...(step.after ?? []), ...references(step.a
 function rounds(events) {
   const found = new Map();
   for (const { depth, kind, address, result } of events) {
-    const [, round, part] = (depth === 0 && address.match(/^(.*plan\.\d+)\/(draft|problems)\.\d+$/)) || [];
+    const [, round, part] =
+      (depth === 0 && address.match(/^(.*plan\.\d+)\/(draft|problems)\.\d+$/)) || [];
     if (part === "draft" && kind === "seam" && result?.steps) found.set(round, result.steps);
     if (part === "problems" && result?.length) found.delete(round);
   }
@@ -61,23 +62,32 @@ function layout(steps) {
     return places.get(step.id);
   };
   steps.forEach(place);
-  const size = { width: filled.length * (WIDTH + ACROSS) - ACROSS, height: (Math.max(...filled) + 1) * (HEIGHT + DOWN) - DOWN };
+  const size = {
+    width: filled.length * (WIDTH + ACROSS) - ACROSS,
+    height: (Math.max(...filled) + 1) * (HEIGHT + DOWN) - DOWN,
+  };
   return { places, size };
 }
 
 function edge(from, to) {
   const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x - 2, to.y + HEIGHT / 2];
   const bend = ACROSS / 2;
-  return svg("path", { d: `M${x1} ${y1}C${x1 + bend} ${y1} ${x2 - bend} ${y2} ${x2} ${y2}m-5 -4l5 4l-5 4` });
+  return svg("path", {
+    d: `M${x1} ${y1}C${x1 + bend} ${y1} ${x2 - bend} ${y2} ${x2} ${y2}m-5 -4l5 4l-5 4`,
+  });
 }
 
 function graph(round, steps, report, open) {
   const { places, size } = layout(steps);
   const edges = steps.flatMap((step) =>
-    needs(step).filter((id) => places.has(id)).map((id) => edge(places.get(id), places.get(step.id))),
+    needs(step)
+      .filter((id) => places.has(id))
+      .map((id) => edge(places.get(id), places.get(step.id))),
   );
   const nodes = steps.map((step) => {
-    const own = report.events.filter((event) => event.address.startsWith(`${round}/step.${step.id}/`));
+    const own = report.events.filter((event) =>
+      event.address.startsWith(`${round}/step.${step.id}/`),
+    );
     const state = outcome(own, report);
     const { x, y } = places.get(step.id);
     const call = own.findLast((event) => event.depth === 0) ?? own.at(-1);
@@ -90,7 +100,10 @@ function graph(round, steps, report, open) {
     );
   });
   const style = { width: `${size.width}px`, height: `${size.height}px` };
-  return h(".body.wide", h(".graph", { style }, svg("svg", { ...size, "aria-hidden": "true" }, edges), nodes));
+  return h(
+    ".body.wide",
+    h(".graph", { style }, svg("svg", { ...size, "aria-hidden": "true" }, edges), nodes),
+  );
 }
 
 export function plans(report, open) {

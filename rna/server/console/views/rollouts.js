@@ -27,30 +27,49 @@ function estimate({ value, low, high }, format) {
 
 function stages({ stage, percent: callers, sample }) {
   const share = { canary: ` ${callers}%`, shadow: ` ${sample}%` }[stage];
-  const item = (name) => h("span", { "aria-current": String(name === stage) }, words(name), name === stage && share);
-  return h(".segments", STAGES.map(item));
+  const item = (name) =>
+    h("li", { "aria-current": String(name === stage) }, words(name), name === stage && share);
+  return h("ol.stages", { "aria-label": "Stage" }, STAGES.map(item));
 }
 
 function disagreement(each) {
-  const answer = (who, id, text) => h("a.line", { href: link(["episodes", id]) }, h("span.muted", `${who}: `), text);
-  return h("", h(".line", each.question), answer("Old", each.old_episode, each.old_answer), answer("rna", each.new_episode, each.new_answer));
+  const answer = (who, id, text) =>
+    h("a.line", { href: link(["episodes", id]) }, h("span.muted", `${who}: `), text);
+  return h(
+    "",
+    h(".line", each.question),
+    answer("Old", each.old_episode, each.old_answer),
+    answer("rna", each.new_episode, each.new_answer),
+  );
 }
 
 function endpoint({ setting, old, new: fresh, agreement, disagreements, recommendation: advice }) {
-  const rows = MEASURES.map(([key, name, format]) => [name, estimate(old[key], format), estimate(fresh[key], format)]);
+  const rows = MEASURES.map(([key, name, format]) => [
+    name,
+    estimate(old[key], format),
+    estimate(fresh[key], format),
+  ]);
   const by = setting.by ? ` by ${setting.by}` : "";
   return card(
     ["Rollout of ", h("span.mono", setting.endpoint)],
     stages(setting),
     h(
       ".halves",
-      table(["With 95% intervals", "Old code", "rna"], [["Requests", count(old.requests), count(fresh.requests)], ...rows]),
+      table(
+        ["With 95% intervals", "Old code", "rna"],
+        [["Requests", count(old.requests), count(fresh.requests)], ...rows],
+      ),
       h(
         ".body.stack",
         notice(ADVICE[advice.action] ?? "plain", `${words(advice.action)}. `, advice.reason),
         setting.changed && h("p.muted", `Last changed ${time(setting.changed)}${by}.`),
         agreement.value !== null && h("p", h("strong", "Agreement "), estimate(agreement, percent)),
-        disagreements.length > 0 && h("details", h("summary", "The worst disagreements"), h(".stack", disagreements.map(disagreement))),
+        disagreements.length > 0 &&
+          h(
+            "details",
+            h("summary", "The worst disagreements"),
+            h(".stack", disagreements.map(disagreement)),
+          ),
       ),
     ),
   );
@@ -65,7 +84,10 @@ export function rollouts() {
     (reports) =>
       reports.length
         ? put(element, reports.map(endpoint))
-        : nothing("No endpoint is being migrated", "Wrap one with rna.rollout.migrate, and its stage appears here."),
+        : nothing(
+            "No endpoint is being migrated",
+            "Wrap one with rna.rollout.migrate, and its stage appears here.",
+          ),
     (error) => nothing("They cannot be shown", error.message),
   );
   return element;

@@ -7,7 +7,8 @@ import { badge, card, chip, empty, notice } from "../parts.js";
 
 export function conclusion({ answer, reason, confidence, calibrated }) {
   const score =
-    confidence !== null && `Confidence ${confidence.toFixed(2)}, ${calibrated ? "calibrated" : "uncalibrated"}`;
+    confidence !== null &&
+    `Confidence ${confidence.toFixed(2)}, ${calibrated ? "calibrated" : "uncalibrated"}`;
   return card(
     answer === null ? "No answer" : "Answer",
     score,
@@ -21,7 +22,8 @@ export function writes(actions) {
       ".entry",
       h(".spread", h("strong.mono", action.tool), badge(action.status)),
       h("pre.code", exact(action.args)),
-      (action.reason || action.result !== null) && h("p.text.muted", action.reason ?? shown(action.result)),
+      (action.reason || action.result !== null) &&
+        h("p.text.muted", action.reason ?? shown(action.result)),
     );
   return actions.length > 0 && card("Actions", plural(actions.length, "write"), actions.map(row));
 }
@@ -50,17 +52,31 @@ function marked(text, citations) {
 function sources(evidence, cited) {
   const items = evidence.map((item) => {
     const text = h("p.text", item.text);
-    const place = [item.title, item.section].filter((part, n, all) => part && all.indexOf(part) === n);
-    const about = [item.timestamp?.slice(0, 10), item.score !== null && `score ${item.score.toFixed(2)}`];
+    const place = [!item.section?.startsWith(item.title) && item.title, item.section].filter(
+      Boolean,
+    );
+    const about = [
+      item.timestamp?.slice(0, 10),
+      item.score !== null && `score ${item.score.toFixed(2)}`,
+    ];
     const head = h(
       ".source",
       chip(item.id),
-      h("span.line", { title: item.source }, h("strong", item.source), place.map((part) => h("span.muted", ` › ${part}`))),
+      h(
+        "span.line",
+        { title: [item.source, ...place].join(" › ") },
+        h("strong", item.source),
+        place.map((part) => h("span.muted", ` › ${part}`)),
+      ),
       h("span.muted.small", [cited.has(item.id) && "cited", ...about].filter(Boolean).join(" · ")),
     );
     return { item, text, element: h("article.entry", { "data-evidence": item.id }, head, text) };
   });
-  const list = h(".scroll", { tabindex: 0, role: "region", "aria-label": "Evidence" }, items.map((each) => each.element));
+  const list = h(
+    ".scroll",
+    { tabindex: 0, role: "region", "aria-label": "Evidence" },
+    items.map((each) => each.element),
+  );
   const highlight = (citations, scroll) => {
     for (const { item, text, element } of items) {
       const own = citations.filter((citation) => citation.evidence === item.id);
@@ -87,24 +103,35 @@ function grounds(claim, claims, seen = new Set()) {
 }
 
 const quotes = (citations) =>
-  citations.map((each) => h("span.quote", chip(each.evidence), h("span.line", each.source ?? each.quote)));
+  citations.map((each) =>
+    h("span.quote", chip(each.evidence), h("span.line", each.source ?? each.quote)),
+  );
 
-const fault = (finding) => h("span.fault.text", h("strong", `${words(finding.kind)}: `), finding.message);
+const fault = (finding) =>
+  h("span.fault.text", h("strong", `${words(finding.kind)}: `), finding.message);
 
 function claimRow(claim, findings) {
-  const unlocated = claim.citations.filter((each) => each.start === null && claim.verdict !== "supported");
+  const unlocated = claim.citations.filter(
+    (each) => each.start === null && claim.verdict !== "supported",
+  );
   return [
     h(
       "span.spread",
       h("span.text", h("span.id", claim.id), claim.text),
-      claim.score === null ? chip("not scored") : badge(claim.verdict ?? "scored", `${words(claim.verdict ?? "scored")} ${claim.score.toFixed(2)}`),
+      claim.score === null
+        ? chip("not scored")
+        : badge(
+            claim.verdict ?? "scored",
+            `${words(claim.verdict ?? "scored")} ${claim.score.toFixed(2)}`,
+          ),
     ),
     h(
       "span.under",
       quotes(claim.citations),
       claim.premises.length > 0 && h("span", `follows from ${claim.premises.join(", ")}`),
       claim.calculation && h("span.mono", claim.calculation),
-      claim.model && h("span", claim.model === "exact" ? "word for word" : `checked by ${claim.model}`),
+      claim.model &&
+        h("span", claim.model === "exact" ? "word for word" : `checked by ${claim.model}`),
     ),
     unlocated.map((each) => h("span.fault.text", h("strong", "Quote not located: "), each.quote)),
     findings.filter((each) => each.claim === claim.id).map(fault),
@@ -112,14 +139,24 @@ function claimRow(claim, findings) {
 }
 
 /** `before` and `after` go above and below the claims. */
-export function trace({ claims = [], findings = [], conflicts = [], evidence }, query, before, after) {
+export function trace(
+  { claims = [], findings = [], conflicts = [], evidence },
+  query,
+  before,
+  after,
+) {
   const sides = conflicts.flatMap((conflict) => conflict.sides);
-  const cited = new Set([...claims, ...sides].flatMap((each) => each.citations.map((c) => c.evidence)));
+  const cited = new Set(
+    [...claims, ...sides].flatMap((each) => each.citations.map((c) => c.evidence)),
+  );
   const { highlight, element } = sources(evidence, cited);
   const choices = new Map();
   const pick = (id, scroll) => {
     const { button, citations } = choices.get(id);
-    choose([...choices.values()].map((each) => each.button), button);
+    choose(
+      [...choices.values()].map((each) => each.button),
+      button,
+    );
     highlight(citations, scroll);
   };
   const choice = (id, citations, content) => {
@@ -129,17 +166,22 @@ export function trace({ claims = [], findings = [], conflicts = [], evidence }, 
     return button;
   };
   const general = findings.filter((each) => !claims.some((claim) => claim.id === each.claim));
-  const listed = claims.length > 0 && card(
-    "Claims",
-    "Select one to see its quote",
-    claims.map((claim) => choice(claim.id, grounds(claim, claims), claimRow(claim, findings))),
-  );
+  const listed =
+    claims.length > 0 &&
+    card(
+      "Claims",
+      "Select one to see its quote",
+      claims.map((claim) => choice(claim.id, grounds(claim, claims), claimRow(claim, findings))),
+    );
   const disputed = conflicts.map((conflict, n) =>
     card(
       "Sources disagree",
       conflict.settled_by ? `Settled for the first by ${conflict.settled_by}` : "Unsettled",
       conflict.sides.map((side, m) =>
-        choice(`side-${n + 1}-${m + 1}`, side.citations, [h("span.text", side.answer), h("span.under", quotes(side.citations))]),
+        choice(`side-${n + 1}-${m + 1}`, side.citations, [
+          h("span.text", side.answer),
+          h("span.under", quotes(side.citations)),
+        ]),
       ),
     ),
   );
