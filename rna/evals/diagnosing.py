@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.errors import InputError, MissingExtraError
+from rna.evals import recorded
 from rna.evals.diagnosis import Diagnosis, Stage
 from rna.evals.experiments import Experiments, Outcome
 from rna.evals.inquiry import Inquiry
@@ -53,7 +54,7 @@ async def adiagnose(
         raise InputError(
             f"There is no option {unknown[0]}. Use: {', '.join(Aids.__annotations__)}."
         )
-    if (result := episode.result) is None:
+    if (result := recorded.outcome(episode)) is None:
         raise InputError(f"Episode {episode.id} has not ended. Resume it, or wait for it.")
     wanted = (expected,) if isinstance(expected, str) else expected
     if wanted is not None and not all(each.strip() for each in wanted):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from rna.contracts.claims import Side
 from rna.contracts.evidence import Evidence, Passage, Recollection
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
@@ -50,6 +51,13 @@ class Inquiry:
         )
         if seen is None:
             return await self._nowhere(nearest)
+        if seen.place == "prompt" and (rival := self._rival()):
+            self.blamed["corpus"] = (
+                f"Mend or remove {rival.citations[0].source}, or rank the sources with "
+                "ClaimEvaluator(authority=, recency=)."
+            )
+            proof = f"It was in the prompt, and so was a source that says {rival.answer!r}."
+            return self._check("evidence", True, proof, seen)
         if seen.place == "prompt":
             return self._check("evidence", True, "It was in the prompt.", seen)
         if seen.place == "corpus":
@@ -64,6 +72,14 @@ class Inquiry:
         proof = f"It was retrieved, and cut from the prompt to fit {limit} tokens."
         tried = await self.experiments.with_room()
         return self._check("evidence", False, proof, seen, ("With more room", tried))
+
+    def _rival(self) -> Side | None:
+        """The other side of a conflict that the expected answer is part of."""
+        for conflict in self.result.conflicts:
+            wrong = [s for s in conflict.sides if s.citations and not self._right(s.answer)]
+            if wrong and any(self._right(side.answer) for side in conflict.sides):
+                return wrong[0]
+        return None
 
     async def _nowhere(self, nearest: Sequence[Passage]) -> Check:
         if await self._locator.follows_from(self._prompt):
@@ -124,8 +140,11 @@ class Inquiry:
                 name="stronger", proof="It needs a stronger model, and a prompt to give it."
             )
         right = self._right(tried.answer)
-        if right and (self.sighting is None or self.sighting.place == "prompt"):
-            self.blamed.pop("corpus", None)
+        if self._right(self.answer):
+            pass  # the reasoner was right too, and its answer was withheld
+        elif right and (self.sighting is None or self.sighting.place == "prompt"):
+            if self.sighting is None:
+                self.blamed.pop("corpus", None)
             self.blamed["reasoning"] = "Use the stronger model: it is right from the same passages."
         elif not right and "reasoning" in self.blamed:
             self.blamed["reasoning"] = "A stronger model fails too. Mend the prompt or the passage."

@@ -9,6 +9,7 @@ from rna.contracts.base import Frozen
 
 _Z = 1.959964
 _RESAMPLES = 2000
+_FEW = 30
 _NORMAL_FROM = 500
 
 
@@ -43,7 +44,8 @@ def mean(values: Iterable[float | None]) -> Estimate:
     import numpy as np
 
     known = np.array([each for each in values if each is not None], dtype=float)
-    if (n := len(known)) < 2:
+    # A few equal values would give an interval of no width.
+    if (n := len(known)) < _FEW and len(set(known)) < 2:
         return Estimate(value=known[0] if n else None, n=n)
     value = float(known.mean())
     if n >= _NORMAL_FROM:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from rna.episodes.store import Store
 from rna.errors import ErasedError, NotFoundError
-from rna.evals import metrics
+from rna.evals import metrics, recorded
 from rna.evals.runs import Comparison, Row, Run
 
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
@@ -107,7 +107,7 @@ def _episodes(row: Row, store: Store, console: str | None) -> _Markup:
         text, link = "(no longer in the store)", escape(episode_id)
         with contextlib.suppress(NotFoundError, ErasedError):
             episode = store.get(episode_id)
-            question, result = episode.question, episode.result
+            question, result = episode.question, recorded.outcome(episode)
             text = "" if result is None else f"{result.trace}\n{result.reason or ''}"
         if console:
             address = f"{console.rstrip('/')}/#/episodes/{quote(episode_id, safe='')}"

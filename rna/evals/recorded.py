@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rna.contracts.claims import Draft
 from rna.contracts.evidence import Evidence, Recollection
 from rna.contracts.plan import Plan, Step
+from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.episodes.events import Event
 from rna.tools.evidence import pack
@@ -26,6 +27,14 @@ class Drafting:
 def _at(episode: Episode, pattern: str) -> Iterator[Event]:
     own = re.compile(re.escape(f"{episode.prefix}/" if episode.prefix else "") + pattern)
     return (each for each in episode.events if own.fullmatch(each.address))
+
+
+def outcome(episode: Episode) -> Result | None:
+    """Its result; for a trial, the one from before its escalation was withdrawn."""
+    if episode.prefix or not episode.record.start.get("trial"):
+        return episode.result
+    endings = (each.data["result"] for each in episode.events if each.kind == "end")
+    return next(map(Result.model_validate, endings), None)
 
 
 def draftings(episode: Episode) -> list[Drafting]:

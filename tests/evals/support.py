@@ -51,7 +51,7 @@ class Reads:
 
 def agent_on(store, *, score=1.0, **options):
     defaults = {"planner": Searches(), "reasoner": Reads(), "tools": [searching()]}
-    return Agent(**{**defaults, **options}, evaluator=FixedEvaluator(score), store=store)
+    return Agent(**{**defaults, "evaluator": FixedEvaluator(score), **options}, store=store)
 
 
 def application():

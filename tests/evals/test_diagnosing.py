@@ -3,9 +3,10 @@ import json
 import pytest
 
 from rna import Limits, tool
+from rna.contracts.claims import Citation, Conflict, Side, Verdict
 from rna.errors import InputError
-from rna.evals import diagnose
-from rna.testing import ScriptedModel
+from rna.evals import Case, diagnose, evaluate
+from rna.testing import FixedEvaluator, ScriptedModel
 from tests.evals.support import DOCUMENTS, LEAVE, Reads, agent_on, searching
 from tests.support.agents import scripted, step
 
@@ -74,6 +75,23 @@ def test_a_right_draft_that_was_withheld_names_the_claim(store):
     found = diagnosed(agent_on(store, score=0.1))
     assert (found.stage, "calibrate" in found.fix) == ("reasoning", True)
     assert (found.checks[3].passed, found.checks[3].quote) == (False, DOCUMENTS["leave"])
+
+
+def test_sources_that_disagree_are_the_corpus_even_in_an_evaluation(store):
+    class Disputes(FixedEvaluator):
+        async def evaluate(self, request, context):
+            quotes = [Citation(evidence="e1", quote="", source=name) for name in ("new", "old")]
+            sides = [
+                Side(answer=f"{n} days", citations=[q])
+                for n, q in zip((25, 9), quotes, strict=True)
+            ]
+            return Verdict(score=1, claims=request.draft.claims, conflicts=[Conflict(sides=sides)])
+
+    agent = agent_on(store, evaluator=Disputes(1))
+    [row] = evaluate(agent, [Case(id="1", question=LEAVE)]).rows
+    found = diagnose(store.get(row.episode_id), "25 days", agent=agent)
+    assert (found.stage, found.fix.startswith("Mend or remove old")) == ("corpus", True)
+    assert "the sources disagree" in found.checks[1].proof
 
 
 def test_an_answer_to_an_unanswerable_question_is_reasoning(store):
