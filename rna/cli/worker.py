@@ -54,7 +54,7 @@ def worker(
 
         def stop() -> None:
             if not running.cancelling():
-                progress(f"Stopping. Episodes have {grace:g} s to finish; again to hand over now.")
+                progress(f"Stopping. Episodes have {grace:g} s to finish; signal again to hurry.")
             running.cancel()
 
         for number in (signal.SIGINT, signal.SIGTERM):

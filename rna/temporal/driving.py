@@ -32,11 +32,10 @@ class Driving:
         self._handing_over = False
 
     def hand_over(self) -> None:
-        """Leave every episode as it is committed, for another worker."""
+        """Leave every episode for another worker. Called again, it cuts writes in flight short."""
         self._handing_over = True
         for drive in self._drives:
-            if not drive.cancelling():
-                drive.cancel()
+            drive.cancel()
 
     @activity.defn(name=DRIVE)
     async def drive(self, episode_id: str) -> float | None:

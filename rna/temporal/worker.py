@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
@@ -46,7 +47,7 @@ class Worker:
     async def run(self) -> None:
         """Until cancelled. Episodes then have ``grace_seconds`` to finish, and are handed over.
 
-        Cancelling it a second time hands them over at once.
+        A write in flight is let finish even then. Each further cancellation ends one of the waits.
         """
         import temporalio.worker
 
@@ -81,12 +82,13 @@ class Worker:
             for chore in chores:
                 chore.cancel()
             stopping = asyncio.create_task(worker.shutdown())
-            try:
+            with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([running], timeout=self._grace)
-            finally:
+            while not running.done():
                 driving.hand_over()
-                await asyncio.wait([running, *chores])
-                stopping.cancel()
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([running])
+            stopping.cancel()
 
 
 async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:

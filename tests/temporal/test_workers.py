@@ -43,7 +43,7 @@ async def working(agent, queue, **options):
     running = asyncio.create_task(Worker(agent, queue, **options).run())
     try:
         async with asyncio.timeout(90):
-            yield
+            yield running
     finally:
         running.cancel()
         with contextlib.suppress(asyncio.CancelledError):
@@ -175,22 +175,28 @@ async def test_an_unknown_episode_is_not_tried_for_ever(store, queue):
             await (await workflow(queue, "no-such-episode")).result()
 
 
-async def test_a_write_that_outlasts_the_grace_is_handed_over_as_unknown(store, queue):
-    calls = []
+@pytest.mark.parametrize(("hurried", "write"), [(False, "succeeded"), (True, "unknown")])
+async def test_after_the_grace_an_episode_is_handed_over_and_its_write_is_not_repeated(
+    store, queue, hurried, write
+):
+    calls, reported, paid = [], [], asyncio.Event()
 
     @tool(effect="write", scopes={"pay"})
     async def pay() -> None:
         calls.append("pay")
-        await asyncio.Event().wait()
+        await paid.wait()
 
     agent = scripted(store, [step("pay", "pay")], [pay])
-    async with working(agent, queue, grace_seconds=0):
+    async with working(agent, queue, grace_seconds=0, report=reported.append) as running:
         episode = await queue.submit(agent, "Pay", principal=CLERK)
         await until(lambda: calls)
+        running.cancel()
+        assert not (await asyncio.wait([running], timeout=0.3))[0]
+        running.cancel() if hurried else paid.set()
+        await asyncio.wait([running])
     async with working(agent, queue):
         result = await queue.result(agent, episode)
-    assert [each.kind for each in result.escalations] == ["outcome_unknown"]
-    assert calls == ["pay"]
+    assert (result.actions[0].status, calls, reported) == (write, ["pay"], [])
 
 
 async def test_a_write_is_not_cut_short_when_temporal_gives_up_on_the_activity(store, queue):
