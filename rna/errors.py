@@ -65,6 +65,14 @@ FailureCode = Literal[
 ]
 
 
+def _seconds(given: float | str | None) -> float | None:
+    """A tool may pass a header on as it came."""
+    try:
+        return None if given is None or not 0 <= float(given) < 1e9 else float(given)
+    except (TypeError, ValueError):
+        return None
+
+
 class CallFailed(RnaError):
     """A recorded call did not give a value. Replay raises the same error at the same place.
 
@@ -77,12 +85,12 @@ class CallFailed(RnaError):
         message: str,
         *,
         code: FailureCode = "error",
-        retry_after: float | None = None,
+        retry_after: float | str | None = None,
         billed: bool = True,
     ) -> None:
         super().__init__(message)
         self.code: FailureCode = code
-        self.retry_after = retry_after
+        self.retry_after = _seconds(retry_after)
         self.billed = billed
 
 

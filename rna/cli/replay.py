@@ -15,6 +15,7 @@ from rna.errors import InputError, RnaError
 
 if TYPE_CHECKING:
     from rna.episodes.divergence import Replay
+    from rna.episodes.search import Summary
 
 
 @selecting
@@ -35,7 +36,9 @@ def replay(
     agent = load_agent(named, store) if (named := app_named(app)) else None
     opened = agent.store if agent else open_store(store)
     filters = {"agent": agent.name, **selection.filters} if agent else selection.filters
-    chosen = sources or [each.episode_id for each in opened.scan(**filters) if not each.erased]
+    chosen = sources or [
+        each.episode_id for each in opened.scan(**filters) if _replayable(each, filters, agent)
+    ]
     if not chosen:
         raise InputError("No episode matches, so nothing was replayed. See: rna episodes list")
     bad = 0
@@ -56,6 +59,11 @@ def replay(
         progress(f"{len(chosen) - bad} of {len(chosen)} episodes replayed identically.")
     if bad:
         raise typer.Exit(1)
+
+
+def _replayable(found: Summary, filters: dict[str, Any], agent: object) -> bool:
+    """A fork differs from the application on purpose, so today's code is not held to it."""
+    return not found.erased and (found.parent is None or agent is None or "parent" in filters)
 
 
 def _show(report: Replay, *, alone: bool) -> None:

@@ -96,7 +96,8 @@ def _summary(entry: Entry) -> str | None:
         case "seam":
             return f"{called}: {_seam(entry.seam, request, result)}"
         case "check":
-            return f"{called}: {as_text(result)}" if result else None
+            said = result["denied"] if called == "admission" else result
+            return f"{called}: {as_text(said)}" if said else None
         case "escalation":
             return f"{request['kind']} {result['id']}: {request['reason']}"
         case "decision":

@@ -26,6 +26,7 @@ class Description(Frozen):
     reasoner: Component
     evaluator: Component
     policy: Component
+    redacts: bool = False
     memory: Memory = Memory()
     audit: Score = 0
     output: dict[str, Json] | None = None

@@ -99,5 +99,7 @@ class StepOutcome(Frozen):
     """False when the result is, or came from, text that someone outside the team may write."""
     derived: bool = False
     """True when a model wrote the result."""
+    from_untrusted: bool = False
+    """True when the step was planned from, or given, untrusted text."""
     same_as: str | None = None
     """The address of the identical write whose outcome this is. Nothing ran a second time."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rna.contracts.budget import Allowance, Budget, Cost
@@ -37,6 +37,21 @@ def holders_of(budget: Budget, principal: Principal) -> list[Holder]:
         for name, who, limit in candidates
         if limit is not None
     ]
+
+
+def merged(holders: Iterable[Holder]) -> list[Holder]:
+    """One for each key, with the tightest limits: an agent and its sub-agent may both set one."""
+    found: dict[str, Holder] = {}
+    for holder in holders:
+        limits = (found.setdefault(holder.key, holder).limit, holder.limit)
+        tightest = {
+            unit: min(
+                (v for each in limits if (v := getattr(each, unit)) is not None), default=None
+            )
+            for unit in Allowance.model_fields
+        }
+        found[holder.key] = Holder(holder.name, holder.key, Allowance(**tightest))
+    return list(found.values())
 
 
 class _Exceeded(Exception):

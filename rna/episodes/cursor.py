@@ -11,11 +11,13 @@ from rna.contracts.base import Json
 from rna.contracts.budget import Cost
 from rna.contracts.escalation import Decision, Escalation, EscalationKind
 from rna.contracts.principal import Principal
+from rna.episodes.abandoning import cancelled_by
 from rna.episodes.events import now, to_time
 from rna.episodes.journal import EndOfRecord, Journal, Suspended
 from rna.episodes.live import Call, Live
 from rna.episodes.performing import Perform, error_of, exception_of, gather_in_order
 from rna.episodes.values import digest
+from rna.errors import Halted
 
 
 class Waiting(Suspended):
@@ -95,7 +97,7 @@ class Cursor:
         live, record = self.journal.live, self.journal.record
         decision = live and (live.cancelled or live.decisions.get(escalation.id))
         if decision is None and f"{address}/decision" not in record.results:
-            if live is None and record.ending is None:
+            if live is None and not record.complete:
                 raise EndOfRecord(address)
             raise Waiting(escalation)
         event = self.journal.note(
@@ -103,6 +105,5 @@ class Cursor:
         )
         decided = Decision.model_validate(event.data["result"])
         if decided.choice == "cancel":
-            why = f": {decided.reason}" if decided.reason else ""
-            raise exception_of({"code": "cancelled", "message": f"cancelled by {decided.by}{why}"})
+            raise Halted(cancelled_by(decided), code="cancelled")
         return decided

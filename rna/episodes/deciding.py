@@ -49,7 +49,7 @@ def submit(
     _require_genuine(episode, escalation)
     if choice not in ("approve", "edit", "reject"):
         raise InputError(f"{choice!r} is not a decision. Choose approve, edit or reject.")
-    if choice != "reject" and _is_own(episode, by):
+    if choice != "reject" and is_own(episode, escalation, by):
         raise NotAllowedError(
             f"{by.id} made this request, and cannot approve it. Ask someone else, "
             "or allow it with Policy(self_approval=True)."
@@ -81,8 +81,10 @@ def _require_genuine(episode: Episode, shown: Escalation) -> None:
     )
 
 
-def _is_own(episode: Episode, by: Principal) -> bool:
-    allowed = episode.agent.policy.settings.get("self_approval", False)
+def is_own(episode: Episode, escalation: Escalation, by: Principal) -> bool:
+    """Whether ``by`` asked for this, and its agent lets no one approve their own."""
+    asking = Episode(episode.id, episode.record, escalation.address).agent
+    allowed = asking.policy.settings.get("self_approval", False)
     return by.id == episode.principal.id and not allowed
 
 

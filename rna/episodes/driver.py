@@ -13,11 +13,12 @@ from rna.contracts.base import Json
 from rna.contracts.escalation import Decision
 from rna.contracts.result import Result, Status
 from rna.episodes import reading, telemetry
+from rna.episodes.abandoning import abandoned
 from rna.episodes.chain import Chain, key_id
 from rna.episodes.events import Record
 from rna.episodes.forks import Lineage, Parent
 from rna.episodes.index import RUNNING
-from rna.episodes.journal import Diverged, Journal, Redact
+from rna.episodes.journal import CodeAbsent, Diverged, Journal, Redact
 from rna.episodes.leases import Lease
 from rna.episodes.ledger import Ledger
 from rna.episodes.live import Live
@@ -105,6 +106,8 @@ class Driver:
             with telemetry.operation("invoke_agent", name, self.episode_id) as span:
                 while True:
                     result = await self._run(machine, redact, today)
+                    if result.status == Status.ESCALATED and self._cancelled:
+                        continue  # it came after that step began to wait
                     if await self._writer.release(to_json(result)):
                         span.ended(result.status, result.cost, time.perf_counter() - began)
                         return result
@@ -128,7 +131,13 @@ class Driver:
         self._live = Live(self._writer, Ledger(self.record, database), decisions)
         self._heed(lease)
         journal = Journal(self.record, self._live, parent=self._parent, redact=redact, today=today)
-        return await machine(journal)
+        try:
+            return await machine(journal)
+        except (Diverged, ChangedError, CodeAbsent):
+            if self._cancelled is None:
+                raise
+        self._writer.append("cancel", "", {"result": to_json(self._cancelled)})
+        return abandoned(self.episode_id, self.record, self._cancelled)
 
     def _heed(self, lease: Lease) -> None:
         asked = self._cancelled or (lease.cancel and Decision.model_validate_json(lease.cancel))

@@ -82,6 +82,11 @@ class Record:
         last = self.events[-1]
         return last.data["result"] if last.kind == "end" else None
 
+    @property
+    def complete(self) -> bool:
+        """Whether the machine itself reached the ending, so that a replay must too."""
+        return self.ending is not None and self.events[-2].kind != "cancel"
+
     def asked(self, address: str) -> Event | None:
         """The event that holds the request made at ``address``."""
         return self.intents.get(address) or self.results.get(address)

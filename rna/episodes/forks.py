@@ -5,6 +5,7 @@ from __future__ import annotations
 from pydantic import Field
 
 from rna.contracts.base import Frozen, Json
+from rna.episodes.abandoning import attempts_of, may_have_acted
 from rna.episodes.events import LEAVES, Event, Record, under
 from rna.errors import InputError
 
@@ -19,6 +20,8 @@ class Lineage(Frozen):
     at: str | None = None
     results: dict[str, Json] = Field(default_factory=dict)
     allow_writes: bool = False
+    same_view: bool = True
+    """False when it runs for someone who may see other things, so that no read is taken over."""
 
 
 def resolve(record: Record, name: str) -> str:
@@ -70,7 +73,29 @@ class Parent:
         event = self.record.results.get(address)
         if event is None or self._redone(address):
             return None
+        if not self._lineage.same_view and (
+            event.kind in ("tool", "read") or address.endswith("/run")
+        ):
+            return None
         return None if event.data.get("error", {}).get("code") in _CIRCUMSTANCES else event
+
+    def write(self, identity: str, address: str) -> dict[str, Json] | None:
+        """How the parent's write ended, under whatever step, so that a fork does not repeat it."""
+        for event in self.record.events:
+            if event.kind == "permission" and event.data.get("result", {}).get("write") == identity:
+                step = event.address.rpartition("/")[0]
+                attempts = attempts_of(self.record, step)
+                if self._redone(address) or self._redone(step) or not attempts:
+                    continue
+                last = attempts[-1].data
+                if "result" in last:
+                    return {"result": last["result"], "from": "parent"}
+                if may_have_acted(attempts):
+                    error = {"code": "unknown", "message": "its outcome in the parent is unknown"}
+                    return {"error": error, "from": "parent"}
+                if last["error"]["code"] not in _CIRCUMSTANCES:
+                    return {"error": last["error"], "from": "parent"}
+        return None
 
     def precedes(self, event: Event) -> bool:
         """Whether ``event`` ended before the fork's point, and so stands whatever has changed."""

@@ -94,7 +94,7 @@ class Journal:
             try:
                 if address in self.record.intents:
                     event = live.lost(self.record.intents[address])
-                elif (data := self._inherited(address, asked, call.name)) is not None:
+                elif (data := self._inherited(address, asked, call.name, call.write)) is not None:
                     event = live.writer.append(call.kind, address, data)
                 elif call.perform is None or not (
                     self.today or live.cancelled or call.kind == "read"
@@ -116,10 +116,12 @@ class Journal:
         name: str,
         by: str | None = None,
         pure: bool = False,
+        redacted: bool = False,
     ) -> Json:
         """A composite, recorded after its leaves. ``body`` is None where its code is absent.
 
         ``by`` identifies the code and its settings. A ``pure`` body is run again even on resume.
+        A ``redacted`` one has redacted its own result, sparing the fields that steer the machine.
         """
         asked = self._ask(address, request)
         event = self._recorded(address, asked)
@@ -137,7 +139,13 @@ class Journal:
             self._stop(self._absent(address))
         outcome = await self._enter(body)
         try:
-            stored = {key: self.redact(value) for key, value in outcome.items()}
+            stored = dict(outcome)
+            if "error" in outcome:
+                stored["error"] = outcome["error"] | {
+                    "message": self.redact(outcome["error"]["message"])
+                }
+            elif not redacted:
+                stored["result"] = self.redact(outcome["result"])
             if event is None:
                 data = {"name": name, **({"by": by} if by else {}), **self._stored(asked), **stored}
                 added = self._live(address, asked).writer.append(kind, address, data)
@@ -186,11 +194,11 @@ class Journal:
         except Exception as error:
             self._stop(error)
 
-    def supplies(self, address: str, request: object) -> bool:
+    def supplies(self, address: str, request: object, write: str | None = None) -> bool:
         """Whether this is a fork that takes the call's result from elsewhere."""
         if (event := self.record.asked(address)) is not None:
             return "from" in event.data
-        return self._inherited(address, to_json(request), "") is not None
+        return self._inherited(address, to_json(request), "", write) is not None
 
     def check_consumed(self) -> None:
         """At the end of a replay: a recorded call that was never asked for is a divergence too."""
@@ -224,7 +232,7 @@ class Journal:
 
     def _live(self, address: str, asked: Json) -> Live:
         if self.live is None:
-            if self.record.ending is None:
+            if not self.record.complete:
                 raise EndOfRecord(address)
             new = Difference(path="request", recorded="(absent)", now=self.redact(asked))
             self._diverge(address, "this call is not in the record", (new,))
@@ -235,11 +243,15 @@ class Journal:
             return None
         return event if _matches(self._parent.record.asked(address) or event, asked) else None
 
-    def _inherited(self, address: str, asked: Json, name: str) -> dict[str, Json] | None:
+    def _inherited(
+        self, address: str, asked: Json, name: str, write: str | None = None
+    ) -> dict[str, Json] | None:
         if self._parent is None:
             return None
         if (override := self._parent.override(address)) is not None:
             return {"name": name, **self._stored(asked), **override}
+        if write is not None and (outcome := self._parent.write(write, address)) is not None:
+            return {"name": name, **self._stored(asked), **outcome}
         event = self._from_parent(address, asked)
         return None if event is None else self._parent.copy(event)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -14,7 +16,7 @@ from rna.episodes.database import Database
 from rna.episodes.events import Record, now, to_time, under
 from rna.errors import Halted
 
-_UNITS = ("usd", "tokens", "calls")
+Interruptible = Callable[[str], AbstractAsyncContextManager[None]]
 _NOTHING = Cost()
 
 
@@ -70,7 +72,8 @@ class Ledger:
         self._holders: list[tuple[str, allowances.Holder]] = []
         self._overrun = any(event.data.get("overrun") for event in record.events)
         self._open = 0
-        self._changed = asyncio.Event()
+        self._released = asyncio.Event()
+        self._settled = asyncio.Event()
 
     def limit(self, prefix: str, budget: Budget, principal: Principal, since: int) -> None:
         """Hold the calls under ``prefix``, which began at event ``since``, to ``budget``."""
@@ -96,18 +99,27 @@ class Ledger:
         ]
         return min(deadlines) - time.monotonic() if deadlines else None
 
-    async def reserve(self, address: str, name: str, cost: Cost) -> Reservation:
+    async def reserve(
+        self, address: str, name: str, cost: Cost, interruptible: Interruptible
+    ) -> Reservation:
         """Waits while only open reservations are in the way. Raises `Halted` if more is."""
         accounts = [account for account in self._accounts if under(address, account.prefix)]
-        holders = [holder for prefix, holder in self._holders if under(address, prefix)]
+        holders = allowances.merged(
+            each for prefix, each in self._holders if under(address, prefix)
+        )
         while True:
             self._refuse_outright(name, cost, accounts, holders)
+            change = self._released
             if not any(account.short_of(cost, counting_open=True) for account in accounts):
                 day = to_time(now()).date().isoformat() if holders else ""
                 reservation = Reservation(cost, accounts, holders, day)
-                if await self._take(name, reservation):
+                change = self._settled
+                if (exceeded := await self._take(reservation)) is None:
                     return reservation
-            await self._changed.wait()
+                if not (self._open or change.is_set()):
+                    raise Halted(f"out of budget: {exceeded} cannot cover {name}", code="budget")
+            async with interruptible(address):
+                await change.wait()
 
     def _refuse_outright(
         self, name: str, cost: Cost, accounts: list[_Account], holders: list[allowances.Holder]
@@ -130,37 +142,26 @@ class Ledger:
             if short := account.short_of(cost, counting_open=False):
                 raise Halted(f"out of budget: {name} {short}", code="budget")
 
-    async def _take(self, name: str, reservation: Reservation) -> bool:
+    async def _take(self, reservation: Reservation) -> str | None:
+        """Gives the name of a daily budget that cannot cover it, and then takes nothing."""
+        cost, holders, database = reservation.cost, reservation.holders, self._database
         for account in reservation.accounts:
-            _move(account.open, reservation.cost, 1)
-        if reservation.holders:
-            settling = self._changed
-            exceeded = await self._database.run(
-                allowances.reserve,
-                self._database,
-                reservation.holders,
-                reservation.day,
-                reservation.cost,
+            _move(account.open, cost, 1)
+        if holders:
+            exceeded = await database.run(
+                allowances.reserve, database, holders, reservation.day, cost
             )
             if exceeded:
-                moved_on = settling is not self._changed
                 self._close(reservation, _NOTHING)
-                if self._open:
-                    return False
-                if moved_on:  # a call settled meanwhile, and may have made room
-                    return await self._take(name, reservation)
-                raise Halted(f"out of budget: {exceeded} cannot cover {name}", code="budget")
+                return exceeded
         self._open += 1
-        return True
+        return None
 
     def is_overrun(self, reserved: Cost, spent: Cost) -> bool:
-        if spent.estimated or reserved is spent or not (reserved.tokens or reserved.usd):
+        if spent.estimated or reserved is spent:
             return False
-        return (
-            (spent.usd or 0) > (reserved.usd or 0)
-            if reserved.usd
-            else spent.tokens > reserved.tokens
-        )
+        dearer = reserved.usd is not None and (spent.usd or 0) > reserved.usd
+        return dearer or 0 < reserved.tokens < spent.tokens
 
     async def settle(self, reservation: Reservation, spent: Cost) -> None:
         """A cost that is only an estimate counts as all that was reserved."""
@@ -180,10 +181,12 @@ class Ledger:
         finally:
             self._open -= 1
             self._close(reservation, counted)
-            self._changed.set()
-            self._changed = asyncio.Event()
+            self._settled.set()
+            self._settled = asyncio.Event()
 
     def _close(self, reservation: Reservation, spent: Cost) -> None:
         for account in reservation.accounts:
             _move(account.open, reservation.cost, -1)
             _move(account.spent, spent, 1)
+        self._released.set()
+        self._released = asyncio.Event()

@@ -12,6 +12,7 @@ from rna.contracts.base import Json
 from rna.contracts.budget import Cost
 from rna.contracts.escalation import Decision
 from rna.episodes import telemetry
+from rna.episodes.abandoning import cancelled_by
 from rna.episodes.events import Event
 from rna.episodes.ledger import Ledger, Reservation
 from rna.episodes.performing import Outcome, Perform, attempt, error_of, failure
@@ -34,6 +35,8 @@ class Call:
     timeout: float | None = None
     wait: float = 0
     writes: bool = False
+    write: str | None = None
+    """A write's identity, by which a fork finds its outcome in the parent."""
     operation: str | None = None
     forbid: Callable[[], str | None] | None = None
     """Asked just before performing, for a reason not to."""
@@ -74,8 +77,7 @@ class Live:
 
     def halt(self, address: str) -> Halted | None:
         if self.cancelled is not None:
-            why = f": {self.cancelled.reason}" if self.cancelled.reason else ""
-            return Halted(f"cancelled by {self.cancelled.by}{why}", code="cancelled")
+            return Halted(cancelled_by(self.cancelled), code="cancelled")
         left = self.ledger.seconds_left(address)
         return _out_of_time() if left is not None and left <= 0 else None
 
@@ -138,7 +140,9 @@ class Live:
                 await asyncio.sleep(call.wait)
                 if call.gate is not None:
                     await held.enter_async_context(call.gate())
-        reservation = await self.ledger.reserve(address, call.name, _counted(call.reserve))
+        reservation = await self.ledger.reserve(
+            address, call.name, _counted(call.reserve), self._until_halted
+        )
         if halt := self.halt(address):
             await self.ledger.settle(reservation, _NOTHING)
             raise halt

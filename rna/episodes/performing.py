@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from rna.contracts.base import Json
 from rna.contracts.budget import Cost
 from rna.contracts.context import Metered
 from rna.episodes.secrets import mask
-from rna.episodes.values import MAX_VALUE_BYTES, Unrecordable, clean_text, dumps, to_json
+from rna.episodes.values import MAX_VALUE_BYTES, WRAPPING, Unrecordable, clean_text, dumps, to_json
 from rna.errors import CallFailed, Halted, RnaError
 
 Perform = Callable[[], Awaitable[object]]
@@ -50,6 +51,24 @@ def exception_of(error: dict[str, Json]) -> CallFailed | Halted:
     return CallFailed(error["message"], code=error["code"], retry_after=error.get("retry_after"))
 
 
+_UNANSWERED = re.compile(
+    "Timeout|ConnectionReset|ConnectionAborted|BrokenPipe|Disconnected|IncompleteRead"
+    "|ProtocolError|ReadError"
+)
+
+
+def _went_unanswered(error: object, depth: int = 0) -> bool:
+    """A request may have arrived, and no reply did. Clients wrap that in errors of their own."""
+    if not isinstance(error, BaseException) or depth > 5:
+        return False
+    names = [kind.__name__ for kind in type(error).__mro__]
+    if names[0].startswith("ConnectTimeout"):
+        return False
+    inner = [error.__cause__, getattr(error, "reason", None), *error.args]
+    inner += error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__context__]
+    return any(map(_UNANSWERED.search, names)) or any(_went_unanswered(e, depth + 1) for e in inner)
+
+
 async def attempt(perform: Perform, timeout: float | None) -> Outcome:
     limit = asyncio.timeout(timeout)
     try:
@@ -63,7 +82,7 @@ async def attempt(perform: Perform, timeout: float | None) -> Outcome:
     except (Exception, SystemExit) as error:
         if limit.expired():
             return failure("timeout", f"no result within {timeout:g} s")
-        if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+        if not isinstance(error, RnaError) and _went_unanswered(error):
             return failure("timeout", explain(error))
         free = isinstance(error, CallFailed) and not error.billed
         return Outcome(error=error_of(error), cost=Cost(calls=1) if free else None)
@@ -71,7 +90,7 @@ async def attempt(perform: Perform, timeout: float | None) -> Outcome:
     if isinstance(returned, Metered):
         cost, returned = returned.cost, returned.value
     try:
-        value = to_json(returned)
+        value = to_json(returned, 2 * WRAPPING)
         size = len((value if isinstance(value, str) else dumps(value)).encode())
         if size > MAX_VALUE_BYTES:
             raise Unrecordable(f"{size:,} bytes, over the limit of {MAX_VALUE_BYTES:,}")

@@ -8,7 +8,6 @@ import hashlib
 import json
 import math
 import re
-import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -23,7 +22,9 @@ from rna.contracts.base import Frozen, Json
 from rna.episodes.secrets import MASK, mark_secret
 
 MAX_VALUE_BYTES = 8 * 1024 * 1024
-MAX_DEPTH = 64
+MAX_DEPTH = 96
+WRAPPING = 16
+"""Levels that are kept free above a value, for the arguments and results that come to hold it."""
 _MAX_INT_BITS = 14_000  # Python refuses to read an integer of more than 4,300 digits
 _SMALL = 2**63
 _SEQUENCES, _MAPPINGS = (list, tuple), (dict, Mapping)
@@ -67,7 +68,7 @@ def to_json(value: Any, _depth: int = 0) -> Json:
     if value is None or kind is bool or (kind is int and -_SMALL < value < _SMALL):
         return value
     if _depth > MAX_DEPTH:
-        raise Unrecordable(f"a value that contains itself or nests over {MAX_DEPTH} levels deep")
+        raise Unrecordable("a value that contains itself or nests too deeply")
     if kind is list or isinstance(value, _SEQUENCES):
         return [to_json(item, _depth + 1) for item in value]
     if isinstance(value, _MAPPINGS):
@@ -77,7 +78,7 @@ def to_json(value: Any, _depth: int = 0) -> Json:
                 item, _depth + 1
             )
         if len(mapped) != len(value):
-            raise Unrecordable(f"keys that are equal as text, in {reprlib.repr(value)}")
+            raise Unrecordable("keys that are equal as text")
         return mapped
     if isinstance(value, Enum):
         return to_json(value.value, _depth + 1)
@@ -124,7 +125,7 @@ def _simplify(value: object) -> object:
         return "".join(str(value))
     if type(value).__module__ == "numpy":
         return value.tolist()  # type: ignore[attr-defined]
-    raise Unrecordable(f"a {type(value).__name__} ({reprlib.repr(value)})")
+    raise Unrecordable(f"a value of type {type(value).__name__}")
 
 
 def map_text(value: Json, change: Callable[[str], str]) -> Json:

@@ -33,7 +33,7 @@ async def act(run: Run) -> None:
         report=lambda outcome: run.tell(lambda: Stepped(episode_id=episode_id, outcome=outcome)),
         decision_seconds=described.limits.decision_seconds,
         by_model=not described.fixed_plan,
-        untrusted=not described.fixed_plan and _has_seen_untrusted_text(run),
+        untrusted=run.untrusted or (not described.fixed_plan and _has_seen_untrusted_text(run)),
     )
     execution = await execute(run.plan, round, run.known)
     run.outcomes += execution.outcomes
@@ -79,10 +79,8 @@ def unread(run: Run) -> list[str]:
 
 def _has_seen_untrusted_text(run: Run) -> bool:
     """A tool's error message can carry a stranger's words as well as its result can."""
-    return (
-        run.untrusted
-        or any(item.role == "claim" for item in run.memory)
-        or any(not each.trusted and each.status in ("succeeded", "failed") for each in run.outcomes)
+    return any(item.role == "claim" for item in run.memory) or any(
+        not each.trusted and each.status in ("succeeded", "failed") for each in run.outcomes
     )
 
 

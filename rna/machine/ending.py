@@ -66,10 +66,14 @@ def _done(writes: list[StepOutcome]) -> str:
 def worth_remembering(run: Run, result: Result) -> list[tuple[str, str]]:
     """The user's words, the writes that were made, and claims that were verified or approved."""
     items = [("user", run.asked or run.question)]
+    # Arguments from untrusted text are left out, or the next turn would take them for its own.
     items += [
-        ("action", f"{each.tool} was run with {as_text(each.args)}")
-        for each in result.actions
-        if each.status == "succeeded"
+        (
+            "action",
+            f"{each.tool} was run" + f" with {as_text(each.args)}" * (not each.from_untrusted),
+        )
+        for each in run.writes
+        if each.status == "succeeded" and each.same_as is None
     ]
     if result.status != Status.ANSWERED:
         return items

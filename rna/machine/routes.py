@@ -90,12 +90,13 @@ def _missing(run: Run, why: str) -> Route:
 
 
 def _undone(run: Run) -> list[StepOutcome]:
-    """Writes that did not succeed, unless a later plan got the same tool to."""
+    """Writes that did not succeed. A later plan can make good a failure, but not a refusal."""
     done = {each.tool: each.round for each in run.writes if each.status == "succeeded"}
     return [
         each
         for each in run.writes
-        if each.status != "succeeded" and done.get(each.tool, 0) <= each.round
+        if each.status != "succeeded"
+        and (each.status not in ("failed", "skipped") or done.get(each.tool, 0) <= each.round)
     ]
 
 

@@ -106,6 +106,7 @@ class Run:
     ) -> Json:
         """Record a seam around its calls. Evidence is in the record already, so it goes by id."""
         seam = self.parts.seams[role]
+        forked = "fork" in here.journal.record.start  # its plan need not be its agent's
         request = {
             "question": self.question,
             "instructions": self.description.instructions,
@@ -122,5 +123,5 @@ class Run:
             kind="seam",
             name=seam.name,
             by=seam.by,
-            pure=role == "planner" and self.description.fixed_plan,
+            pure=role == "planner" and self.description.fixed_plan and not forked,
         )

@@ -74,19 +74,23 @@ class ChatPlanner:
         reply = await self._chat.complete(context, "model", messages)
         try:
             proposal = reply.parse(_Proposal)
-            steps = [
-                {
-                    key: value
-                    for key, value in step.items()
-                    if key in Step.model_fields and value is not None
-                }
-                for step in proposal.steps
-            ]
+            ids = [step.get("id") for step in proposal.steps]
+            steps = [_known_fields(step, ids) for step in proposal.steps]
             return Plan.model_validate({**dict(proposal), "steps": steps})
         except BadReply as error:
             raise BadPlan(str(error)) from error
         except ValidationError as error:
             raise BadPlan(f"the reply has the wrong shape: {problems_of(error)}") from error
+
+
+def _known_fields(step: dict[str, Json], ids: list[Json]) -> dict[str, Json]:
+    """A remark is ignored. Dropping a misnamed "after" or "args" would change what runs."""
+    for key, value in step.items():
+        if key not in Step.model_fields and value and (not isinstance(value, str) or value in ids):
+            raise BadPlan(
+                f"a step has no field {key!r}; its fields are: {', '.join(Step.model_fields)}"
+            )
+    return {k: v for k, v in step.items() if k in Step.model_fields and v is not None}
 
 
 def _offer(tool: ToolSpec) -> str:

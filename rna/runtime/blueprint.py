@@ -80,6 +80,8 @@ class Blueprint:
         children = {
             name: each.engine for name, each in tools.items() if isinstance(each, AgentTool)
         }
+        hooks = [self.redact, *(child.redact for child in children.values())]
+        redact = _in_turn(list(filter(None, hooks)))
         described = checked(
             Description,
             **{key: value for key, value in self.settings.items() if value is not None},
@@ -87,6 +89,7 @@ class Blueprint:
             machine=MACHINE_VERSION,
             fixed_plan=type(seams["planner"]) is FixedPlanner,
             policy=policy.describe(),
+            redacts=redact is not None,
             output=self.output and self.output.model_json_schema(),
             tools=[each.spec for each in tools.values()],
             agents={name: child.description for name, child in children.items()},
@@ -98,9 +101,9 @@ class Blueprint:
             self.deps,
             self.output,
             {name: child.code for name, child in children.items() if child.code is not None},
+            described.budget,
         )
-        hooks = [self.redact, *(child.redact for child in children.values())]
-        return Engine(store, described, code, _in_turn(list(filter(None, hooks))), notify)
+        return Engine(store, described, code, redact, notify)
 
     def as_tool(
         self,

@@ -6,9 +6,10 @@ import asyncio
 import contextlib
 import inspect
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from rna.contracts.base import Json
 from rna.contracts.description import Description
@@ -24,7 +25,7 @@ from rna.episodes.performing import explain
 from rna.episodes.secrets import mark_environment
 from rna.episodes.store import Store
 from rna.episodes.values import Unrecordable, to_json
-from rna.errors import ChangedError, ConflictError, InputError
+from rna.errors import ConflictError, InputError
 from rna.runtime.isolation import isolated
 from rna.runtime.running import Listener, Runner, output_problem
 from rna.runtime.starting import opening, require_id, require_same_request
@@ -84,9 +85,7 @@ class Engine:
             return await self._drive(driver, self.description, listener)
 
         retried = asyncio.Event()
-        task = isolated(work())
-        self.drives.add(task)
-        task.add_done_callback(self.drives.discard)
+        task = self._tracked(work())
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:
@@ -96,8 +95,15 @@ class Engine:
             if retried.is_set():  # the episode is an earlier request's, and only this retry stops
                 task.cancel()
             with contextlib.suppress(Exception):
-                await asyncio.shield(task)
+                if (await asyncio.shield(task)).status == Status.ESCALATED and drivers:
+                    await self.cancel(episode_id, gone[0].by, gone[0].reason)
             raise
+
+    def _tracked(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        task = isolated(work)
+        self.drives.add(task)
+        task.add_done_callback(self.drives.discard)
+        return task
 
     async def submit(self, start: dict[str, Json], episode_id: str | None) -> str:
         """Record a request, and leave it for whoever resumes it."""
@@ -122,7 +128,7 @@ class Engine:
         return (
             self.typed(taken)
             if isinstance(taken, Result)
-            else await isolated(self._drive(taken, None, listener))
+            else await self._tracked(self._drive(taken, None, listener))
         )
 
     async def episode(self, episode_id: str) -> Episode:
@@ -141,6 +147,7 @@ class Engine:
         output = self.code.output if self.code else None
         if output and "answer" in edit and (problem := output_problem(output, edit["answer"])):
             raise InputError(f"Nothing was decided: {problem}.")
+        self._require_redaction(reason or edit)
         escalation = await run(store.escalation, escalation_id)
         self._require_own(
             escalation.episode_id, (await run(store.summary, escalation.episode_id)).agent
@@ -154,12 +161,10 @@ class Engine:
         database = self.store._database
         row = await database.run(reading.find_row, database, episode_id)
         self._require_own(row.id, row.agent)
+        self._require_redaction(reason)
         decision = cancellation(by, redactor(self.redact)(to_json(reason)))
         await database.run(self.store._inbox.cancel, row.number, decision)
-        try:
-            return await self.resume(row.id)
-        except ChangedError:  # an agent that has changed can still end what it began
-            return await Engine(self.store, self.description).resume(row.id)
+        return await self.resume(row.id)
 
     async def fork(
         self,
@@ -186,6 +191,7 @@ class Engine:
                 resolve_call(parent.record, k): v for k, v in zip(results, supplied, strict=True)
             },
             allow_writes=allow_writes,
+            same_view=principal is None or principal.tenant == parent.principal.tenant,
         )
         asked = parent.question if question is None else question
         start = self.opening(asked, principal or parent.principal, parent.thread, parent.tags)
@@ -193,7 +199,7 @@ class Engine:
         driver = await Driver.begin(self.store, new_id(), start, Parent(parent.record, lineage))
         if driver is None:
             raise ConflictError("The fork's id was taken. Fork again.")
-        return await isolated(self._drive(driver, self.description, None))
+        return await self._tracked(self._drive(driver, self.description, None))
 
     async def announce(self, episode_id: str | None = None) -> None:
         """Tell of pending escalations, at least once. The next sweep retries a failure."""
@@ -220,6 +226,13 @@ class Engine:
         if output is None or result.answer is None or output_problem(output, result.answer):
             return result
         return result.model_copy(update={"output": output.model_validate_json(result.answer)})
+
+    def _require_redaction(self, text: object) -> None:
+        if text and self.description.redacts and self.redact is None:
+            raise InputError(
+                f"The agent {self.description.name!r} redacts what it records, and its code is not "
+                "here. Give no reason or edit, or name it with --app module:agent."
+            )
 
     def _require_own(self, episode_id: str, agent: str) -> None:
         if agent != self.description.name:

@@ -31,9 +31,11 @@ async def replay(
             f"Episode {episode.id} is not signed with this store's key, so it may be forged. "
             "If it is from before that key, replay it with the key that it had, or with none."
         )
-    report = Replay(episode_id=episode.id, identical=True, finished=record.ending is not None)
+    report = Replay(episode_id=episode.id, identical=True, finished=record.complete)
     if recorded.machine != MACHINE_VERSION:
-        return report.model_copy(update={"playback": True, "result": episode.result})
+        return report.model_copy(
+            update={"playback": True, "identical": today is None, "result": episode.result}
+        )
     described, code = today or (recorded, restore(recorded))
     journal = Journal(record, redact=redact, today=today is not None)
     result, divergence = None, None
@@ -41,7 +43,10 @@ async def replay(
         with contextlib.suppress(EndOfRecord):
             result = await isolated(Runner(episode.id, code, described, None, listener)(journal))
         journal.check_consumed()
-        divergence = _other_ending(record, result)
+        if record.complete:
+            divergence = _other_ending(record, result)
+        else:
+            result = episode.result or result
     except Diverged as diverged:
         divergence = diverged.divergence
     whole = dict.fromkeys(
@@ -62,7 +67,7 @@ async def replay(
 
 
 def _other_ending(record: Record, result: Result | None) -> Divergence | None:
-    found = record.ending and differences(record.ending, to_json(result), "result")
+    found = differences(record.ending, to_json(result), "result")
     if not found:
         return None
     return Divergence(

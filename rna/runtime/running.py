@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import problems_of
+from rna.contracts.budget import Budget
 from rna.contracts.description import MACHINE_VERSION, Description
 from rna.contracts.evidence import Recollection
 from rna.contracts.principal import Principal
@@ -53,7 +54,7 @@ class Runner:
         cursor = Cursor(journal, self.id, self.id, Principal.model_validate(start["principal"]))
         run = self._run(described, self.code, cursor, start["question"], described.limits.depth)
         if journal.live is not None:
-            journal.live.ledger.limit("", described.budget, cursor.principal, 0)
+            journal.live.ledger.limit("", _today(described, self.code), cursor.principal, 0)
         if "thread" not in start:
             return await run_machine(run)
         return await self._in_conversation(run, start["thread"], forked="fork" in start)
@@ -90,7 +91,7 @@ class Runner:
             for name in described.agents
         }
         specs = {spec.name: spec for spec in described.tools}
-        toolbox = Toolbox(specs, code.tools, code.policy, code.deps, delegates)
+        toolbox = Toolbox(specs, code.tools, code.policy, code.deps, delegates, self.code.homes)
         check = functools.partial(output_problem, code.output) if code.output else None
         return Run(
             Parts(described, code.seams, toolbox, check), cursor, question, listener=self.listener
@@ -112,18 +113,17 @@ class Runner:
         if depth == 0:
             reason = "sub-agents are nested deeper than Limits(depth=) allows"
             return Delegated(Result(episode_id=child_id, status=Status.FAILED, reason=reason))
-        grant = next(spec for spec in parent.tools if spec.name == name).hints.get("grant")
         principal = step.principal
-        if grant is not None:
-            principal = principal.model_copy(update={"scopes": principal.scopes & set(grant)})
-        cursor = dataclasses.replace(step.child("agent"), episode_id=child_id, principal=principal)
+        cursor = dataclasses.replace(step.child("agent"), episode_id=child_id)
+        child_code = code.agents.get(name) or restore(described)
         opening = {"question": question, "principal": principal}
         began = journal.note(
             cursor.at("start"), opening, lambda _: child_id, kind="child", name=name
         )
         if journal.live is not None:
-            journal.live.ledger.limit(cursor.address, described.budget, principal, began.seq)
-        child_code = code.agents.get(name) or restore(described)
+            journal.live.ledger.limit(
+                cursor.address, _today(described, child_code), principal, began.seq
+            )
         run = self._run(
             described, child_code, cursor, question, min(depth - 1, described.limits.depth)
         )
@@ -136,6 +136,13 @@ class Runner:
         if result.status != Status.ESCALATED:
             journal.note(cursor.at("end"), result, lambda _: None, kind="return", name=name)
         return Delegated(result, (*run.outcomes, *run.nested), tuple(run.writes))
+
+
+def _today(described: Description, code: Code) -> Budget:
+    """An episode keeps its own budget. The daily allowances are everyone's, so today's count."""
+    daily = ("principal_per_day", "tenant_per_day")
+    current = code.budget or described.budget
+    return described.budget.model_copy(update={name: getattr(current, name) for name in daily})
 
 
 def output_problem(output: type[BaseModel], answer: str) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from rna.contracts.base import Json
 from rna.contracts.principal import Principal
 from rna.episodes import telemetry
-from rna.episodes.values import clean_text, digest, to_json
+from rna.episodes.values import clean_text, to_json
 from rna.errors import ConflictError, InputError
 
 MAX_QUESTION = 32_000
@@ -56,8 +56,7 @@ def opening(
     if isinstance(tags, str) or len(tags) > MAX_TAGS:
         raise InputError(f"tags= takes a list of at most {MAX_TAGS} strings.")
     start = {
-        "question": (redacted := redact(question)),
-        "digest": redacted != question and digest(question),
+        "question": redact(question),
         "principal": (principal or Principal()).model_dump(mode="json"),
         "thread": thread is not None and require_label("A thread", thread),
         "tags": [redact(require_label("A tag", tag)) for tag in to_json(tags)],
@@ -71,11 +70,6 @@ def require_same_request(
     episode_id: str, recorded: dict[str, Json], asked: dict[str, Json]
 ) -> None:
     """A retried request continues its episode. Any other must not see it."""
-    for field, what in (
-        ("principal", "principal"),
-        ("question", "question"),
-        ("digest", "question"),
-        ("thread", "thread"),
-    ):
+    for field in ("principal", "question", "thread"):
         if recorded.get(field) != asked.get(field):
-            raise ConflictError(f"Episode {episode_id} exists with another {what}. Use a new id.")
+            raise ConflictError(f"Episode {episode_id} exists with another {field}. Use a new id.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rna.contracts.base import Component
+from rna.contracts.budget import Budget
 from rna.contracts.description import Description
 from rna.contracts.seams import describe
 from rna.contracts.tool import Tool
@@ -53,6 +55,16 @@ class Code:
     deps: Any = None
     output: type[BaseModel] | None = None
     agents: Mapping[str, Code] = field(default_factory=dict)
+    budget: Budget | None = None
+
+    @functools.cached_property
+    def homes(self) -> dict[object, str]:
+        """For each tool's code, the path of the first agent in the tree that has it."""
+        found: dict[object, str] = {each.invoke: "" for each in (self.tools or {}).values()}
+        for name, child in self.agents.items():
+            for code, path in child.homes.items():
+                found.setdefault(code, f"{name}/{path}")
+        return found
 
 
 def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 
 from rna.contracts.base import Json
@@ -10,11 +9,12 @@ from rna.contracts.budget import Cost
 from rna.contracts.escalation import Decision
 from rna.contracts.plan import StepStatus
 from rna.contracts.tool import ToolContext, ToolSpec
+from rna.episodes.abandoning import UNSURE
 from rna.episodes.cursor import Cursor
 from rna.episodes.live import Call
 from rna.episodes.performing import Perform
 from rna.episodes.retries import Attempts
-from rna.episodes.values import digest
+from rna.episodes.values import digest, to_json
 from rna.errors import CallFailed
 from rna.tools.gates import gate_of
 from rna.tools.toolbox import Toolbox
@@ -61,6 +61,7 @@ class Permitted:
     """False when the permission came from the record, and so from an earlier day's policy."""
 
     may_have_acted: bool = False
+    remark: str | None = None
 
     @property
     def request(self) -> dict[str, Json]:
@@ -85,22 +86,30 @@ class Permitted:
                     self.here.at(attempts.key), self.request, self._leaf(attempts)
                 )
             except CallFailed as failure:
-                unknown = failure.code in ("timeout", "unknown")
-                self.may_have_acted |= unknown and spec.effect == "write"
+                self.may_have_acted |= failure.code in UNSURE and spec.effect == "write"
                 if failure.code == "denied":
                     raise Refused(self.when_refused, str(failure)) from None
                 if failure.code == "unrecordable":
-                    ran = "the write ran, but " if spec.effect == "write" else ""
-                    raise Refused("failed", f"{ran}{failure}") from None
-                if (harmless or failure.code == "transient") and attempts.again(failure):
-                    continue
-                if not unknown or spec.effect == "read":
+                    if spec.effect == "read":
+                        raise Refused("failed", str(failure)) from None
+                    self.remark = f"the write ran, but {failure}"
+                    return None
+                # A fork has another idempotency key, so its parent's doubt is for a person.
+                taken = "from" in self.here.journal.record.results[self.here.at(attempts.key)].data
+                if not (taken and self.may_have_acted):
+                    safe = harmless or (failure.code == "transient" and not self.may_have_acted)
+                    if safe and attempts.again(failure):
+                        continue
+                    if spare and self.may_have_acted:
+                        spare = False
+                        attempts.force()
+                        continue
+                if not self.may_have_acted:
                     raise Refused("failed", str(failure)) from None
-                if not spare:
-                    decision = self._ask_what_happened(attempts, failure)
-                    if decision.choice == "edit":
-                        return decision.result
-                spare = False
+                decision = self._ask_what_happened(attempts, failure)
+                if decision.choice == "edit":
+                    return decision.result
+                self.may_have_acted = False
                 attempts.force()
 
     def _ask_what_happened(self, attempts: Attempts, failure: CallFailed) -> Decision:
@@ -126,7 +135,7 @@ class Permitted:
         context = ToolContext(
             here.principal, here.episode_id, identity, self.toolbox.deps, here.child(key)
         )
-        return functools.partial(tool.invoke, self.args, context)
+        return lambda: tool.invoke(to_json(self.args), context)  # a copy, which the tool may change
 
     def _leaf(self, attempts: Attempts) -> Call:
         tool = self.toolbox.code(self.spec.name)
@@ -140,6 +149,7 @@ class Permitted:
             timeout=today.timeout,
             wait=attempts.wait,
             writes=self.spec.effect == "write",
+            write=self.identity if attempts.number == 1 else None,
             operation="retrieval" if self.spec.returns == "passages" else None,
             forbid=self.forbid,
             gate=gate.held if gate else None,

@@ -99,7 +99,7 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
 
     async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
         typed = validate(args)
-        if terms.get("effect") == "write" and to_json(typed) != args:
+        if terms.get("effect") == "write" and {k: to_json(typed[k]) for k in args} != args:
             raise CallFailed("its validators change arguments that were final", billed=False)
         call = functools.partial(function, **typed, **dict.fromkeys(contexts, context))
         if is_async:

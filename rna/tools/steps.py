@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ from dataclasses import dataclass
 from rna.contracts.base import Json
 from rna.contracts.claims import StepVerdict
 from rna.contracts.escalation import EscalationKind
-from rna.contracts.plan import Ref, Step, StepOutcome, StepStatus, map_refs
+from rna.contracts.plan import REF_KEY, Ref, Step, StepOutcome, StepStatus, map_refs
 from rna.contracts.result import Status
 from rna.episodes.cursor import Cursor, Waiting
 from rna.episodes.journal import Paused
+from rna.episodes.secrets import MASK
+from rna.episodes.values import WRAPPING, Unrecordable, dumps, to_json
 from rna.errors import Halted
 from rna.tools.calling import Permitted, Refused, may_write, refusal
 from rna.tools.toolbox import Delegated, Toolbox
@@ -85,6 +88,7 @@ class StepRun:
             status=status,
             **{"trusted": self._spec.trusted and not self._untrusted, **more},
             derived=self._spec.derived,
+            from_untrusted=self._untrusted,
         )
 
     async def _run(self, inputs: Mapping[str, StepOutcome]) -> StepOutcome:
@@ -120,7 +124,8 @@ class StepRun:
         if self._step.tool in self._round.toolbox.delegates:
             return await self._delegate(call)
         self._call = call
-        return self._outcome("succeeded", result=await call.call())
+        result = await call.call()
+        return self._outcome("succeeded", result=result, reason=call.remark)
 
     def _resolve(self, inputs: Mapping[str, StepOutcome]) -> tuple[str, ...]:
         """Fill in the references. Gives the arguments that the evaluator should check."""
@@ -135,9 +140,12 @@ class StepRun:
 
             args[name] = map_refs(value, look_up)
             self._untrusted |= not all(each.trusted for each in used)
-            if any(each.derived for each in used) or (by_model and not used):
+            if any(each.derived for each in used) or (by_model and _has_literal(value)):
                 doubtful.append(name)
-        self._args = args
+        try:
+            self._args = to_json(args, WRAPPING)
+        except Unrecordable as error:
+            raise Refused("failed", f"its arguments hold {error}") from error
         return tuple(doubtful)
 
     async def _authorise(self, key: str, args: dict[str, Json]) -> dict[str, Json]:
@@ -146,7 +154,8 @@ class StepRun:
 
         async def decide() -> object:
             self._fresh = toolbox.changed(self._step.tool) is None
-            return toolbox.permit(self._step.tool, args, here.principal, self._untrusted)
+            permit = toolbox.permit(self._step.tool, args, here.principal, self._untrusted)
+            return _redacted(permit, args, here.journal.redact)
 
         permit: dict[str, Json] = await here.journal.enclose(
             here.at(key),
@@ -154,7 +163,7 @@ class StepRun:
             decide if toolbox.policy else None,
             kind="permission",
             name=self._step.tool,
-            by="",
+            redacted=True,
         )
         if permit["effect"] != "invalid":
             self._args = permit.get("args", args)
@@ -180,7 +189,7 @@ class StepRun:
     async def _approved(self, call: Permitted, kind: EscalationKind, reason: str) -> Permitted:
         here = self._here
         cannot_run = self._spec.effect == "write" and not may_write(here)
-        if cannot_run or here.journal.supplies(here.at("attempt.1"), call.request):
+        if cannot_run or here.journal.supplies(here.at("attempt.1"), call.request, call.identity):
             call.authorised_now = False  # a fork asks nobody about a call that it will not make
             return call
         asking = reason
@@ -217,8 +226,30 @@ class StepRun:
         return call
 
     async def _delegate(self, call: Permitted) -> StepOutcome:
-        delegate = self._round.toolbox.delegates[self._step.tool]
-        self.delegated = await delegate(call.args["question"], self._here, self._untrusted)
+        toolbox, here = self._round.toolbox, self._here
+
+        async def admit() -> object:
+            tool = toolbox.code(self._step.tool)
+            return {"denied": call.forbid(), "grant": tool and tool.spec.hints.get("grant")}
+
+        # Days may have passed since its permission, so today's policy and grant count too.
+        today = await here.journal.enclose(
+            here.at("admission"),
+            {},
+            admit if toolbox.policy else None,
+            kind="check",
+            name="admission",
+        )
+        if today["denied"]:
+            raise Refused("denied", today["denied"])
+        scopes = here.principal.scopes
+        for grant in (self._spec.hints.get("grant"), today["grant"]):
+            scopes = scopes if grant is None else scopes & set(grant)
+        here = dataclasses.replace(
+            here, principal=here.principal.model_copy(update={"scopes": scopes})
+        )
+        delegate = toolbox.delegates[self._step.tool]
+        self.delegated = await delegate(call.args["question"], here, self._untrusted)
         result = self.delegated.result
         if result.status == Status.ESCALATED:
             raise Waiting(*result.escalations)
@@ -230,6 +261,25 @@ class StepRun:
                 "failed", reason=f"{result.status}: {result.reason}", trusted=trusted
             )
         return self._outcome("succeeded", result=result.answer, trusted=trusted)
+
+
+def _redacted(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json:
+    """A write must run with the arguments that were meant, ruled on and shown, or not at all."""
+    final = permit.get("args", asked)
+    shown = redact(final)
+    if "write" in permit and (shown != final or MASK in dumps(final)):
+        reason = "its arguments hold a secret or text that is redacted, so it cannot run as meant"
+        return {"effect": "deny", "rule": "redaction", "reason": reason}
+    changed = {"args": shown} if "args" in permit or shown != final else {}
+    return permit | changed | ({"reason": redact(permit["reason"])} if "reason" in permit else {})
+
+
+def _has_literal(value: Json) -> bool:
+    if isinstance(value, dict) and REF_KEY not in value:
+        value = list(value.values())
+    if isinstance(value, list):
+        return not value or any(map(_has_literal, value))
+    return not isinstance(map_refs(value, lambda ref: ref), Ref)
 
 
 def _part(value: Json, ref: Ref) -> Json:

@@ -14,9 +14,10 @@ from rna.contracts.tool import ArgumentError, Tool, ToolSpec
 from rna.episodes.cursor import Cursor
 from rna.episodes.divergence import same
 from rna.episodes.performing import explain
-from rna.episodes.values import digest, to_json
+from rna.episodes.values import to_json
 from rna.tools.policy import Policy, ToolCall
 from rna.tools.registry import validated
+from rna.tools.writes import identity
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Toolbox:
     policy: Policy | None = None
     deps: Any = None
     delegates: Mapping[str, Delegate] = field(default_factory=dict)
+
+    homes: Mapping[object, str] = field(default_factory=dict)
+    """Where each tool's code first stands in the tree of agents, which tells namesakes apart."""
 
     def code(self, name: str) -> Tool | None:
         return None if self.tools is None else self.tools.get(name)
@@ -83,8 +87,10 @@ class Toolbox:
         final = args
         if ruling.effect != "deny":
             try:
-                typed = validated(tool, args)
+                typed = validated(tool, to_json(args))  # a copy, which its code may change
                 final = to_json(typed)
+                if self.specs[name].effect == "write":
+                    write = identity(self.homes.get(tool.invoke, "") + name, typed)
             except Exception as error:
                 what = str(error) if isinstance(error, ArgumentError) else explain(error)
                 return {
@@ -99,12 +105,14 @@ class Toolbox:
         if final is not args and not same(final, args):
             permit["args"] = final
         if ruling.effect != "deny" and self.specs[name].effect == "write":
-            permit["write"] = digest([name, final])[:24]
+            permit["write"] = write
         return permit
 
     def changed(self, name: str) -> str | None:
         """Why a call cannot be made on the terms that the episode began with."""
         tool, then = self.code(name), self.specs[name]
-        if tool and (tool.spec.effect, tool.spec.idempotent) != (then.effect, then.idempotent):
-            return f"the effect or idempotence of {name} has changed since the episode began"
+        guarded = ("effect", "idempotent", "version") if then.effect == "write" else ("effect",)
+        for term in guarded:
+            if tool and getattr(tool.spec, term) != getattr(then, term):
+                return f"{name} has another {term}= than when the episode began"
         return None

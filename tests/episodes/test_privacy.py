@@ -70,8 +70,7 @@ def test_the_redaction_hook_applies_before_the_agent_or_the_store_sees_a_value(s
     assert seen == ["write to [email]"]
     assert "@b.example" not in everything_in(store)
     assert_replays_both_ways(agent, result)
-    with pytest.raises(InputError, match="another question"):
-        agent.run("I am d@b.example", episode_id="one")
+    assert "digest" not in store.get("one").record.start
 
 
 def test_a_redaction_hook_that_raises_stores_nothing_unredacted(store):

@@ -128,7 +128,7 @@ def _endless():
     [
         (lambda: float("nan"), "the number nan"),
         (lambda: [10**5000], "an integer of 16610 bits"),
-        (object, "a object"),
+        (object, "a value of type object"),
         (_endless, "contains itself"),
         (lambda: "x" * (9 << 20), "over the limit"),
     ],
@@ -222,7 +222,8 @@ def test_another_machine_version_is_a_labelled_playback(store, monkeypatch):
     result = agent.run("go")
     monkeypatch.setattr("rna.runtime.replaying.MACHINE_VERSION", "2")
     report = agent.replay(result.episode_id)
-    assert (report.playback, report.result) == (True, result)
+    assert (report.playback, report.identical, report.result) == (True, False, result)
+    assert replay_without_code(store, result.episode_id).identical
     with pytest.raises(AssertionError, match="nothing was run"):
         assert_replays(agent, result.episode_id)
 

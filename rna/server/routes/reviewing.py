@@ -103,7 +103,7 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> Case:
         agent=agent.name,
         tool=next((spec for spec in agent.tools if spec.name == escalation.tool), None),
         evidence=await _evidence(asking),
-        own=deciding._is_own(root, caller.principal),
+        own=deciding.is_own(root, escalation, caller.principal),
     )
 
 
