@@ -23,8 +23,8 @@ from rna.episodes.divergence import Replay
 from rna.episodes.journal import Redact
 from rna.episodes.store import Store
 from rna.runtime import replaying
+from rna.runtime.announcing import Notify
 from rna.runtime.blueprint import Blueprint, Changes, fork
-from rna.runtime.engine import Notify
 from rna.runtime.loop import iterate, wait_for
 from rna.runtime.node import as_node
 from rna.runtime.runnable import Input, request_of, streamed, traced

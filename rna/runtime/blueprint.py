@@ -21,7 +21,8 @@ from rna.episodes.journal import Redact
 from rna.episodes.store import Store
 from rna.errors import InputError
 from rna.planner.fixed import FixedPlanner
-from rna.runtime.engine import Engine, Notify
+from rna.runtime.announcing import Notify
+from rna.runtime.engine import Engine
 from rna.runtime.starting import MAX_QUESTION, require_label
 from rna.runtime.wiring import Code, choose_seams, component_of, require_independence, seam_of
 from rna.tools.policy import Policy

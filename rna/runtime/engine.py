@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import inspect
-import logging
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from rna.contracts.base import Json
 from rna.contracts.description import Description
-from rna.contracts.escalation import Decision, Escalation
+from rna.contracts.escalation import Decision
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
 from rna.episodes import deciding, reading
@@ -21,21 +19,15 @@ from rna.episodes.driver import Driver, new_id
 from rna.episodes.episode import Episode
 from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
 from rna.episodes.journal import Redact, redactor
-from rna.episodes.performing import explain
 from rna.episodes.secrets import mark_environment
 from rna.episodes.store import Store
 from rna.episodes.values import Unrecordable, to_json
 from rna.errors import ConflictError, InputError
+from rna.runtime.announcing import Notify, announce
 from rna.runtime.isolation import isolated
 from rna.runtime.running import Listener, Runner, output_problem
 from rna.runtime.starting import opening, require_id, require_same_request
 from rna.runtime.wiring import Code, restore
-from rna.tools.threads import in_thread
-
-log = logging.getLogger("rna")
-Notify = Callable[[Escalation], object]
-_NOTIFY_WAITS = (0.0, 0.2, 1.0)
-_NOTIFY_SECONDS = 15
 
 
 def cancellation(by: str, reason: str | None = None) -> Decision:
@@ -203,12 +195,8 @@ class Engine:
 
     async def announce(self, episode_id: str | None = None) -> None:
         """Tell of pending escalations, at least once. The next sweep retries a failure."""
-        if self.notify is None:
-            return
-        run, inbox = self.store._database.run, self.store._inbox
-        for escalation in await run(inbox.unannounced, episode_id, self.description.name):
-            if await _told(self.notify, escalation):
-                await run(inbox.announced, escalation.id)
+        if self.notify is not None:
+            await announce(self.store, self.notify, self.description.name, episode_id)
 
     async def _drive(
         self, driver: Driver, described: Description | None, listener: Listener | None
@@ -240,17 +228,3 @@ class Engine:
                 f"Episode {episode_id} belongs to the agent {agent!r}, and this is "
                 f"{self.description.name!r}. Use that agent."
             )
-
-
-async def _told(notify: Notify, escalation: Escalation) -> bool:
-    for wait in _NOTIFY_WAITS:
-        await asyncio.sleep(wait)
-        try:
-            async with asyncio.timeout(_NOTIFY_SECONDS):
-                sent = await in_thread(lambda: notify(escalation), escalation.id)
-                if inspect.isawaitable(sent):
-                    await sent
-            return True
-        except Exception as error:
-            log.warning("Nobody was told of escalation %s: %s", escalation.id, explain(error))
-    return False

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from rna.contracts.base import Json
 from rna.contracts.claims import StepVerdict
 from rna.contracts.escalation import EscalationKind
-from rna.contracts.plan import REF_KEY, Ref, Step, StepOutcome, StepStatus, map_refs
+from rna.contracts.plan import Step, StepOutcome, StepStatus
 from rna.contracts.result import Status
 from rna.episodes.cursor import Cursor, Waiting
 from rna.episodes.journal import Paused
 from rna.episodes.secrets import MASK
-from rna.episodes.values import WRAPPING, Unrecordable, dumps, to_json
+from rna.episodes.values import dumps
 from rna.errors import Halted
+from rna.tools.arguments import resolve
 from rna.tools.calling import Permitted, Refused, may_write, refusal
 from rna.tools.toolbox import Delegated, Toolbox
 from rna.tools.writes import writes_of
@@ -99,7 +100,9 @@ class StepRun:
                 raise Refused(
                     "pending" if waits else "skipped", reason.replace("was failed", "failed")
                 )
-        doubtful = self._resolve(inputs)
+        by_model = self._round.by_model and self._spec.effect == "write"
+        self._args, untrusted, doubtful = resolve(self._step, inputs, by_model=by_model)
+        self._untrusted |= untrusted
         permit = await self._authorise("permission", self._args)
         if permit["effect"] in ("deny", "invalid"):
             raise Refused("denied" if permit["effect"] == "deny" else "failed", permit["reason"])
@@ -126,27 +129,6 @@ class StepRun:
         self._call = call
         result = await call.call()
         return self._outcome("succeeded", result=result, reason=call.remark)
-
-    def _resolve(self, inputs: Mapping[str, StepOutcome]) -> tuple[str, ...]:
-        """Fill in the references. Gives the arguments that the evaluator should check."""
-        by_model = self._round.by_model and self._spec.effect == "write"
-        args, doubtful = {}, []
-        for name, value in self._step.args.items():
-            used: list[StepOutcome] = []
-
-            def look_up(ref: Ref, used: list[StepOutcome] = used) -> Json:
-                used.append(inputs[ref.step])
-                return _part(inputs[ref.step].result, ref)
-
-            args[name] = map_refs(value, look_up)
-            self._untrusted |= not all(each.trusted for each in used)
-            if any(each.derived for each in used) or (by_model and _has_literal(value)):
-                doubtful.append(name)
-        try:
-            self._args = to_json(args, WRAPPING)
-        except Unrecordable as error:
-            raise Refused("failed", f"its arguments hold {error}") from error
-        return tuple(doubtful)
 
     async def _authorise(self, key: str, args: dict[str, Json]) -> dict[str, Json]:
         toolbox, here = self._round.toolbox, self._here
@@ -272,23 +254,3 @@ def _redacted(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json
         return {"effect": "deny", "rule": "redaction", "reason": reason}
     changed = {"args": shown} if "args" in permit or shown != final else {}
     return permit | changed | ({"reason": redact(permit["reason"])} if "reason" in permit else {})
-
-
-def _has_literal(value: Json) -> bool:
-    if isinstance(value, dict) and REF_KEY not in value:
-        value = list(value.values())
-    if isinstance(value, list):
-        return not value or any(map(_has_literal, value))
-    return not isinstance(map_refs(value, lambda ref: ref), Ref)
-
-
-def _part(value: Json, ref: Ref) -> Json:
-    for key in ref.path:
-        if isinstance(value, dict) and str(key) in value:
-            value = value[str(key)]
-        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
-            value = value[key]
-        else:
-            has = f"; it has {', '.join(list(value)[:20])}" if isinstance(value, dict) else ""
-            raise Refused("failed", f"the result of {ref.step} has no {key!r}{has}")
-    return value
