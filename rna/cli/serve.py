@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ipaddress
 import os
 import secrets
@@ -84,6 +83,13 @@ def serve(
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
         local = ipaddress.ip_address(address).is_loopback
         token = secrets.token_urlsafe(32) if local and not keys_only else None
+        tokens = {}
+        if token is not None:
+            mark_secret(token)
+            tokens[token] = options.operator().model_copy(
+                update={"scopes": SCOPES.union(scope or ())}
+            )
+        application = app_of(service, by_key(service.store, tokens), console=True)
         console = f"{url}/console/" + (f"#token={token}" if token else "")
         if as_json:
             emit({"url": url, "console": console, "token": token})
@@ -97,15 +103,7 @@ def serve(
             )
         if not (token or known):
             progress("Nobody can sign in yet. Make a key with: rna keys create NAME --scope …")
-        tokens = {}
-        if token is not None:
-            mark_secret(token)
-            tokens[token] = options.operator().model_copy(
-                update={"scopes": SCOPES.union(scope or ())}
-            )
-        application = app_of(service, by_key(service.store, tokens), console=True)
-        with contextlib.suppress(KeyboardInterrupt):
-            Server(application, service.workload, grace).run([listener])
+        Server(application, service.workload, grace).run([listener])
 
 
 def _served(setup: asking.Setup, app: str | None, store: str | None, review: bool) -> Agent | Store:

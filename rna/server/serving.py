@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import signal
 import socket
 
 import uvicorn
@@ -38,6 +39,13 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._workload = workload
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn raises the signal again when it has stopped. By default that would kill the
+        # process before its last spans are exported.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)
+        super().run(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Left to the lifespan, this would begin only after uvicorn had cut the requests off.

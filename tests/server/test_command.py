@@ -58,7 +58,7 @@ def test_sigterm_tells_a_waiting_client_that_its_episode_was_handed_over():
             (running,) = wait_until(lambda: store.find(tool="warehouse"))
             process.terminate()
             response = waiting.result()
-        process.wait()
+        assert process.wait() == 0
         assert (response.status_code, response.json()["code"]) == (503, "shutting_down")
         assert running.episode_id in response.json()["detail"]
         assert store.stalled() == [running.episode_id]

@@ -18,7 +18,7 @@ def client(url, connect):
     return connect(url, REVIEWER)
 
 
-def decide(client, result, choice, **more):
+def decide(client, result, choice, /, **more):
     path = f"/v1/escalations/{result.escalations[0].id}/decision"
     return client.post(path, json={"choice": choice, **more})
 

@@ -13,7 +13,7 @@ from rna.server import create_app
 from tests.server.desk import ANSWERED, REFUND, SLOW, UNKNOWN, WINDOW, Desk
 from tests.server.hosting import CUSTOMER, REVIEWER, STRANGER, ask, events, hosted, streaming
 from tests.support.agents import replay_without_code
-from tests.support.servers import wait_until
+from tests.support.servers import is_listening, wait_until
 
 
 class Spans(SpanProcessor):
@@ -199,6 +199,18 @@ def test_a_bad_request_gets_one_sentence_and_runs_nothing(url, connect, store, b
     assert response.status_code == 422
     assert said in response.json()["detail"]
     assert store.find() == []
+
+
+def test_shutdown_lets_an_episode_finish_within_the_grace(connect, desk, store):
+    def release_once_closed():
+        wait_until(lambda: not is_listening(client.base_url.port))
+        desk.ready.set()
+
+    with ThreadPoolExecutor(1) as pool, hosted(create_app(desk.agent, grace=60)) as url:
+        ask(client := connect(url, CUSTOMER), SLOW, Prefer="respond-async")
+        episode_id = reaches_the_warehouse(store)
+        pool.submit(release_once_closed)
+    assert store.summary(episode_id).status == "answered"
 
 
 def test_shutdown_hands_over_to_the_next_server(connect, desk, store):

@@ -5,6 +5,7 @@ For a longer search: SCHEMA_EXAMPLES=300 pytest tests/server/test_schema.py --ti
 
 import os
 
+import pytest
 import schemathesis
 from hypothesis import Phase, given, settings, strategies
 from schemathesis.checks import not_a_server_error
@@ -27,6 +28,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.parametrize("store_url", ["postgres"], indirect=True)  # it refuses more than SQLite
 def test_no_request_gives_a_server_error_or_an_undocumented_reply(serve, any_store):
     agent = Desk(any_store, audit=1).agent
     url = serve(create_app(agent))
