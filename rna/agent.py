@@ -223,7 +223,7 @@ class Agent(Runnable[Input, Result]):
 
     def as_node(self, question: str = "question", result: str = "result") -> Runnable[Any, Any]:
         """As a LangGraph node between two keys of its state. An escalation is an interrupt."""
-        return as_node(self, question, result)
+        return as_node(self, self._engine, question, result)
 
     def _on(self, store: Store) -> Agent:
         """The same agent, recording in another store."""

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.types import interrupt
 
 from rna.contracts.base import checked
 from rna.contracts.principal import Principal
-from rna.contracts.result import Status
+from rna.contracts.result import Result, Status
 from rna.episodes.values import digest
 from rna.errors import InputError
+from rna.runtime.engine import Engine
 from rna.runtime.loop import wait_for
 
-if TYPE_CHECKING:
-    from rna.agent import Agent
-
-_DECISION = ("reason", "args", "result", "answer", "claim")
+_EDITS = ("args", "result", "answer", "claim")
 
 
-def as_node(agent: Agent, question: str, result: str) -> RunnableLambda[Any, dict[str, Any]]:
+def as_node(
+    agent: Runnable[Any, Result], engine: Engine, question: str, result: str
+) -> RunnableLambda[Any, dict[str, Any]]:
     async def node(state: Any, config: RunnableConfig) -> dict[str, Any]:
         asked = (
             state.get(question) if isinstance(state, Mapping) else getattr(state, question, None)
@@ -45,13 +45,13 @@ def as_node(agent: Agent, question: str, result: str) -> RunnableLambda[Any, dic
                 error = None
                 continue
             try:
-                by = said.get("by")
-                latest = await agent.adecide(
-                    said["id"],
-                    said.get("choice", ""),
-                    by=checked(Principal, **by) if isinstance(by, Mapping) else by,  # type: ignore[arg-type]
-                    **{key: said[key] for key in _DECISION if key in said},
+                by: Any = said.get("by")
+                by = checked(Principal, **by) if isinstance(by, Mapping) else by
+                edit = {key: said[key] for key in _EDITS if key in said}
+                await engine.decide(
+                    said["id"], said.get("choice", ""), by, said.get("reason"), edit
                 )
+                latest = await engine.resume(latest.episode_id)
                 error = None
             except InputError as refused:
                 error = str(refused)
