@@ -24,7 +24,7 @@ from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
 
 CLERK = Principal(id="clerk", scopes={"pay"})
 OPERATOR = Principal(id="operator", scopes={"escalations:decide"})
-LONGEST_LIFE = 0.25
+MOST_NOTES = 12  # about two episodes
 PLAN = {
     "steps": [
         {"id": "look", "tool": "look"},
@@ -63,29 +63,28 @@ def build(url, log):
     return Agent(ScriptedModel([PLAN] * 10_000), **seams, tools=tools, store=url)
 
 
-def work(url, log, life, ready):
+def work(url, log, life):
     """Runs in the child until it is killed. Recovery is part of it, so that is killed too."""
     agent = build(url, log)
-    stalled = agent.store.stalled()
-    os.write(ready, b".")
-    for episode_id in stalled:
+    for episode_id in agent.store.stalled():
         agent.resume(episode_id)
     for number in range(1000):
         result = agent.run("Pay.", principal=CLERK, episode_id=f"e-{life}-{number}")
         note(log, told=result.model_dump(mode="json"))
 
 
-def kill_once(url, log, life, after):
-    reader, writer = os.pipe()
+def kill_once(url, log, life, chance):
+    """After a random amount of progress, so that a slow machine does not just kill start-ups."""
+    enough = log.read_bytes().count(b"\n") + chance.randint(0, MOST_NOTES)
     if (child := os.fork()) == 0:
         try:
-            work(url, log, life, writer)
+            work(url, log, life)
         finally:
             os._exit(1)
-    os.close(writer)
-    os.read(reader, 1)
-    os.close(reader)
-    time.sleep(after)
+    deadline = time.monotonic() + 60
+    while log.read_bytes().count(b"\n") < enough and time.monotonic() < deadline:
+        time.sleep(0.002)
+    time.sleep(chance.uniform(0, 0.02))
     os.kill(child, signal.SIGKILL)
     if os.waitpid(child, 0)[1] != signal.SIGKILL:
         sys.exit(f"The workload stopped by itself in life {life}.")
@@ -154,7 +153,7 @@ def main():
             if store.find():
                 sys.exit("The store has episodes in it. Name an empty one.")
         for life in range(options.kills):
-            kill_once(url, log, life, chance.uniform(0, LONGEST_LIFE))
+            kill_once(url, log, life, chance)
             with Store(url) as store:
                 heads |= {(id, store.verify(id).head) for id in store.stalled()}
         with build(url, log) as agent:

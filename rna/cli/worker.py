@@ -49,7 +49,7 @@ def worker(
 
     async def work() -> None:
         await queue.connect()
-        taking = Worker(agent, queue, concurrency=concurrency, grace_seconds=grace, report=report)
+        taking = Worker(agent, queue, concurrency=concurrency, grace=grace, report=report)
         running, loop = asyncio.create_task(taking.run()), asyncio.get_running_loop()
 
         def stop() -> None:

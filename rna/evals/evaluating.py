@@ -65,7 +65,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         cases, file = list(questions), None
     if not cases or len({case.id for case in cases}) < len(cases):
         raise InputError("Give at least one case, each with its own id.")
-    _require_tools(cases, agent, options.get("stages"))
+    __require_tools(cases, agent, options.get("stages"))
     now, principal = datetime.now(UTC), options.get("principal") or Principal()
     path = path_of(options.get("name") or f"{now:%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")
     judge = options.get("judge")
@@ -88,7 +88,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
     return Run(header, tuple(ordered))
 
 
-def _require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | None) -> None:
+def __require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | None) -> None:
     """A misspelt tool would count against the planner."""
     names = [spec.name for spec in agent._engine.description.tools]
     for case in cases if not stages or "plan" in stages else ():

@@ -77,7 +77,7 @@ class Blueprint:
         policy = self.policy or Policy()
         if not isinstance(policy, Policy):
             raise InputError('policy= takes a Policy: Policy({"tool_name": rule}).')
-        policy.require_tools(tools)
+        policy._require_tools(tools)
         children = {
             name: each.engine for name, each in tools.items() if isinstance(each, AgentTool)
         }

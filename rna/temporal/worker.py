@@ -36,16 +36,16 @@ class Worker:
         queue: Queue,
         *,
         concurrency: int = 16,
-        grace_seconds: float = 25,
+        grace: float = 25,
         report: Callable[[Result], object] | None = None,
     ) -> None:
-        if concurrency < 1 or not grace_seconds >= 0:
-            raise InputError("concurrency is at least 1, and grace_seconds at least 0.")
+        if concurrency < 1 or not grace >= 0:
+            raise InputError("concurrency is at least 1, and grace at least 0.")
         self._engine, self._queue = agent._engine, queue
-        self._concurrency, self._grace, self._report = concurrency, grace_seconds, report
+        self._concurrency, self._grace, self._report = concurrency, grace, report
 
     async def run(self) -> None:
-        """Until cancelled. Episodes then have ``grace_seconds`` to finish, and are handed over.
+        """Until cancelled. Episodes then have ``grace`` to finish, and are handed over.
 
         A write in flight is let finish even then. Each further cancellation ends one of the waits.
         """

@@ -74,7 +74,7 @@ class Policy:
         }
         return Component(name="rna.policy", settings={k: v for k, v in settings.items() if v})
 
-    def require_tools(self, names: Collection[str]) -> None:
+    def _require_tools(self, names: Collection[str]) -> None:
         """A rule under a misspelt name would guard nothing."""
         unknown = sorted({*self._rules, *self._untrusted_writes} - {*names, EVERY_TOOL})
         if unknown:

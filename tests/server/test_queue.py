@@ -17,7 +17,7 @@ async def test_workers_run_what_the_api_submits_and_act_on_its_decisions(
         url = serve(create_app(desk.agent, queue=Queue(address)))
         customer, reviewer = connect(url, CUSTOMER), connect(url, REVIEWER)
         assert ask(customer, REFUND, Idempotency_Key="k", Prefer="respond-async").status_code == 202
-        worker = asyncio.create_task(Worker(working.agent, Queue(address), grace_seconds=0).run())
+        worker = asyncio.create_task(Worker(working.agent, Queue(address), grace=0).run())
         try:
             result = (await asyncio.to_thread(ask, customer, REFUND, Idempotency_Key="k")).json()
             path = f"/v1/escalations/{result['escalations'][0]['id']}/decision"

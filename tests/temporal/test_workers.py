@@ -187,7 +187,7 @@ async def test_after_the_grace_an_episode_is_handed_over_and_its_write_is_not_re
         await paid.wait()
 
     agent = scripted(store, [step("pay", "pay")], [pay])
-    async with working(agent, queue, grace_seconds=0, report=reported.append) as running:
+    async with working(agent, queue, grace=0, report=reported.append) as running:
         episode = await queue.submit(agent, "Pay", principal=CLERK)
         await until(lambda: calls)
         running.cancel()
