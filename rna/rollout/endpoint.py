@@ -30,7 +30,7 @@ def migrate(
     principal: Function | None = None,
     thread: Function | None = None,
     queue: int = 100,
-    rate: float = 4,
+    rate: float = 1,
     refresh: float = 1,
 ) -> Callable[[Old], Old]:
     """A decorator that changes nothing until ``rna rollout set`` names a stage for ``endpoint``.
