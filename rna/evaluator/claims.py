@@ -30,7 +30,7 @@ _PROFILES: dict[str, dict[str, Json]] = {
     "unattended": {"uncertain": "inconclusive"},
     "advisory": {"uncertain": "inconclusive", "advisory": True},
 }
-ACCEPT = 0.6
+ACCEPT = 0.7
 _WORTH_CONTESTING = 0.3
 
 

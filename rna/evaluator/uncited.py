@@ -20,7 +20,7 @@ _MOST_QUOTES = 3
 # A sentence may fail only because its window missed something, so it is read again with more.
 # That is slow, and stops at the first that still fails: the answer has failed with it.
 WIDER = 2.5
-_WORTH_ANOTHER_LOOK = 0.6
+_WORTH_ANOTHER_LOOK = 0.7
 _PAST_SAVING = 0.5
 
 _Fault = tuple[FindingKind, str]

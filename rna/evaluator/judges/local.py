@@ -25,12 +25,12 @@ from rna.models.verifier import (
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
 # The model is quick to say yes or no, and slow to say that a sentence answers a question.
-_YES_OR_NO_SHIFT = -1.8
-_RELEVANCE_SHIFT = 0.6
+_YES_OR_NO_SHIFT = -1.4
+_RELEVANCE_SHIFT = 1.0
 
 # Logistic weights, in the order of the signals below. benchmarks/verifier_weights.py fits them.
 ANSWER_WEIGHTS = (-0.55, 0.24, 1.65, -1.3)
-CLAIM_WEIGHTS = (0.54, -1.15, 1.45)
+CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
 
 
 def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
