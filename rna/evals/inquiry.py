@@ -13,7 +13,7 @@ from rna.episodes.episode import Episode
 from rna.evals import recorded
 from rna.evals.diagnosis import Check, CheckName, Stage
 from rna.evals.experiments import Experiments, Outcome
-from rna.evals.locating import Locator, Sighting
+from rna.evals.locating import PLAIN, Locator, Sighting
 from rna.evals.matching import holds, matches
 from rna.evals.searching import DEEPEST, Search
 from rna.models.text import coverage, terms
@@ -76,10 +76,18 @@ class Inquiry:
     def _rival(self) -> Side | None:
         """The other side of a conflict that the expected answer is part of."""
         for conflict in self.result.conflicts:
-            wrong = [s for s in conflict.sides if s.citations and not self._right(s.answer)]
+            wrong = [s for s in conflict.sides if not self._right(s.answer) and self._stated(s)]
             if wrong and any(self._right(side.answer) for side in conflict.sides):
                 return wrong[0]
         return None
+
+    def _stated(self, side: Side) -> bool:
+        """A reasoner's misreading is a side too. A source's own is worded as the question is."""
+        cited = {each.evidence for each in side.citations}
+        locator = Locator(self.episode.question, [side.answer], None)
+        seen = (locator.mention("prompt", each) for each in self._prompt if each.id in cited)
+        fit = self.sighting.strength if self.sighting else 0
+        return any(each and each.strength >= max(PLAIN, fit) for each in seen)
 
     async def _nowhere(self, nearest: Sequence[Passage]) -> Check:
         if await self._locator.follows_from(self._prompt):

@@ -20,6 +20,7 @@ from rna.models.text import coverage, sentences, terms
 Place = Literal["prompt", "evidence", "corpus"]
 
 _JUDGED = 3
+PLAIN = 0.6
 _BEARS = 0.45
 _NEAR_THE_BEST = 0.2
 _PARAPHRASE = 0.75
@@ -81,6 +82,8 @@ class Locator:
         return None
 
     async def _judged(self, seen: Sighting) -> Sighting:
+        if seen.strength >= PLAIN:  # the verifier refuses some right answers; it gets no veto here
+            return seen
         score = await self._score([seen.passage], self._said(seen.quote) or self.expected[0])
         strength = seen.strength if score is None else (seen.strength + score) / 2
         return Sighting(seen.place, seen.passage, seen.quote, strength)

@@ -77,20 +77,27 @@ def test_a_right_draft_that_was_withheld_names_the_claim(store):
     assert (found.checks[3].passed, found.checks[3].quote) == (False, DOCUMENTS["leave"])
 
 
-def test_sources_that_disagree_are_the_corpus_even_in_an_evaluation(store):
+@pytest.mark.parametrize(
+    ("rival", "stage"),
+    [("Annual leave for staff: 9 days", "corpus"), ("Leave: 9 days", "reasoning")],
+)
+def test_a_conflict_is_the_corpus_only_if_the_other_source_answers_too(store, rival, stage):
     class Disputes(FixedEvaluator):
         async def evaluate(self, request, context):
-            quotes = [Citation(evidence="e1", quote="", source=name) for name in ("new", "old")]
             sides = [
-                Side(answer=f"{n} days", citations=[q])
-                for n, q in zip((25, 9), quotes, strict=True)
+                Side(
+                    answer=each.text.partition(": ")[2],
+                    citations=[Citation(evidence=each.id, quote=each.text, source=each.source)],
+                )
+                for each in request.evidence
             ]
             return Verdict(score=1, claims=request.draft.claims, conflicts=[Conflict(sides=sides)])
 
-    agent = agent_on(store, evaluator=Disputes(1))
+    search = searching({"new": DOCUMENTS["leave"], "old": rival})
+    agent = agent_on(store, evaluator=Disputes(1), tools=[search])
     [row] = evaluate(agent, [Case(id="1", question=LEAVE)]).rows
     found = diagnose(store.get(row.episode_id), "25 days", agent=agent)
-    assert (found.stage, found.fix.startswith("Mend or remove old")) == ("corpus", True)
+    assert (found.stage, "remove old" in found.fix) == (stage, stage == "corpus")
     assert "the sources disagree" in found.checks[1].proof
 
 
