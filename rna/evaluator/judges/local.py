@@ -28,7 +28,7 @@ _PASSAGE_CHARS = 2000
 _YES_OR_NO_SHIFT = -1.4
 _RELEVANCE_SHIFT = 1.0
 
-# Logistic weights, in the order of the signals below. benchmarks/verifier_weights.py fits them.
+# Logistic weights, in the order of the signals below; see benchmarks/verifier_weights.py.
 ANSWER_WEIGHTS = (-0.55, 0.24, 1.65, -1.3)
 CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
 
