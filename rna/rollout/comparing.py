@@ -110,4 +110,5 @@ class Comparer:
             usd=own.usd if usd is None else usd, tokens=own.tokens, calls=own.calls, seconds=seconds
         )
         described = engine.description.model_copy(update={"budget": budget})
-        return dataclasses.replace(engine, description=described, notify=None, drives=set())
+        code = engine.code and dataclasses.replace(engine.code, budget=budget)
+        return Engine(engine.store, described, code, engine.redact)
