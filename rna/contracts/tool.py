@@ -68,6 +68,7 @@ class ToolContext(Generic[Deps]):
     """The same for every attempt at the same call. Pass it on to the service that you call."""
     deps: Deps
     record: Context
+    writes: bool = False
 
 
 class ArgumentError(ValueError):

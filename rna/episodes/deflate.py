@@ -30,8 +30,6 @@ def deflated(payload: str) -> bytes:
 
 def inflated(stored: object) -> str:
     """Empty for anything that is not a whole payload, which the chain then reports as edited."""
-    if isinstance(stored, str):
-        return stored
     unpacker = zlib.decompressobj(-zlib.MAX_WBITS, zdict=DICTIONARY)
     try:
         payload = unpacker.decompress(stored).decode()  # type: ignore[arg-type]

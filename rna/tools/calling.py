@@ -133,7 +133,12 @@ class Permitted:
         here = self.here
         identity = digest([here.root_id, self.identity or here.address])
         context = ToolContext(
-            here.principal, here.episode_id, identity, self.toolbox.deps, here.child(key)
+            here.principal,
+            here.episode_id,
+            identity,
+            self.toolbox.deps,
+            here.child(key),
+            self.spec.effect == "write",
         )
         return lambda: tool.invoke(to_json(self.args), context)  # a copy, which the tool may change
 

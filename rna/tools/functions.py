@@ -16,7 +16,7 @@ from rna.contracts.evidence import Passage, Retrieval
 from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
 from rna.episodes.values import to_json
 from rna.errors import CallFailed, InputError
-from rna.tools.threads import in_thread
+from rna.tools.threads import alone, in_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +99,12 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
 
     async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
         typed = validate(args)
-        if terms.get("effect") == "write" and {k: to_json(typed[k]) for k in args} != args:
+        if context.writes and {k: to_json(typed[k]) for k in args} != args:
             raise CallFailed("its validators change arguments that were final", billed=False)
         call = functools.partial(function, **typed, **dict.fromkeys(contexts, context))
         if is_async:
             return await call()
-        result = await in_thread(call, context.idempotency_key)
+        result = await in_thread(call, alone(context))
         return await result if inspect.isawaitable(result) else result
 
     defaults = {

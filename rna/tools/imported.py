@@ -11,7 +11,7 @@ from rna.contracts.evidence import Passage
 from rna.contracts.tool import Tool, ToolContext, ToolSpec
 from rna.errors import CallFailed
 from rna.tools.functions import from_function
-from rna.tools.threads import in_thread
+from rna.tools.threads import alone, in_thread
 
 if TYPE_CHECKING:
     from langchain_core.retrievers import BaseRetriever
@@ -47,7 +47,7 @@ def from_langchain(source: BaseTool, terms: Mapping[str, Any]) -> Tool:
             "args": args,
         }
         message: Any = await (
-            in_thread(lambda: source.invoke(call), context.idempotency_key)
+            in_thread(lambda: source.invoke(call), alone(context))
             if runs_in_thread
             else source.ainvoke(call)
         )

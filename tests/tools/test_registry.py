@@ -1,6 +1,7 @@
 import asyncio
 import contextvars
 import itertools
+import threading
 import time
 from decimal import Decimal
 from typing import Annotated
@@ -215,3 +216,16 @@ def test_a_fixed_plan_may_have_1000_steps_and_no_more(store):
     steps = [step(f"s{n}", "count", n=Ref(f"s{n - 1}") if n else 0) for n in range(1001)]
     assert scripted(store, steps[:1000], [count]).run("go", principal=Principal()).answer == "1000"
     assert "at most 1000" in scripted(store, steps, [count]).run("go").reason
+
+
+def test_a_read_that_timed_out_is_retried_while_its_thread_hangs(store):
+    release, calls = threading.Event(), itertools.count()
+
+    @tool(timeout=1, retries=3)
+    def look() -> str:
+        return "second" if next(calls) else str(release.wait(60))
+
+    try:
+        assert scripted(store, [step("a", "look")], [look]).run("go").answer == "second"
+    finally:
+        release.set()
