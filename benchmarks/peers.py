@@ -16,7 +16,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from rna import Agent, Budget, Limits, Policy, Principal, tool
+from rna import Agent, Budget, Chat, Limits, Policy, Principal, tool
 from rna.testing import FixedEvaluator, ScriptedModel
 
 RESULT_BYTES = 2000
@@ -46,7 +46,7 @@ def rna_agent(steps, store, *, write=False, delay=0.0):
     claim = {"text": "Done.", "citations": [{"evidence": f"e{steps}", "quote": "A"}]}
     answer = json.dumps({"answer": "Done.", "claims": [claim]})
     return Agent(
-        Model(),
+        Chat(Model(), max_tokens=32_000),
         evaluator=FixedEvaluator(1),
         tools=[tool(fetch, effect="write" if write else "read", scopes={"records"})],
         policy=Policy({"fetch": lambda call: "allow"}),
