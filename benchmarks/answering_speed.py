@@ -43,9 +43,7 @@ def main():
                 measured[precision] = pool.submit(answer, folder, questions, precision).result()
     (quick, ours), (plain, theirs) = measured.values()
     same = sum(one == other for one, other in zip(ours, theirs, strict=True))
-    print(
-        f"{quick:.2f} s each against {plain:.2f} s in fp32: {plain / quick:.2f} times the speed"
-    )
+    print(f"{quick:.2f} s each against {plain:.2f} s in fp32: {plain / quick:.2f} times the speed")
     print(f"The same answer, or none, on {same} of {len(ours)}")
 
 
