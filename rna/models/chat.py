@@ -149,7 +149,7 @@ class Chat:
         )
         text = str(message.text)
         reported = message.usage_metadata
-        if reported and reported["input_tokens"]:
+        if reported and reported.get("input_tokens"):
             usage, estimated = Usage.reported(reported), False
             charged = charge(usage, provider, responded, self.price) or charge(
                 usage, provider, model, self.price

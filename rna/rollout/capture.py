@@ -51,7 +51,10 @@ class Capture(BaseCallbackHandler):
 
 def _cost(about: dict[str, Any], reply: LLMResult) -> Cost:
     messages = (getattr(one, "message", None) for each in reply.generations for one in each)
-    if not (reported := getattr(next(messages, None), "usage_metadata", None)):
+    reported = getattr(next(messages, None), "usage_metadata", None) or {}
+    if reported.get("total_cost") == 0:  # LangChain's mark on a reply from its cache
+        return Cost(calls=1)
+    if "input_tokens" not in reported:
         return _UNKNOWN
     usage = Usage.reported(reported)
     priced = charge(usage, about.get("ls_provider", ""), about.get("ls_model_name", ""), None)

@@ -11,6 +11,8 @@ from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from langchain_core.caches import InMemoryCache
+from langchain_core.language_models import FakeListChatModel
 
 from rna import Agent, Budget, Chat, ChatReasoner, Limits, Price, tool
 from rna.errors import InputError
@@ -181,6 +183,14 @@ def test_a_truncated_reply_is_never_repaired(store, server, provider):
     server.replies += [reply(provider, PLAN, cut=True)] * 3
     result = planning(store, f"{provider}:{MODELS[provider]}").run("q")
     assert (result.status, result.evidence, "cut off" in result.reason) == ("failed", (), True)
+
+
+def test_a_cached_reply_with_no_usage_is_an_answer(store):
+    model = FakeListChatModel(responses=[ANSWER], cache=InMemoryCache())
+    agent = scripted(
+        store, [step("s1", "search", query="x")], [search], reasoner=ChatReasoner(model)
+    )
+    assert [agent.run("Leave?").answer for _ in range(2)] == ["28 days"] * 2
 
 
 def test_an_unknown_price_is_never_zero(store, server):

@@ -9,6 +9,8 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from langchain_core.caches import InMemoryCache
+from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableGenerator
@@ -69,6 +71,16 @@ async def test_passages_and_cost_are_heard_from_langchain(store, staged):
     ask.rollout.flush()
     assert store.get(store.find()[0].episode_id).result.evidence[0].source == "leave.md"
     assert Rollouts(store).report("ask").old.usd.value == pytest.approx(0.00021)
+
+
+def test_a_reply_from_langchains_cache_costs_nothing(store, staged):
+    chain = Handbook() | str | FakeListChatModel(responses=["25 days"], cache=InMemoryCache())
+    chain.invoke("Leave?")
+    ask = staged(lambda text: chain.invoke(text).content, reading(store), "observe")
+    assert ask("Leave?") == "25 days"
+    ask.rollout.flush()
+    old = Rollouts(store).report("ask").old
+    assert (old.supported.n, old.usd.value) == (1, 0)
 
 
 async def test_a_runnable_still_streams_and_batches(store, staged):
