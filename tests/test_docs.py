@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.servers import free_port
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .+? -->\n+)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -35,6 +37,10 @@ def marks(page):
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples" / "handbook", tmp_path / "examples" / "handbook")
     monkeypatch.chdir(tmp_path)
+    for provider in ("OPENAI", "ANTHROPIC"):  # the examples build these models, and call none
+        monkeypatch.setenv(f"{provider}_API_KEY", "none")
+        monkeypatch.setenv(f"{provider}_BASE_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("CHROMA_TOKEN", "none")
     monkeypatch.setitem(sys.modules, "example", module := types.ModuleType("example"))
     for example in examples(page):
         exec(compile(example, str(page), "exec", dont_inherit=True), vars(module))
