@@ -5,6 +5,7 @@ python benchmarks/overhead.py [--rounds N]
 
 import argparse
 import asyncio
+import compileall
 import functools
 import random
 import sqlite3
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import peers
 
+import rna
 from rna import Agent, FixedPlanner, Plan, Step, tool
 from rna.testing import EchoReasoner, FixedEvaluator
 
@@ -123,6 +125,7 @@ def replay(new_folder, rounds):
 
 
 def start_up(rounds):
+    compileall.compile_dir(Path(rna.__file__).parent, quiet=1)  # as pip has done for LangGraph
     build = (
         "from rna import Agent, FixedPlanner, Plan\n"
         "from rna.testing import EchoReasoner, FixedEvaluator\n"

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import sqlite
 
 from rna.episodes.home import home
 from rna.episodes.schema import VERSION_TABLE
@@ -56,11 +57,18 @@ def _parse(location: str | os.PathLike[str] | None) -> sa.URL:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun by hand, to take the lock early
-    # A 2 KB result wastes half of a 4 KB page. This has no effect on a file that exists.
-    connection.execute("PRAGMA page_size=16384")
+    # A log that is reused soon stays small, and syncing it in place is cheaper than growing it.
+    connection.execute("PRAGMA wal_autocheckpoint=256")
     connection.execute("PRAGMA synchronous=FULL")
     connection.execute("PRAGMA fullfsync=ON")
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
+
+
+@functools.cache  # building a statement and its cache key takes longer than running it
+def _insert_new(dialect: str, table: sa.Table, returning: tuple[str, ...]) -> sa.Insert:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert
+    statement: sa.Insert = insert(table).on_conflict_do_nothing()
+    return statement.returning(*(table.c[name] for name in returning)) if returning else statement
 
 
 class Database:
@@ -152,13 +160,9 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def insert_new(self, table: sa.Table) -> sa.Insert:
+    def insert_new(self, table: sa.Table, *returning: str) -> sa.Insert:
         """An insert that skips a row whose key exists."""
-        if self.sqlite:
-            return sqlite.insert(table).on_conflict_do_nothing()
-        from sqlalchemy.dialects import postgresql
-
-        return postgresql.insert(table).on_conflict_do_nothing()
+        return _insert_new(self.engine.dialect.name, table, returning)
 
     def run(self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
         """Call ``function`` off the event loop, on threads that no slow tool can occupy."""

@@ -21,6 +21,10 @@ RUNNING = "running"
 OPEN_SPAN = -1
 SPANS = range(9)
 
+_CLOSE = schema.episodes.update().where(schema.episodes.c.number == sa.bindparam("closed"))
+_CLEAR_COSTS = schema.costs.delete().where(schema.costs.c.episode == sa.bindparam("closed"))
+_ADD_COSTS = schema.costs.insert()
+
 
 def span_micros(span: int) -> int:
     """Episodes are classed by duration, so that "running at" reads a bounded range of each."""
@@ -163,12 +167,11 @@ def _sampled(record: Record) -> bool:
 
 def close_rows(database: Database, connection: sa.Connection, number: int, record: Record) -> None:
     """Bring the status and the costs up to date, when a driver lets go of an episode."""
-    episodes, costs, escalations = schema.episodes, schema.costs, schema.escalations
-    columns = closing_columns(record)
-    connection.execute(episodes.update().where(episodes.c.number == number), columns)
-    connection.execute(costs.delete().where(costs.c.episode == number))
+    escalations, columns = schema.escalations, closing_columns(record)
+    connection.execute(_CLOSE, {"closed": number, **columns})
+    connection.execute(_CLEAR_COSTS, {"closed": number})
     if rows := cost_rows(record, number):
-        connection.execute(costs.insert(), rows)
+        connection.execute(_ADD_COSTS, rows)
     if columns["status"] == "answered" and _sampled(record):
         row = {"episode": number, "created": columns["ended"]}
         connection.execute(database.insert_new(schema.reviews), row)

@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.25
 
 _HELD = (heads.c.episode == sa.bindparam("number")) & (heads.c.token == sa.bindparam("fence"))
 _UPDATE_HEAD = heads.update().where(_HELD).returning(heads.c.cancel)
-_INSERT_EVENTS = events.insert()
+_INSERT_HEAD, _INSERT_EVENTS = heads.insert(), events.insert()
 _ADVANCE = (
     "UPDATE rna_heads SET length = ?, head = ? WHERE episode = ? AND token = ? RETURNING cancel"
 )
@@ -83,7 +83,7 @@ class Leases:
     ) -> int | None:
         """Store a new episode, and give its number. None when the id is taken."""
         row = {"id": chain.episode_id, "erased": False, "imported": False, **columns}
-        statement = self._database.insert_new(episodes).returning(episodes.c.number)
+        statement = self._database.insert_new(episodes, "number")
         number: int | None = connection.scalar(statement, row)
         if number is not None:
             head = {"length": chain.length, "head": chain.head, "salt": chain.salt}
@@ -92,7 +92,7 @@ class Leases:
                 "token": 1,
                 **({} if row["imported"] else self._terms()),
             }
-            connection.execute(heads.insert(), {"episode": number, **head, **terms})
+            connection.execute(_INSERT_HEAD, {"episode": number, **head, **terms})
             self._store(connection, number, batch)
         return number
 

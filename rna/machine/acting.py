@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.contracts.claims import StepVerdict
@@ -11,11 +12,13 @@ from rna.contracts.seams import StepRequest
 from rna.contracts.updates import Gathered, Stepped
 from rna.episodes.cursor import Cursor, Waiting
 from rna.errors import CallFailed
-from rna.evaluator.base import Evaluator
 from rna.machine.state import Run
 from rna.tools.evidence import gather, retrieval_of
 from rna.tools.executor import execute
 from rna.tools.steps import Round
+
+if TYPE_CHECKING:
+    from rna.evaluator.base import Evaluator
 
 _NEAREST = 4
 """How many steps back a step's check looks, so that a long chain is not checked in square time."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.contracts.claims import Draft, Finding, Verdict
@@ -12,11 +13,13 @@ from rna.contracts.updates import Judged
 from rna.episodes.cursor import Waiting
 from rna.episodes.values import as_text
 from rna.errors import CallFailed
-from rna.evaluator.base import Evaluator
 from rna.machine.state import Run
 from rna.models.providers import same_model
-from rna.reasoner.base import Reasoner
 from rna.tools.evidence import pack
+
+if TYPE_CHECKING:
+    from rna.evaluator.base import Evaluator
+    from rna.reasoner.base import Reasoner
 
 
 async def reason(run: Run) -> None:

@@ -6,6 +6,7 @@ import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,31 +19,27 @@ from rna.contracts.seams import describe
 from rna.contracts.tool import Tool
 from rna.episodes.values import digest, to_json
 from rna.errors import InputError, MissingExtraError
-from rna.evaluator.claims import ClaimEvaluator
 from rna.machine.state import Seam
 from rna.models.chat import Chat
 from rna.models.providers import same_model
-from rna.planner.chat import ChatPlanner
-from rna.planner.fixed import FixedPlanner
-from rna.planner.keyless import KeylessPlanner
-from rna.reasoner.chat import ChatReasoner
-from rna.reasoner.extractive import ExtractiveReasoner
 from rna.tools.policy import Policy
 
 ROLES = {"planner": "plan", "reasoner": "reason", "evaluator": "evaluate"}
 
 # The only code that a record can name. Nothing is imported on its word.
-_BUILT_IN: dict[str, Any] = {
-    f"rna.{kind.__name__}": kind
-    for kind in (
-        FixedPlanner,
-        ChatPlanner,
-        KeylessPlanner,
-        ChatReasoner,
-        ExtractiveReasoner,
-        ClaimEvaluator,
-    )
+_BUILT_IN = {
+    "rna.FixedPlanner": "rna.planner",
+    "rna.ChatPlanner": "rna.planner",
+    "rna.KeylessPlanner": "rna.planner",
+    "rna.ChatReasoner": "rna.reasoner",
+    "rna.ExtractiveReasoner": "rna.reasoner",
+    "rna.ClaimEvaluator": "rna.evaluator",
 }
+
+
+def _built_in(name: str) -> Any:
+    """Imported on first use, so that an agent with its own seams does not load these."""
+    return getattr(import_module(_BUILT_IN[name]), name.removeprefix("rna."))
 
 
 @dataclass(frozen=True)
@@ -72,10 +69,16 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
     chat = None if model is None else Chat.of(model)
     if evaluator is None or (model is None and reasoner is None):
         require_local_models()
+
+    def default(keyless: str, on_chat: str) -> Any:
+        return _built_in(keyless)() if chat is None else _built_in(on_chat)(chat)
+
+    if not hasattr(evaluator, "evaluate"):
+        evaluator = _built_in("rna.ClaimEvaluator")(evaluator)
     seams = {
-        "planner": planner or (KeylessPlanner() if chat is None else ChatPlanner(chat)),
-        "reasoner": reasoner or (ExtractiveReasoner() if chat is None else ChatReasoner(chat)),
-        "evaluator": evaluator if hasattr(evaluator, "evaluate") else ClaimEvaluator(evaluator),
+        "planner": planner or default("rna.KeylessPlanner", "rna.ChatPlanner"),
+        "reasoner": reasoner or default("rna.ExtractiveReasoner", "rna.ChatReasoner"),
+        "evaluator": evaluator,
     }
     for role, method in ROLES.items():
         if not callable(getattr(seams[role], method, None)):
@@ -83,8 +86,6 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
                 f"The {role} is a {type(seams[role]).__name__}, which has no {method}() method. "
                 "To name a chat model, use model=."
             )
-    if isinstance(seams["evaluator"], ClaimEvaluator):
-        seams["evaluator"].admit(describe(seams["reasoner"]))
     return seams
 
 
@@ -99,7 +100,7 @@ def require_local_models() -> None:
 def component_of(seam: object) -> Component:
     """A subclass of a built-in seam is other code, and must not be replayed as the built-in."""
     component, kind = describe(seam), type(seam)
-    if _BUILT_IN.get(component.name, kind) is kind:
+    if component.name not in _BUILT_IN or _built_in(component.name) is kind:
         return component
     return component.model_copy(update={"name": f"{kind.__module__}.{kind.__qualname__}"})
 
@@ -128,7 +129,7 @@ def restore(described: Description) -> Code:
         if recorded.name in _BUILT_IN:
             # Settings that today's class cannot read mean another version, which is served whole.
             with contextlib.suppress(Exception):
-                code = _BUILT_IN[recorded.name].restore(recorded.settings)
+                code = _built_in(recorded.name).restore(recorded.settings)
                 if describe(code).version == recorded.version:
                     seams[role] = seam_of(code, recorded, described, role)
     return Code(seams, agents={name: restore(child) for name, child in described.agents.items()})
