@@ -142,7 +142,7 @@ def start_up(rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     rounds = parser.parse_args().rounds
     # Beside the checkout, because a temporary folder may be in memory, where a sync is free.
     (scratch := Path(".cache")).mkdir(exist_ok=True)
