@@ -14,7 +14,7 @@ from rna.episodes.divergence import Difference, Divergence, differences, same
 from rna.episodes.events import Event, Record, under
 from rna.episodes.forks import Parent
 from rna.episodes.index import seam_of
-from rna.episodes.live import Call, Live
+from rna.episodes.live import Call, CutShort, Live
 from rna.episodes.performing import error_of, exception_of
 from rna.episodes.secrets import holds_secret, mask
 from rna.episodes.values import clean_text, digest, dumps, map_text, to_json
@@ -130,14 +130,15 @@ class Journal:
             pure = False
         if event is not None:
             again = pure if self.live else self.today or event.data.get("by") == by
-            # What a fork took whole was made by its parent's code, or by a person.
-            if body is None or not again or "from" in event.data:
+            # What a fork took whole was made by its parent's code, or by a person. A seam that
+            # had to be cut short would only hang again.
+            if body is None or not again or "from" in event.data or "cut_short" in event.data:
                 self.served_whole[address] = kind
                 return _served(event)
         if body is None:
             self._live(address, asked)
             self._stop(self._absent(address))
-        outcome = await self._enter(body)
+        outcome = await self._enter(address, body, bounded=kind == "seam" and event is None)
         try:
             stored = dict(outcome)
             if "error" in outcome:
@@ -160,11 +161,14 @@ class Journal:
             self._diverge(address, f"{name} gives another result", differences(recorded, stored))
         return _served(event)
 
-    async def _enter(self, body: Body) -> dict[str, Json]:
+    async def _enter(self, address: str, body: Body, *, bounded: bool) -> dict[str, Json]:
         try:
-            outcome = {"result": to_json(await body())}
+            work = self.live.bounded(address, body) if bounded and self.live else body()
+            outcome = {"result": to_json(await work)}
         except Paused:
             raise
+        except CutShort as halt:
+            outcome = {"error": error_of(halt), "cut_short": True}
         except Exception as error:
             outcome = {"error": error_of(error)}
         if self.stopped is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -22,6 +22,11 @@ from rna.errors import CallFailed, Halted
 
 _ONE_CALL = Cost(calls=1)
 _NOTHING = Cost()
+_GRACE_SECONDS = 1.0
+
+
+class CutShort(Halted):
+    """A seam was waiting on something of its own when the episode was halted."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Live:
     def __init__(self, writer: Writer, ledger: Ledger, decisions: dict[str, Decision]) -> None:
         self.writer, self.ledger, self.decisions = writer, ledger, decisions
         self.cancelled: Decision | None = None
-        self._interruptible: set[asyncio.Timeout] = set()
+        self._interruptible: dict[asyncio.Timeout, float] = {}  # each with its grace
         self._writing: set[asyncio.Event] = set()
 
     async def writes_finished(self) -> None:
@@ -71,9 +76,9 @@ class Live:
         """Refuse new calls and cut short those in flight, except writes, whose outcome matters."""
         if self.cancelled is None:
             self.cancelled = decision
-            for limit in self._interruptible:
+            for limit, grace in self._interruptible.items():
                 if not limit.expired():
-                    limit.reschedule(0)
+                    limit.reschedule(asyncio.get_running_loop().time() + grace)
 
     def halt(self, address: str) -> Halted | None:
         if self.cancelled is not None:
@@ -87,13 +92,29 @@ class Live:
             raise halt
         try:
             async with asyncio.timeout(self.ledger.seconds_left(address)) as limit:
-                self._interruptible.add(limit)
+                self._interruptible[limit] = 0
                 try:
                     yield
                 finally:
-                    self._interruptible.discard(limit)
+                    del self._interruptible[limit]
         except TimeoutError:
             raise self.halt(address) or _out_of_time() from None
+
+    async def bounded(self, address: str, body: Callable[[], Awaitable[object]]) -> object:
+        """Run a seam. After a halt its calls fail at once, and it has a moment to end by itself."""
+        left = 0 if self.cancelled else self.ledger.seconds_left(address)
+        limit = asyncio.timeout(None if left is None else max(0, left) + _GRACE_SECONDS)
+        try:
+            async with limit:
+                self._interruptible[limit] = _GRACE_SECONDS
+                return await body()
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            halt = self.halt(address) or _out_of_time()
+            raise CutShort(str(halt), code=halt.code) from None
+        finally:
+            del self._interruptible[limit]
 
     def lost(self, intent: Event) -> Event:
         """Close an intent whose driver died. It costs its reservation."""

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from rna import Policy, Principal, Store, ToolContext, tool
+from rna import Budget, Policy, Principal, Store, ToolContext, tool
 from rna.episodes.leases import Leases
 from rna.errors import BusyError, ChangedError, ConflictError, StoreError
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
@@ -301,6 +301,27 @@ async def test_a_caller_that_goes_away_cancels_but_a_write_in_flight_finishes(st
         await task
     result = store.get("e").result
     assert (result.status, result.actions[0].status) == ("cancelled", "succeeded")
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(2, "inconclusive"), (None, "cancelled")])
+def test_a_seam_that_hangs_by_itself_is_cut_short_and_replays(store, seconds, status):
+    entered = threading.Event()
+
+    class Hangs:
+        async def reason(self, request, context):
+            entered.set()
+            await asyncio.Event().wait()
+
+    tools, budget = [tool(lambda: "found", name="look")], Budget(seconds=seconds)
+    agent = scripted(store, [step("a", "look")], tools, reasoner=Hangs(), budget=budget)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(agent.run, "Well?", episode_id="hung")
+        assert entered.wait(30)
+        if status == "cancelled":
+            agent.cancel("hung")
+        result = running.result(30)
+    assert result.status == status
+    assert_replays_both_ways(agent, result)
 
 
 def test_cancelling_a_waiting_episode_closes_its_escalation_even_for_a_changed_agent(store):
