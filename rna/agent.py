@@ -22,6 +22,7 @@ from rna.episodes.deciding import UNSET
 from rna.episodes.divergence import Replay
 from rna.episodes.journal import Redact
 from rna.episodes.store import Store
+from rna.errors import InputError
 from rna.runtime import replaying
 from rna.runtime.announcing import Notify
 from rna.runtime.blueprint import Blueprint, Changes, fork
@@ -69,6 +70,8 @@ class Agent(Runnable[Input, Result]):
         redact: Redact | None = None,
         notify: Notify | None = None,
     ) -> None:
+        if not isinstance(tools, Iterable):
+            raise InputError("tools= takes a list: tools=[one_tool].")
         self.name = name
         self._owns_store = not isinstance(store, Store)
         self.store = store if isinstance(store, Store) else Store(store)
@@ -189,6 +192,8 @@ class Agent(Runnable[Input, Result]):
     async def acancel(
         self, episode_id: str, *, by: Principal | None = None, reason: str | None = None
     ) -> Result:
+        if not isinstance(by, Principal | None):
+            raise InputError("by= takes a Principal: Principal(id=...).")
         return await self._engine.cancel(episode_id, by.id if by else "the application", reason)
 
     def fork(self, episode_id: str, **changes: Unpack[Changes]) -> Result:

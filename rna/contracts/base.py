@@ -42,12 +42,21 @@ def problems_of(error: ValidationError) -> str:
     )
 
 
+_PLAINER = {
+    "Extra inputs are not permitted": "there is no such option",
+    "Input should be a valid frozenset": "give a set of names, such as {'orders:read'}",
+}
+
+
 def checked(model: type[Model], /, **fields: object) -> Model:
     """Build ``model`` from what a user gave, with one line for what is wrong."""
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        raise InputError(f"{problems_of(error)}.") from error
+        problems = problems_of(error)
+        for theirs, ours in _PLAINER.items():
+            problems = problems.replace(theirs, ours)
+        raise InputError(f"{problems}.") from error
 
 
 class Component(Frozen):

@@ -52,7 +52,10 @@ def _parse(location: str | os.PathLike[str] | None) -> sa.URL:
         raise InputError(f"A store is SQLite or PostgreSQL, not {url.get_backend_name()}.")
     if url.database in (None, "", ":memory:"):
         return sa.URL.create("sqlite")
-    return url.set(drivername="sqlite", database=str(Path(url.database).expanduser().resolve()))
+    path = Path(url.database).expanduser().resolve()
+    if os.path.isdir(path):
+        raise InputError(f"The store {path} is a folder. Name a file, such as {path}/episodes.db.")
+    return url.set(drivername="sqlite", database=str(path))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -11,12 +11,20 @@ from rna.episodes.chain import Chain, Sealed, Verification
 from rna.episodes.database import Database
 from rna.episodes.schema import episodes, events, heads, labels
 from rna.episodes.values import clean_text
-from rna.errors import IntegrityError, NotFoundError
+from rna.errors import InputError, IntegrityError, NotFoundError
+
+
+def stored_id(given: object, what: str, attribute: str) -> str:
+    """An id as the store would hold it."""
+    if not isinstance(given, str):
+        hint = f"Pass its .{attribute}" if hasattr(given, attribute) else "Pass it as text"
+        raise InputError(f"An {what} is named by its id, not by a {type(given).__name__}. {hint}.")
+    return index.plain(clean_text(given)) or ""
 
 
 def find_row(database: Database, episode_id: str) -> Any:
     """The episode's row. For a sub-agent's id it is the root's, whose record holds the child."""
-    wanted = index.plain(clean_text(episode_id))
+    wanted = stored_id(episode_id, "episode", "episode_id")
     query = sa.select(episodes, heads).join(heads, heads.c.episode == episodes.c.number)
     as_child = sa.select(labels.c.episode).where(labels.c.kind == "child", labels.c.value == wanted)
     with database.read() as connection:

@@ -104,7 +104,7 @@ class Store:
         return list(search.stalled(self._database, agent))
 
     def escalation(self, escalation_id: str) -> Escalation:
-        return self._inbox.get(escalation_id)
+        return self._inbox.get(reading.stored_id(escalation_id, "escalation", "id"))
 
     def escalations(
         self,
@@ -198,7 +198,9 @@ class Store:
 
     def _is_file(self, source: Location) -> bool:
         """An episode's id holds no slash and does not end in .json. It outranks a file's name."""
-        text = os.fspath(source)
+        if isinstance(source, os.PathLike):
+            source = os.fspath(source)
+        text = reading.stored_id(source, "episode", "episode_id")
         if "/" in text or "\\" in text or text.lower().endswith(".json"):
             return True
         if not os.path.isfile(text):

@@ -80,13 +80,20 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
         "reasoner": reasoner or default("rna.ExtractiveReasoner", "rna.ChatReasoner"),
         "evaluator": evaluator,
     }
-    for role, method in ROLES.items():
-        if not callable(getattr(seams[role], method, None)):
-            raise InputError(
-                f"The {role} is a {type(seams[role]).__name__}, which has no {method}() method. "
-                "To name a chat model, use model=."
-            )
+    for role, seam in seams.items():
+        _require_seam(role, seam)
     return seams
+
+
+def _require_seam(role: str, seam: object) -> None:
+    method = ROLES[role]
+    if isinstance(seam, type):
+        raise InputError(f"The {role} is the class {seam.__name__}. Pass {seam.__name__}().")
+    if not callable(getattr(seam, method, None)):
+        raise InputError(
+            f"The {role} is a {type(seam).__name__}, which has no {method}() method. "
+            "To name a chat model, use model=."
+        )
 
 
 def require_local_models() -> None:

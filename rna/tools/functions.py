@@ -58,10 +58,21 @@ def _hints(function: Callable[..., Any], name: str) -> dict[str, Any]:
         ) from error
 
 
+def _require_plain(function: Callable[..., Any], name: str, parameters: list[str]) -> None:
+    if name == "<lambda>":
+        raise InputError("A lambda has no name for a plan to call it by. Give it one: name=....")
+    if parameters[:1] == ["self"]:
+        raise InputError(f"{name} is a method with no object. Use tool(your_object.{name}).")
+    # Its body would never run, and a write would count as done.
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise InputError(f"The tool {name} yields, and a tool has one result. Return a list.")
+
+
 def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> FunctionTool:
     name = terms.get("name") or getattr(function, "__name__", type(function).__name__)
     hints = _hints(function, name)
     parameters = inspect.signature(function).parameters
+    _require_plain(function, name, list(parameters))
     contexts = [each for each in parameters if _is_context(hints.get(each))]
     fields: dict[str, Any] = {}
     for parameter in parameters.values():

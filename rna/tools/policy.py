@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -63,6 +64,11 @@ class Policy:
             name: [given] if callable(given) else list(given)
             for name, given in (rules or {}).items()
         }
+        for name, own in self._rules.items():
+            if any(not callable(rule) or inspect.iscoroutinefunction(rule) for rule in own):
+                raise InputError(
+                    f"A rule for {name} must be a plain function, not async: lambda call: 'allow'."
+                )
         self._untrusted_writes = frozenset(untrusted_writes)
         self._self_approval = self_approval
 
