@@ -43,11 +43,11 @@ def chunk(document: Document, count: Count, limit: int) -> list[Block]:
 
 def _pack(blocks: Sequence[Block], count: Count, room: int) -> Iterator[Block]:
     section = blocks[0].section
-    gap = "\n\n" if blocks[0].row is None else "\n"
+    # Rows too are parted by a blank line, or the first would be taken for the others' header.
     units = [
         (text, size, block.row)
         for block in blocks
-        for text, size in _cut(block.text + gap, count, room)
+        for text, size in _cut(block.text + "\n\n", count, room)
     ]
     for group in _groups([size for _, size, _ in units], room):
         first, last = units[group.start][2], units[group.stop - 1][2]

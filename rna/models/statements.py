@@ -18,6 +18,7 @@ _LONGEST = 600
 _OVERLAP = 120
 _RECORD_CHARS = 160
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\]]|[^\s,:{}\[\]"]+')
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _LITERALS = {"true": "yes", "false": "no", "null": "unknown"}
 
 
@@ -77,11 +78,17 @@ def is_json(text: str) -> bool:
 
 def _prose(text: str) -> Iterator[Statement]:
     header: list[str] = []
+    last = 0
     for start, end in _whole_rows(text):
+        if _BLANK_LINE.search(text, last, start):
+            header = []
+        last = end
         line = " ".join(text[start:end].split())
         cells = [cell.strip() for cell in line.removeprefix("|").removesuffix("|").split("|")]
         if len(cells) < 2:
             header = []
+        elif not header and sum(": " in cell for cell in cells) >= max(len(cells) - 1, 2):
+            line = _closed("; ".join(cells))  # It names its own columns.
         elif not header:
             header = cells
         elif 0 <= len(cells) - len(header) <= 1:

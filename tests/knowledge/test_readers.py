@@ -5,10 +5,13 @@ import zipfile
 from pathlib import PurePath
 
 import docx
+import openpyxl
 import pytest
 
 from rna.knowledge.chunking import chunk
+from rna.knowledge.documents import UnreadableError
 from rna.knowledge.readers import formats
+from rna.models.statements import statements
 from tests.knowledge.support import pdf, saved, workbook, write
 
 PRICES = 'Plan,Price,Note\nBasic,7,"Café, tea"\nPro,20.5,Zoë\'s pick\n'
@@ -56,8 +59,8 @@ def test_html_keeps_what_a_visitor_reads():
         ("Fees", "- Cards"),
         ("Fees > Abroad", "Zone: EU | Kind: Card | Fee: 1"),
         ("Fees > Abroad", "Zone: EU | Kind: Wire | Fee: 2"),
-        ("Fees > Abroad", "Opens | Monday"),
-        ("Fees > Abroad", "Closes | Friday"),
+        ("Fees > Abroad", "Opens: Monday"),
+        ("Fees > Abroad", "Closes: Friday"),
     ]
 
 
@@ -90,7 +93,7 @@ def test_a_workbook_names_sheet_and_rows_and_shows_numbers_as_typed():
     [document] = read("a.xlsx", workbook(Prices=[*rows, [], ["Max", 0.1 + 0.2, None]], Blank=[]))
     [piece] = chunk(document, words, 100)
     assert piece.section == "sheet Prices > Price list > rows 5-7"
-    assert piece.text == "Plan: Pro | Seats: 7 | From: 2024-01-02\nPlan: Max | Seats: 0.3\n"
+    assert piece.text == "Plan: Pro | Seats: 7 | From: 2024-01-02\n\nPlan: Max | Seats: 0.3\n\n"
 
 
 def test_a_pdf_names_pages_and_reports_those_that_are_scans():
@@ -140,7 +143,7 @@ def test_a_header_of_two_rows_is_told_from_a_first_row_of_words(table, row):
 
 
 def test_a_table_with_no_header_keeps_its_first_row():
-    assert [text for _, text in blocks("a.csv", "Basic,7\nPro,20\n")] == ["Basic | 7", "Pro | 20"]
+    assert [text for _, text in blocks("a.csv", "Basic,7\nPro,20\n")] == ["Basic: 7", "Pro: 20"]
 
 
 @pytest.mark.parametrize(
@@ -223,3 +226,103 @@ def test_each_bad_file_is_named_with_its_cause_and_the_rest_go_on(knowledge, doc
     } == dict.fromkeys(bad, True)
     assert (report.added, report.failed, report.skipped) == (1, len(bad), ("docs/tool.exe",))
     assert knowledge.add(docs).problems == report.problems
+
+
+def texts(name, content):
+    return [text for _, text in blocks(name, content)]
+
+
+def word_table(rows, bold=False):
+    file = docx.Document()
+    table = file.add_table(len(rows), len(rows[0]))
+    for number, (row, values) in enumerate(zip(table.rows, rows, strict=True)):
+        for cell, value in zip(row.cells, values, strict=True):
+            cell.paragraphs[0].add_run(value).bold = bold and not number
+    return file
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ("Fault,Hours\nGas,1\nTap,8", ["Fault: Gas; Hours: 1.", "Fault: Tap; Hours: 8."]),
+        ("Gas,1,red\nTap,8,blue", ["Gas | 1 | red", "Tap | 8 | blue"]),
+        ("room\ngym\npool", ["room: gym", "room: pool"]),
+    ],
+)
+def test_a_row_reaches_the_models_with_nothing_of_another_row(table, said):
+    [piece] = chunk(read("a.csv", table)[0], words, 100)
+    assert [statement.text for statement in statements(piece.text)] == said
+
+
+def test_the_first_row_of_a_form_does_not_label_the_others():
+    rows = [("Manager", "Dana Fox"), ("Billing", "Li Wen"), ("Staff", "40")]
+    page = "<table>" + "".join(f"<tr><td>{label}<td>{value}" for label, value in rows)
+    markdown = "| | |\n|-|-|\n" + "".join(f"|{label}|{value}|\n" for label, value in rows)
+    files = {
+        "a.docx": saved(word_table(rows).save),
+        "a.xlsx": workbook(A=rows),
+        "a.html": page,
+        "a.md": markdown,
+    }
+    form = ["Manager: Dana Fox", "Billing: Li Wen", "Staff: 40"]
+    assert {name: texts(name, file) for name, file in files.items()} == dict.fromkeys(files, form)
+    marked = word_table([("Role", "Name"), rows[0]], bold=True)
+    assert texts("a.docx", saved(marked.save)) == ["Role: Manager | Name: Dana Fox"]
+
+
+def test_merged_cells_hold_for_each_row_and_a_title_for_none():
+    book = openpyxl.Workbook()
+    for row in [[], ["Zone", "Item", "Fee"], ["North", "Tea", 3], [None, "Milk", 4]]:
+        book.active.append([None, *row] if row else [])
+    book.active.merge_cells("B3:B4")
+    assert texts("a.xlsx", saved(book.save))[1] == "Zone: North | Item: Milk | Fee: 4"
+    file = word_table([("Prices", "", ""), ("Plan", "Seats", "Fee"), ("Pro", "5", "20")])
+    file.tables[0].cell(0, 0).merge(file.tables[0].cell(0, 2))
+    assert blocks("a.docx", saved(file.save)) == [("Prices", "Plan: Pro | Seats: 5 | Fee: 20")]
+
+
+@pytest.mark.parametrize(
+    ("rest", "last"),
+    [
+        ("Post\nCarrier,Days,Cost\nDHL,2,9", ("Post", "Carrier: DHL | Days: 2 | Cost: 9")),
+        ("Carrier,Cost\nDHL,9", (None, "Carrier: DHL | Cost: 9")),
+        ("Trial,1,Free\nMax,9,50", (None, "Plan: Max | Seats: 9 | Fee: 50")),
+        ("Trial,n/a,n/a\nMax,9,50", (None, "Plan: Max | Seats: 9 | Fee: 50")),
+    ],
+)
+def test_a_second_table_on_a_sheet_has_its_own_header(rest, last):
+    assert blocks("a.csv", f"Plan,Seats,Fee\nPro,5,20\n\n{rest}")[-1] == last
+
+
+def test_a_quote_that_is_never_closed_is_named():
+    with pytest.raises(UnreadableError, match="row 2 opens a quote"):
+        read("a.csv", 'Item,Size\nPipe,"12 inch\nValve,3 inch\n')
+
+
+def test_struck_out_text_is_left_out_and_a_power_is_not_more_digits():
+    file = docx.Document()
+    line = file.add_paragraph("Pay ")
+    line.add_run("$9").font.strike = True
+    line.add_run("$15 for 10").font.strike = False
+    line.add_run("6").font.superscript = True
+    line.add_run(" (draft)").font.hidden = True
+    assert texts("a.docx", saved(file.save)) == ["Pay $15 for 10^6"]
+    assert texts("a.html", "Pay <del>$9</del> $15 for 10<sup>6</sup>") == ["Pay $15 for 10^6"]
+    assert texts("a.md", "<!-- x --> Pay ~~$9~~ $15, `~~a~~`") == ["Pay $15, `~~a~~`"]
+
+
+def test_html_keeps_folded_questions_step_numbers_terms_and_whole_figures():
+    page = """<h2><button>How do<br>I pay?</button></h2><button>Print</button>
+    <ol start=3><li>Log in<li><p>Pay</ol><dl><dt>Bikes<dd>Free</dl>
+    <table><tr><th>Fee<th>VAT<tr><td><b>1</b>,200<span>.50</span><td><img alt=Yes></table>"""
+    said = ["3. Log in", "4. Pay", "Bikes: Free", "Fee: 1,200.50 | VAT: Yes"]
+    assert blocks("a.html", page) == [("How do I pay?", text) for text in said]
+    table = "<table><tr><th>Plan<th>Fee<tr><td>Pro<td>20</table>"
+    assert texts("a.md", table) == ["Plan: Pro | Fee: 20"]
+
+
+def test_a_pdf_joins_what_the_end_of_a_line_cut():
+    page = r"The pre-\nmium of part-\ntime staff is due within\n14 days. Part-time is 20 hours."
+    assert texts("a.pdf", pdf(page)) == [
+        "The premium of part-time staff is due within 14 days. Part-time is 20 hours."
+    ]

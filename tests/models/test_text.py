@@ -21,6 +21,8 @@ from rna.models.text import words
             "Plan | Price\n--|--\nTeam Inc. A | $40",
             ["Plan | Price", "Plan: Team Inc. A; Price: $40."],
         ),
+        ("Plan: A | Fee: 1\nPlan: B | Fee: 2", ["Plan: A; Fee: 1.", "Plan: B; Fee: 2."]),
+        ("A | B\n1 | 2\n\nC | D\n3 | 4", ["A | B", "A: 1; B: 2.", "C | D", "C: 3; D: 4."]),
         ('{"giftWrap": false, "items": [{"sku": 7}]}', ["gift wrap: no.", "items sku: 7."]),
     ],
 )

@@ -6,12 +6,16 @@ import re
 from typing import TYPE_CHECKING
 
 from rna.knowledge.documents import Document
-from rna.knowledge.readers.outline import Outline
+from rna.knowledge.readers.outline import Outline, raised
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
-_UNSEEN = "script, style, noscript, template, svg, iframe, nav, select, button, [hidden]"
+# A button that unfolds a panel is that panel's title, often the question of a FAQ.
+_UNSEEN = (
+    "script, style, noscript, template, svg, iframe, nav, select, [hidden], del, s, strike, "
+    "button:not([aria-expanded], [aria-controls], :is(h1, h2, h3, h4, h5, h6, dt) *)"
+)
 _BLOCK_TAGS = """
 address article aside blockquote caption dd details div dl dt fieldset figcaption figure footer
 form header hr li main ol p section summary table td th tr ul
@@ -29,6 +33,13 @@ def declared_encoding(data: bytes) -> str | None:
 
 
 def read_html(text: str) -> Document:
+    outline = Outline()
+    title = add_html(text, outline)
+    return Document("", outline.blocks(), title=outline.title or title)
+
+
+def add_html(text: str, outline: Outline) -> str | None:
+    """Adds a page, or part of one, to ``outline``. Returns the title in its head."""
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(text)
@@ -36,18 +47,23 @@ def read_html(text: str) -> Document:
     title = " ".join(named.text().split()) if named else None
     for node in reversed(page.css(_UNSEEN)):
         node.remove()
-    outline = Outline()
+    for node in reversed(page.css("sup")):
+        node.replace_with(raised(node.text()))
+    for node in page.css("td img[alt]"):  # Ticks and crosses.
+        node.replace_with(f" {node.attributes['alt'] or ''} ")
     if page.body is not None:
         _walk(page.body, outline)
-    return Document("", outline.blocks(), title=outline.title or title)
+    return title
 
 
 def _walk(body: LexborNode, outline: Outline) -> None:
     run: list[str] = []
+    mark = "-"
+    marks = _marks(body)
 
     def end_paragraph() -> None:
         text = "\n".join(" ".join(line.split()) for line in "".join(run).split("\n"))
-        if text.strip() != "-":  # A list item's mark waits for a paragraph inside the item.
+        if text.strip() != mark:  # A list item's mark waits for a paragraph inside the item.
             outline.paragraph(text)
             run.clear()
 
@@ -65,19 +81,53 @@ def _walk(body: LexborNode, outline: Outline) -> None:
         elif tag == "br":
             run.append("\n")
         elif tag in _HEADINGS:
-            outline.heading(_HEADINGS[tag], node.text().replace("¶", ""))
+            outline.heading(_HEADINGS[tag], _inline(node).replace("¶", ""))
         elif tag == "pre":
             outline.paragraph(node.text())
+        elif tag == "dt" and node.mem_id in marks:
+            continue
         elif tag == "table" and _holds_data(node):
             for caption in node.css("caption"):
                 outline.paragraph(caption.text())
             outline.table(_rows(node), has_header=_has_header(node))
         else:
-            if tag == "li":
-                run[:] = ["- "]
+            if tag in ("li", "dd"):
+                mark = marks.get(node.mem_id, "-")
+                run[:] = [f"{mark} "]
             if tag in _BLOCKS:
                 pending.append(None)
             pending += reversed(list(node.iter(include_text=True)))
+
+
+def _marks(body: LexborNode) -> dict[int, str]:
+    """What stands before a numbered item or a definition. A term moves to its definitions."""
+    marks = {}
+    for ordered in body.css("ol"):
+        start = (ordered.attributes.get("start") or "")[:6]
+        items = (child for child in ordered.iter() if child.tag == "li")
+        for number, item in enumerate(items, int(start) if start.isdecimal() else 1):
+            marks[item.mem_id] = f"{number}."
+    for term in body.css("dt"):
+        label, after = " ".join(_inline(term).split()).rstrip(":"), term.next
+        while label and after is not None and after.tag in ("dd", "-text", "-comment"):
+            if after.tag == "dd" and after.text().strip():
+                marks[term.mem_id] = marks[after.mem_id] = label + ":" * (label[-1] != "?")
+            after = after.next
+    return marks
+
+
+def _inline(parent: LexborNode) -> str:
+    """Its text, with a space at each break and none where only the type changes."""
+    parts: list[str] = []
+    pending: list[LexborNode | None] = [parent]
+    while pending:
+        node = pending.pop()
+        if node is None or node.tag == "-text":
+            parts.append(" " if node is None else node.text_content or "")
+            continue
+        edge = [None] if node.tag in _BLOCKS or node.tag in _HEADINGS or node.tag == "br" else []
+        pending += reversed([*edge, *node.iter(include_text=True), *edge])
+    return "".join(parts)
 
 
 def _holds_data(table: LexborNode) -> bool:
@@ -106,7 +156,7 @@ def _rows(table: LexborNode) -> list[list[str]]:
                 left += 1
             width = _span(cell, "colspan") if len(cells) > 1 else 1
             for row in grid[top : top + _span(cell, "rowspan")]:
-                row.update(dict.fromkeys(range(left, left + width), cell.text(separator=" ")))
+                row.update(dict.fromkeys(range(left, left + width), _inline(cell)))
     return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in grid]
 
 

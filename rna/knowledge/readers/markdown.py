@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, UnreadableError
 from rna.knowledge.filters import instant
+from rna.knowledge.readers.html import add_html
 from rna.knowledge.readers.outline import Outline
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_WITHDRAWN = re.compile(
+    r"(`+|~{3,})(?s:.{1,2000}?)\1|<!--(?s:.{0,20000}?)--> ?|~~(?=\S)[^~]{1,2000}(?<=\S)~~ ?"
+)
 _DATE_KEYS = ("timestamp", "updated", "date")
 
 
@@ -42,9 +46,14 @@ def read_markdown(text: str) -> Document:
         if token.type == "heading_open":
             outline.heading(int(token.tag[1:]), _words(tokens[start + 1]))
         elif token.type == "table_open":
-            outline.table(_rows(tokens[start:end]), has_header=True)
-        elif token.map and token.type != "hr" and not token.content.startswith("<!--"):
-            outline.paragraph("\n".join(lines[token.map[0] : token.map[1]]))
+            rows = _rows(tokens[start:end])
+            outline.table(rows, has_header=any(rows[0]) and len(rows) > 1)
+        elif token.type == "html_block" and re.search(r"</table>", token.content, re.IGNORECASE):
+            add_html(token.content, outline)
+        elif token.map and token.type != "hr":
+            written = "\n".join(lines[token.map[0] : token.map[1]])
+            is_code = token.type in ("fence", "code_block")
+            outline.paragraph(written if is_code else _in_force(written))
     return described(outline.blocks(), fields, outline.title)
 
 
@@ -77,6 +86,11 @@ def _front_matter(text: str) -> tuple[dict[str, Json], str]:
     return (fields, text[found.end() :]) if isinstance(fields, dict) else ({}, text)
 
 
+def _in_force(text: str) -> str:
+    """Without comments and struck-out words, except in code."""
+    return _WITHDRAWN.sub(lambda found: found[0] if found[1] else "", text)
+
+
 def _rows(tokens: Sequence[Token]) -> list[list[str]]:
     rows: list[list[str]] = []
     for token in tokens:
@@ -89,6 +103,5 @@ def _rows(tokens: Sequence[Token]) -> list[list[str]]:
 
 def _words(inline: Token) -> str:
     parts = inline.children or []
-    return "".join(
-        " " if part.type in ("html_inline", "softbreak") else part.content for part in parts
-    )
+    breaks = ("html_inline", "softbreak")
+    return _in_force("".join(" " if part.type in breaks else part.content for part in parts))

@@ -10,6 +10,11 @@ from rna.knowledge.readers.tables import table_blocks
 _LONGEST_HEADING = 200
 
 
+def raised(text: str) -> str:
+    """A superscript, kept apart from the number before it: 10^6 is not 106."""
+    return f"^{text}" if text.lstrip("-−+")[:1].isdigit() else text
+
+
 class Outline:
     def __init__(self) -> None:
         self._blocks: list[Block] = []

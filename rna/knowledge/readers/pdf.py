@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING
 
 from rna.knowledge.documents import Block, Document, Picture, UnreadableError, trail
 from rna.knowledge.readers.markdown import paragraphs
+from rna.models.text import LIST_MARK, STOP_WORDS
 
 if TYPE_CHECKING:
     from pypdf import PageObject, PdfReader
 
 _FEWEST_CHARACTERS = 20  # A scan may carry a stamped page number.
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
+_BROKEN = re.compile(r"\b([^\W\d_]{2,})[-\xad] ?\n((?!(?:and|or)\b)[a-z]{2,})")
+_LINE_END = re.compile(r"(?<= )([a-z]+) ?\n(?=\S)")
 
 # pypdf logs every oddity that it recovers from; with no handler these would reach stderr.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -31,21 +34,40 @@ def read_pdf(data: bytes, *, keep_pictures: bool) -> Document:
     blocks: list[Block] = []
     pictures = []
     chapter = None
-    for index, page in enumerate(file.pages):
+    texts = [
+        _LIGATURE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), page.extract_text())
+        for page in file.pages
+    ]
+    known = set(re.findall(r"[\w-]+", _BROKEN.sub(" ", "\n".join(texts)).lower()))
+    for index, (page, text) in enumerate(zip(file.pages, texts, strict=True)):
         # Where several chapters start on a page, no one of them names all its text.
         starting = bookmarks.get(index, [])
         named = chapter if not starting else starting[0] if len(starting) == 1 else None
         chapter = starting[-1] if starting else chapter
         section = trail([named, f"page {index + 1}"])
-        text = _LIGATURE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), page.extract_text())
         if len(text.strip()) < _FEWEST_CHARACTERS and len(page.images):
             scan = _alone(page) if keep_pictures else b""
             pictures.append(Picture(scan, "application/pdf", f"page {index + 1}"))
         else:
-            blocks += paragraphs(text, section)
+            blocks += paragraphs(_unwrapped(text, known), section)
     title = file.metadata.title if file.metadata else None
     title = title.strip() if isinstance(title, str) and title.lower() != "untitled" else None
     return Document("", tuple(blocks), title=title, pictures=tuple(pictures))
+
+
+def _unwrapped(text: str, known: set[str]) -> str:
+    """Joins the words and the clauses that a line's end cut. ``known`` has the uncut words."""
+
+    def word(cut: re.Match[str]) -> str:
+        head, tail = cut[1].lower(), cut[2]
+        compound = f"{head}-{tail}" in known or (head + tail not in known and {head, tail} <= known)
+        return f"{cut[1]}{'-' * compound}{tail}"
+
+    def clause(end: re.Match[str]) -> str:
+        goes_on = end[1] in STOP_WORDS and not LIST_MARK.match(end.string, end.end())
+        return f"{end[1]} " if goes_on else end[0]
+
+    return _LINE_END.sub(clause, _BROKEN.sub(word, text))
 
 
 def _bookmarks(file: PdfReader) -> dict[int, list[str]]:

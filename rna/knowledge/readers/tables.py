@@ -19,11 +19,13 @@ _SEPARATORS = ",;\t|"
 _LOOK_AHEAD = 30
 _LONGEST_CAPTION = 120
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*%?\)?")
+_TYPED = re.compile(r"[\d@]|^(?:yes|no|true|false)$", re.IGNORECASE)
+_END = "\ue000end"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def read_delimited(text: str) -> Document:
-    return Document("", tuple(table_blocks(delimited_rows(text))))
+    return Document("", tuple(table_blocks(delimited_rows(text), may_be_form=False)))
 
 
 def read_workbook(data: bytes) -> Document:
@@ -37,10 +39,20 @@ def read_workbook(data: bytes) -> Document:
     for sheet in workbook.sheets_metadata:
         if sheet.visible == calamine.SheetVisibleEnum.Visible:
             cells = workbook.get_sheet_by_name(sheet.name)
-            top = cells.start[0] if cells.start else 0
-            rows = ([_cell(value) for value in row] for row in cells.to_python())
+            top, left = cells.start or (0, 0)
+            rows = [[_cell(value) for value in row] for row in cells.to_python()]
+            for (first, column), (last, _) in cells.merged_cell_ranges or ():
+                _fill_down(rows, range(first - top, last - top + 1), column - left)
             blocks += table_blocks(enumerate(rows, top + 1), f"sheet {sheet.name}")
     return Document("", tuple(blocks))
+
+
+def _fill_down(rows: list[list[str]], span: range, column: int) -> None:
+    """A cell merged over several rows is stored in the first, and is true of them all."""
+    if 0 <= span.start < len(rows) and 0 <= column < len(rows[span.start]):
+        for row in rows[span.start + 1 : span.stop]:
+            if any(row):
+                row[column] = rows[span.start][column]
 
 
 def delimited_rows(text: str) -> Iterator[Row]:
@@ -50,9 +62,14 @@ def delimited_rows(text: str) -> Iterator[Row]:
     else:
         sample = text[:100_000]
         separator = max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
-    reader = _reader(text, separator)
+    # A quote that is never closed swallows the rest of the file, this last line with it.
+    reader = _reader(f"{text}\n{_END}", separator)
     try:
-        yield from enumerate(reader, 1)
+        for number, row in enumerate(reader, 1):
+            if not (row and row[-1].endswith(_END)):
+                yield number, row
+            elif row != [_END]:
+                raise UnreadableError(f"row {number} opens a quote that is never closed. Mend it.")
     except csv.Error as error:
         raise UnreadableError(
             f"it is not a valid table ({error}). Look for a quote that is never closed."
@@ -60,10 +77,59 @@ def delimited_rows(text: str) -> Iterator[Row]:
 
 
 def table_blocks(
-    rows: Iterable[Row], section: str | None = None, *, has_header: bool | None = None
+    rows: Iterable[Row],
+    section: str | None = None,
+    *,
+    has_header: bool | None = None,
+    may_be_form: bool = True,
 ) -> list[Block]:
-    """A block for each row that has any text. Titles above the header join the section."""
+    """A block for each row that has any text. Titles above the header join the section.
+
+    A form has no header: each of its rows is a label and a value.
+    """
+    tidy = ((number, [" ".join(cell.split()) for cell in row]) for number, row in rows)
+    filled = [(number, row) for number, row in tidy if any(row)]
+    starts = [0] if has_header else [0, *_later_tables(filled)]
+    return [
+        block
+        for start, end in itertools.pairwise([*starts, len(filled)])
+        for block in _blocks(filled[start:end], section, has_header, may_be_form)
+    ]
+
+
+def _later_tables(rows: Sequence[Row]) -> Iterator[int]:
+    """Where, after a blank row, other names stand right over amounts, perhaps under a title."""
+    top = [row for _, row in rows[:_LOOK_AHEAD]]
+    has_amounts = False
+    for index, (number, row) in enumerate(rows):
+        start = index + (len(_filled(row)) == 1)
+        if has_amounts and number > rows[index - 1][0] + 1 and start + 1 < len(rows):
+            (at, names), (under, values) = rows[start : start + 2]
+            is_new = names not in top[:index]
+            if under == at + 1 and is_new and _heads(names, values, rows[index - 1][1]):
+                yield index
+        has_amounts = has_amounts or not _names_columns(row)
+
+
+def _heads(row: Sequence[str], below: Sequence[str], earlier: Sequence[str]) -> bool:
+    """In the same columns as before, one word over an amount is a value, such as "Free"."""
+    columns = itertools.zip_longest(row, below, fillvalue="")
+    names = [name for name, value in columns if _NUMBER.fullmatch(value)]
+    words = {name for name in names if any(map(str.isalnum, name))}
+    reshaped = _filled(row) == _filled(below) != _filled(earlier)
+    return _names_columns(row) and len(words) == len(names) >= (1 if reshaped else 2)
+
+
+def _filled(row: Sequence[str]) -> list[int]:
+    return [column for column, cell in enumerate(row) if cell]
+
+
+def _blocks(
+    rows: Sequence[Row], section: str | None, has_header: bool | None, may_be_form: bool
+) -> list[Block]:
     above, header, body = _split(rows, has_header)
+    if has_header is None and may_be_form and _is_form(header, [row for _, row in body]):
+        above, header, body = [], [], rows
     caption = " ".join(cell for _, row in above for cell in row if cell)
     blocks = []
     if len(caption) > _LONGEST_CAPTION:
@@ -71,18 +137,37 @@ def table_blocks(
         caption = ""
     where = trail([section, caption])
     for number, row in body:
-        if list(row) != header:
+        if not header:
+            cells = [cell for cell in row if cell]
+            pair = len(cells) == 2
+            text = f"{cells[0].rstrip(':')}: {cells[1]}" if pair else " | ".join(cells)
+            blocks.append(Block(text, where, number))
+        elif list(row) != header:
             blocks.append(Block(row_text(itertools.zip_longest(header, row)), where, number))
     return blocks
 
 
+def _is_form(header: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether two short columns show no sign that their first row names them.
+
+    Reading a header as a row loses little. The reverse puts a false label on every value.
+    """
+    named = _filled(header)
+    if len(named) != 2 or len(body) > _LOOK_AHEAD or any(_filled(row)[2:] for row in body):
+        return False
+    columns = ([row[n] for row in body if row[n : n + 1] and row[n]] for n in named)
+    return not any(
+        all(map(_TYPED.search, values))
+        and (_YEAR.search(header[n]) or not _TYPED.search(header[n]))
+        for n, values in zip(named, columns, strict=True)
+    )
+
+
 def _split(
-    rows: Iterable[Row], has_header: bool | None
-) -> tuple[list[Row], list[str], Iterator[Row]]:
+    rows: Sequence[Row], has_header: bool | None
+) -> tuple[Sequence[Row], list[str], Sequence[Row]]:
     """The rows above the header, the header (empty if there is none), and the rows below."""
-    tidy = ((number, [" ".join(cell.split()) for cell in row]) for number, row in rows)
-    filled: Iterator[Row] = ((number, row) for number, row in tidy if any(row))
-    first = list(itertools.islice(filled, _LOOK_AHEAD))
+    first = rows[:_LOOK_AHEAD]
     cells = [row for _, row in first]
     top = 0 if has_header else _first_full_row(cells)
     if (
@@ -90,14 +175,14 @@ def _split(
         or has_header is False
         or not (has_header or _names_columns(cells[top]))
     ):
-        return [], [], itertools.chain(first, filled)
+        return [], [], rows
     header, end = list(cells[top]), top + 1
     if top and first[top - 1][0] == first[top][0] - 1 and _groups_repeats(cells[top - 1], header):
         top -= 1
         header = _stacked(cells[top], header)
     if end + 1 < len(cells) and _continues_header(header, cells[end], cells[end + 1]):
         header, end = _stacked(header, cells[end]), end + 1
-    return first[:top], header, itertools.chain(first[end:], filled)
+    return first[:top], header, rows[end:]
 
 
 def _first_full_row(rows: Sequence[Sequence[str]]) -> int:

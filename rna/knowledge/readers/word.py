@@ -5,18 +5,21 @@ from __future__ import annotations
 import functools
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rna.knowledge.documents import Document
-from rna.knowledge.readers.outline import Outline
+from rna.knowledge.readers.outline import Outline, raised
 
 # Runs inside tracked insertions, links and fields count; deleted text is in `w:delText`.
 # A text box is stored twice, the second time as a fallback for older readers.
+_ON = "[not(@w:val = '0' or @w:val = 'false' or @w:val = 'off')]"
 _TEXT = (
     "(.//w:t | .//w:r/w:tab | .//w:br | .//w:noBreakHyphen)"
-    "[not(ancestor::*[local-name() = 'Fallback'])]"
+    "[not(ancestor::*[local-name() = 'Fallback'] or ancestor::w:moveFrom)]"
+    f"[not(../w:rPr/*[self::w:strike or self::w:dstrike or self::w:vanish]{_ON})]"
 )
+_RAISED = ".//w:r[w:rPr/w:vertAlign/@w:val = 'superscript']/w:t"
 _SYMBOLS = {"tab": "\t", "br": "\n", "noBreakHyphen": "-"}
 
 
@@ -32,7 +35,8 @@ def read_word(data: bytes) -> Document:
     for element in _content(file.element.body):
         if _tag(element) == "tbl":
             rows = Table(element, file).rows
-            outline.table([[_cell(cell) for cell in row.cells] for row in rows])
+            grid = [[""] * row.grid_cols_before + _row(row.cells) for row in rows]
+            outline.table(grid, has_header=_marks_header(element, grid) or None)
             continue
         text, names = _text(element), style_names(element.style)
         levels = [int(found[1]) for name in names if (found := re.fullmatch(r"heading (\d)", name))]
@@ -65,12 +69,33 @@ def _ancestry(style: Any) -> Iterator[str]:
         style = getattr(style, "base_style", None)
 
 
+def _marks_header(table: Any, grid: list[list[str]]) -> bool:
+    """Whether the first row repeats on each page, or is bold where the last is not."""
+    if len(grid) < 2 or sum(map(bool, grid[0])) < 2:
+        return False
+    plain = f".//w:r[w:t][not(w:rPr/w:b{_ON})]"
+    first, last = table.tr_lst[0], table.tr_lst[-1]
+    repeats = first.xpath(f"./w:trPr/w:tblHeader{_ON}")
+    two = len(grid[0]) == 2  # Wider tables are read for titles and headers of two rows.
+    return two and bool(repeats or (not first.xpath(plain) and last.xpath(plain)))
+
+
+def _row(cells: Sequence[Any]) -> list[str]:
+    """A merged cell is repeated in each of its columns, unless it is a title across them all."""
+    alone = all(cell._tc is cells[0]._tc for cell in cells)
+    return [_cell(cell) for cell in (cells[:1] if alone else cells)]
+
+
 def _cell(cell: Any) -> str:
     return " ".join(map(_text, cell._tc.xpath(".//w:p")))
 
 
 def _text(paragraph: Any) -> str:
-    return "".join(_SYMBOLS.get(_tag(node)) or node.text or "" for node in paragraph.xpath(_TEXT))
+    high = paragraph.xpath(_RAISED)
+    return "".join(
+        _SYMBOLS.get(_tag(node)) or (raised if node in high else str)(node.text or "")
+        for node in paragraph.xpath(_TEXT)
+    )
 
 
 def _tag(element: Any) -> str:
