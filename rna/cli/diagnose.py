@@ -10,7 +10,7 @@ import typer
 
 from rna.cli import asking, options
 from rna.cli.output import JsonFlag, emit, home, one_line, progress, say, table
-from rna.errors import ErasedError, InputError, NotFoundError
+from rna.errors import CallFailed, ErasedError, InputError, NotFoundError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -101,7 +101,7 @@ def _over_run(name: str, questions: str | None, one: Diagnose, as_json: bool) ->
                 raise NotFoundError(f"it has changed in {file} since the run.")
             found[row.id] = one(row.episode_id or "", cases[row.key].answers)
             progress(f"Diagnosed {number} of {len(wrong)}")
-        except (NotFoundError, ErasedError) as error:
+        except (NotFoundError, ErasedError, CallFailed) as error:
             progress(f"Left out question {one_line(row.id, 40)}: {error}")
     counts = Counter(each.stage or "unknown" for each in found.values())
     counts += Counter({"unknown": len(wrong) - len(found)})

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
-from rna.errors import InputError, MissingExtraError
+from rna.errors import CallFailed, InputError, MissingExtraError
 from rna.evals import recorded
 from rna.evals.diagnosis import Diagnosis, Stage
 from rna.evals.experiments import Experiments, Outcome
@@ -84,6 +84,7 @@ async def adiagnose(
     )
     if wanted and evidence.passed is None and "memory" not in inquiry.blamed:
         stage, fix = None, "It is the corpus or retrieval. Give the index to tell which."
+        fix = f"{evidence.proof} Mend that, and diagnose again." if search else fix
     else:
         stage = next((each for each in _ORDER if each in inquiry.blamed), None)
         fix = inquiry.blamed[stage] if stage else "No fault shows. Give the expected answer."
@@ -116,7 +117,10 @@ async def _discover(
     if search is None:
         return None
     seen = {item.text for item in result.evidence}
-    deeper = await search.find(episode.question, _DEEPER, episode.principal)
+    try:
+        deeper = await search.find(episode.question, _DEEPER, episode.principal)
+    except CallFailed:
+        return None
     unseen = [passage for passage in deeper if passage.text not in seen]
     return other(await experiments.with_passages(unseen)) if unseen and not result.answer else None
 

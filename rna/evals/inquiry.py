@@ -10,6 +10,7 @@ from rna.contracts.claims import Side
 from rna.contracts.evidence import Evidence, Passage, Recollection
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
+from rna.errors import CallFailed
 from rna.evals import recorded
 from rna.evals.diagnosis import Check, CheckName, Stage
 from rna.evals.experiments import Experiments, Outcome
@@ -45,7 +46,17 @@ class Inquiry:
     async def evidence(self) -> Check:
         if not self.expected:
             return Check(name="evidence", proof="There is no expected answer to look for.")
-        nearest = await self._find(f"{self.episode.question} {self.expected[0]}", _NEAREST)
+        try:
+            return await self._follow_the_answer(self.expected[0])
+        except CallFailed as failure:
+            proof = f"It could not be looked for: {failure}."
+            if self.result.status != "failed" or self.result.evidence:
+                return Check(name="evidence", proof=proof)
+            self.blamed["retrieval"] = f"Nothing was retrieved: {self.result.reason}."
+            return Check(name="evidence", passed=False, proof=proof)
+
+    async def _follow_the_answer(self, expected: str) -> Check:
+        nearest = await self._find(f"{self.episode.question} {expected}", _NEAREST)
         seen = self.sighting = await self._locator.furthest(
             {"prompt": self._prompt, "evidence": self.result.evidence, "corpus": nearest}
         )

@@ -51,6 +51,13 @@ def test_with_no_index_corpus_and_retrieval_are_not_told_apart(store):
     assert (found.stage, "Give the index" in found.fix) == (None, True)
 
 
+def test_a_search_that_is_down_is_blamed_only_if_it_failed_the_episode(store):
+    found = diagnosed(agent_on(store), question="Does leave explode?")
+    assert (found.stage, "the index is down" in found.fix) == ("retrieval", True)
+    found = diagnosed(agent_on(store), "they explode")
+    assert (found.stage, "the index is down" in found.fix) == (None, True)
+
+
 LONG = {"leave": "Staff read this first. " * 200 + DOCUMENTS["leave"]}
 
 
