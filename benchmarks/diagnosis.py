@@ -17,14 +17,14 @@ from verifying_data import corpus, half, rows
 from rna import Knowledge, Store
 
 
-def planted(data, work, part, each, store):
-    documents, path = corpus(data), work / f"planted-{part}.jsonl"
+def planted(data, work, part, each, seed, store):
+    documents, path = corpus(data), work / f"planted-{part}-{seed}.jsonl"
     questions = [
         row
         for row in rows(data / "questions.jsonl")
         if row["answers"] and half(documents[row["relevant"][0]]["title"]) == part
     ]
-    random.Random(0).shuffle(questions)
+    random.Random(seed).shuffle(questions)
     path.touch()
     done = rows(path)
     for n in range(done[-1]["n"] + 1 if done else 0, 3 * len(questions)):
@@ -47,6 +47,7 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--part", choices=("fit", "report"), default="report")
     parser.add_argument("--each", type=int, default=20, help="episodes for each fault")
+    parser.add_argument("--seed", type=int, default=1, help="which question gets which fault")
     parser.add_argument("--forks", action="store_true", help="also give diagnose the agent")
     given = parser.parse_args()
     data, folder, store = (
@@ -55,7 +56,7 @@ def main():
         Store(given.work / "store.db"),
     )
     Knowledge(folder).add(data / "corpus.jsonl")
-    cases = planted(data, given.work, given.part, given.each, store)
+    cases = planted(data, given.work, given.part, given.each, given.seed, store)
 
     from rna.evals import diagnose
 
