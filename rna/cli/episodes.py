@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rna.cli.filters import Selection, selecting
-from rna.cli.options import AppOption, StoreOption, open_store
-from rna.cli.output import JsonFlag, emit, one_line, progress, say, table
+from rna.cli.options import AppOption, StoreOption, existing_store, open_store
+from rna.cli.output import JsonFlag, emit, one_line, plural, progress, say, table, write
 from rna.episodes.moments import duration, zone_of
-from rna.errors import InputError
+from rna.errors import InputError, NotFoundError, StoreError
+
+if TYPE_CHECKING:
+    from rna.episodes.chain import Verification
+    from rna.episodes.search import Summary
+    from rna.episodes.store import Store
 
 commands = typer.Typer(help="Find, read, compare, export, verify and erase episodes.")
 Source = Annotated[str, typer.Argument(metavar="ID|FILE")]
@@ -28,11 +35,12 @@ def list_(
     as_json: JsonFlag = False,
 ) -> None:
     """List episodes, newest first."""
-    found = open_store(store, app).find(**selection.filters, limit=limit, after=after)
+    opened = existing_store(store, app)
+    found = opened.find(**selection.filters, limit=limit, after=after)
     if as_json:
         emit(found)
     elif not found:
-        say("No episode matches.")
+        say(f"No episode in {opened._database.name} matches.")
     else:
         rows = (
             [
@@ -42,13 +50,18 @@ def list_(
                 each.agent,
                 each.principal,
                 each.usd,
-                "(erased)" if each.erased else one_line(each.question or "", 60),
+                _gist(each),
             ]
             for each in found
         )
         table(["EPISODE", "STARTED", "STATUS", "AGENT", "PRINCIPAL", "USD", "QUESTION"], rows)
     if len(found) == limit:
         progress(f"There may be more. For the next page, add: --after {found[-1].episode_id}")
+
+
+def _gist(found: Summary) -> str:
+    text = "(erased)" if found.erased else found.question or ""
+    return one_line(f"(fork) {text}" if found.parent else text, 60)
 
 
 @commands.command()
@@ -63,11 +76,12 @@ def show(
     """Show what an episode did, in order."""
     from rna.cli import timeline
 
+    zone = zone_of(tz)
     found = open_store(store, app).load(episode)
     if as_json:
         emit(found.report())
     else:
-        timeline.show(found, zone_of(tz), full=full)
+        timeline.show(found, zone, full=full)
 
 
 @commands.command()
@@ -101,11 +115,11 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write an episode as one JSON file that replays with no database."""
-    text = open_store(store, app).export(episode_id)
+    text = existing_store(store, app).export(episode_id)
     if output is None:
-        print(text, end="")
+        write(text)
         return
-    partial = output.with_name(output.name + ".partial")
+    partial = Path(f"{output}.partial")
     try:
         if output.exists() and not output.is_file():
             output.write_text(text, encoding="ascii")
@@ -113,7 +127,8 @@ def export(
             partial.write_text(text, encoding="ascii")
             partial.replace(output)
     except OSError as error:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
         raise InputError(
             f"{output} cannot be written: {error.strerror}. Choose another."
         ) from error
@@ -144,10 +159,14 @@ def verify(
     """Check hash chains: of the episodes named, or else of all that match. Prints each head."""
     if head is not None and len(sources or ()) != 1:
         raise InputError("--head belongs to one episode. Name it.")
-    opened = open_store(store, app)
+    if head is not None and not re.fullmatch(r"\d+:[0-9a-f]{64}", head):
+        raise InputError(f"{head!r} is not a head. Give all of LENGTH:HASH, as verify printed it.")
+    if sources and selection.filters:
+        raise InputError("Name episodes or export files, or choose them with filters; not both.")
+    opened = open_store(store, app) if sources else existing_store(store, app)
     checked = bad = 0
     for source in sources or (each.episode_id for each in opened.scan(**selection.filters)):
-        found = opened.verify(source, head=head)
+        found = _verified(opened, source, head, alone=len(sources or ()) == 1)
         checked, bad = checked + 1, bad + (not found.ok)
         if as_json:
             emit(found)
@@ -156,10 +175,35 @@ def verify(
             say(f"{found.episode_id}: {state}, head {found.head}")
         else:
             say(f"{found.episode_id}: FAILED: {found.problem}")
-    if not sources:
-        progress(f"Checked {checked} episodes; {bad} failed.")
+    if not checked:
+        raise InputError(
+            f"No episode in {opened._database.name} matches, so nothing was checked. "
+            "See: rna episodes list"
+        )
+    if checked > 1 or not sources:
+        progress(f"Checked {plural(checked, 'episode')}; {bad} failed.")
     if bad:
         raise typer.Exit(1)
+
+
+def _verified(store: Store, source: str, head: str | None, *, alone: bool) -> Verification:
+    """One that cannot be read fails, and the rest are still checked."""
+    from rna.episodes.chain import Verification
+
+    try:
+        return store.verify(source, head=head)
+    except StoreError as error:
+        store.summary(source)  # raises if it is the whole store that fails
+        cause = one_line(str(getattr(error.__cause__, "orig", error.__cause__)), 60)
+        problem = f"its events cannot be read, so they may have been edited ({cause})"
+    except InputError as error:
+        if head is not None and isinstance(error, NotFoundError):
+            problem = f"it is not in {store._database.name}: it was deleted or pruned"
+        elif alone:
+            raise
+        else:
+            problem = str(error)
+    return Verification(episode_id=source, ok=False, head="", problem=problem)
 
 
 @commands.command()
@@ -172,11 +216,20 @@ def erase(
     as_json: JsonFlag = False,
 ) -> None:
     """Remove content for good, from forks and memories too. The chain still verifies."""
-    erasure = open_store(store, app).erase(episode_id, principal=principal, tenant=tenant)
+    opened = existing_store(store, app)
+    erasure = opened.erase(episode_id, principal=principal, tenant=tenant)
+    if episode_id is not None and not erasure.erased:
+        raise InputError(
+            f"Episode {episode_id} is not listed under the tenant {tenant!r}, so nothing was "
+            "erased. Check --tenant."
+        )
     if as_json:
         emit(erasure)
-    else:
-        say(f"Erased {len(erasure.erased)} episodes. {' '.join(erasure.erased)}".strip())
+    elif erasure.erased:
+        say(f"Erased {plural(len(erasure.erased), 'episode')}: {' '.join(erasure.erased)}")
+    if not erasure.erased:
+        whose = repr(principal) + ("" if tenant is None else f" in the tenant {tenant!r}")
+        progress(f"Nothing was erased: {opened._database.name} holds no episode of {whose}.")
     if erasure.quoted_in:
         progress(
             "Later turns of the conversation recalled what was erased, and their records still "
@@ -192,5 +245,5 @@ def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Delete episodes that ended long ago. Those that wait on a decision are spared."""
-    count = open_store(store, app).prune(duration(older_than))
-    emit({"pruned": count}) if as_json else say(f"Pruned {count} episodes.")
+    count = existing_store(store, app).prune(duration(older_than))
+    emit({"pruned": count}) if as_json else say(f"Pruned {plural(count, 'episode')}.")

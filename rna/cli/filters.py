@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from rna.episodes.moments import moment, zone_of
+from rna.errors import InputError
 
 _HELP = {
     "at": 'Running at this time, such as "2026-12-22 14:17".',
@@ -36,12 +37,18 @@ class Selection:
     """``filters`` are the arguments of `Store.find`."""
 
     def __init__(self, given: dict[str, Any]) -> None:
+        for name, value in given.items():
+            if value == "":  # often a variable that is not set; ignoring it would match everything
+                raise InputError(f"--{name.replace('_', '-')} is empty. Give it a value.")
         self.zone = zone_of(given.pop("tz"))
         given["tags"] = given.pop("tag")
         self.filters = {key: value for key, value in given.items() if value}
         for key in ("since", "until"):
             if key in self.filters:
                 self.filters[key] = moment(self.filters[key], self.zone)[0]
+        since, until = self.filters.get("since"), self.filters.get("until")
+        if since and until and since >= until:
+            raise InputError("--since must be earlier than --until, as in --since 2h --until 1h.")
         if "at" in self.filters:
             self.filters["at"], self.filters["within"] = moment(self.filters["at"], self.zone)
 

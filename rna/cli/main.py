@@ -31,7 +31,7 @@ from rna.cli import (
     tracing,
     worker,
 )
-from rna.cli.output import progress, say
+from rna.cli.output import command_output, progress, say
 from rna.errors import InputError, RnaError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -39,6 +39,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 @app.callback(invoke_without_command=True)
 def _options(
+    context: typer.Context,
     store: options.StoreOption = None,
     application: options.AppOption = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -47,6 +48,8 @@ def _options(
     if show_version:
         say(f"rna-agents {version('rna-agents')}")
         raise typer.Exit
+    if context.invoked_subcommand is None:
+        raise InputError("Name a command. See: rna --help")
     options.given_first.update(store=store, app=application)
     tracing.configure()
 
@@ -76,9 +79,25 @@ app.add_typer(rollout.commands, name="rollout", no_args_is_help=True)
 app.add_typer(operations.db, name="db", no_args_is_help=True)
 
 
+def _explain_usage(error: typer.TyperException) -> None:
+    message = error.format_message()
+    if type(error).__name__ == "NoArgsIsHelpError":
+        say(message)
+        return
+    command = getattr(getattr(error, "ctx", None), "command_path", "rna")
+    message = " ".join(message.split())
+    progress(f"rna: {message}{'.' * (message[-1:] not in '.?')} See: {command} --help")
+
+
 def main() -> None:
     try:
-        app(prog_name="rna")
+        with command_output():
+            sys.exit(app(prog_name="rna", standalone_mode=False))
+    except typer.Abort:
+        sys.exit(1)
+    except typer.TyperException as error:
+        _explain_usage(error)
+        sys.exit(2)
     except RnaError as error:
         if os.environ.get("RNA_DEBUG"):
             raise

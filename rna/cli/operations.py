@@ -8,7 +8,7 @@ import typer
 
 from rna.cli import asking, options
 from rna.cli.filters import Selection, selecting
-from rna.cli.options import AppOption, StoreOption, open_store
+from rna.cli.options import AppOption, StoreOption, existing_store, open_store
 from rna.cli.output import JsonFlag, emit, one_line, say, table
 from rna.cli.replay import json_or_text
 from rna.errors import InputError
@@ -84,9 +84,12 @@ def costs(
 ) -> None:
     """Add up what episodes cost."""
     groups = [name.strip() for each in by or ["day"] for name in each.split(",")]
-    found = open_store(store, app).costs(groups, **selection.filters)
+    found = existing_store(store, app).costs(groups, **selection.filters)
     if as_json:
         emit(found)
+        return
+    if not found:
+        say("No episode that matches has cost anything.")
         return
     counts = ["episodes", "calls", "input_tokens", "output_tokens", "estimated", "unpriced"]
     rows = (
@@ -94,7 +97,8 @@ def costs(
         + [getattr(each, name) for name in counts]
         for each in found
     )
-    table([name.upper() for name in (*groups, "usd", *counts)], rows)
+    names = ["day (utc)" if name == "day" else name for name in groups]
+    table([name.upper() for name in (*names, "usd", *counts)], rows)
 
 
 @db.command()

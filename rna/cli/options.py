@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rna.cli.output import divert_prints
 from rna.errors import InputError, RnaError
 
 if TYPE_CHECKING:
@@ -43,6 +44,15 @@ def open_store(store: str | None, app: str | None = None) -> Store:
     return load_agent(app, store).store if app else Store(store)
 
 
+def existing_store(store: str | None, app: str | None = None) -> Store:
+    """For commands that add nothing: a mistyped --store must not pass for an empty one."""
+    opened = open_store(store, app)
+    path = opened._database.sqlite and opened._database.url.database
+    if (store or given_first["store"]) and path and not os.path.exists(path):
+        raise InputError(f"There is no store at {path}. Check --store.")
+    return opened
+
+
 def load_agent(app: str, store: str | None = None) -> Agent:
     """Import ``module:name``: an agent, or a function that makes one."""
     from rna.agent import Agent
@@ -57,11 +67,17 @@ def load_agent(app: str, store: str | None = None) -> Agent:
         folder, module = os.path.split(os.path.abspath(module.removesuffix(".py")))
     if folder not in sys.path:
         sys.path.insert(0, folder)
+    divert_prints()
     try:
         found = getattr(importlib.import_module(module), name)
         agent = found() if callable(found) and not isinstance(found, Agent) else found
     except RnaError:
         raise
+    except SystemExit as error:
+        raise InputError(
+            f"--app {app} exited while it was loaded. "
+            'Put its own start-up under: if __name__ == "__main__"'
+        ) from error
     except Exception as error:
         raise InputError(
             f"--app {app} cannot be loaded: {explain(error)}. Check the name and the folder."
@@ -78,6 +94,8 @@ def principal_of(id: str | None, scopes: list[str] | None, tenant: str | None) -
     from rna.contracts.base import checked
     from rna.contracts.principal import ANONYMOUS, Principal
 
+    if id == "":
+        raise InputError("The principal's id is empty. Name one.")
     return checked(Principal, id=id or ANONYMOUS, scopes=scopes or (), tenant=tenant)
 
 

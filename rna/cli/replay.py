@@ -14,6 +14,7 @@ from rna.cli.output import JsonFlag, emit, progress, say
 from rna.errors import InputError, RnaError
 
 if TYPE_CHECKING:
+    from rna.agent import Agent
     from rna.episodes.divergence import Replay
     from rna.episodes.search import Summary
 
@@ -54,11 +55,18 @@ def replay(
             bad += 1
             continue
         bad += not report.identical
+        if agent and report.divergence:
+            _note_another_agent(agent, source)
         emit(report) if as_json else _show(report, alone=len(chosen) == 1)
     if len(chosen) > 1:
         progress(f"{len(chosen) - bad} of {len(chosen)} episodes replayed identically.")
     if bad:
         raise typer.Exit(1)
+
+
+def _note_another_agent(agent: Agent, source: str) -> None:
+    if (name := agent.store.load(source).root.agent.name) != agent.name:
+        progress(f"{source} was run by the agent {name!r}, and --app names {agent.name!r}.")
 
 
 def _replayable(found: Summary, filters: dict[str, Any], agent: object) -> bool:
@@ -100,6 +108,8 @@ def fork(
     as_json: JsonFlag = False,
 ) -> None:
     """Try a change against an episode. What it leaves unchanged is served, and costs nothing."""
+    if episode_id.lower().endswith(".json"):
+        raise InputError(f"A fork needs a stored episode. Run: rna episodes import {episode_id}")
     changes: dict[str, Any] = {"at": at, "question": question, "instructions": instructions}
     if app_named(app):
         agent = asking.agent_for(app, store, asking.Setup(tuple(docs or ())))
@@ -112,6 +122,7 @@ def fork(
     forked = agent.fork(
         episode_id, results=dict(map(_supplied, result or ())), allow_writes=allow_writes, **given
     )
+    _note_another_agent(agent, episode_id)
     progress(f"Compare with: rna episodes diff {episode_id} {forked.episode_id}")
     results.finish(forked, as_json)
 

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+from datetime import UTC
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rna.cli import asking, results
-from rna.cli.options import AppOption, StoreOption, app_named, load_agent, open_store, operator
-from rna.cli.output import JsonFlag, emit, one_line, progress, say
+from rna.cli import asking, results, timeline
+from rna.cli.options import (
+    AppOption,
+    StoreOption,
+    app_named,
+    existing_store,
+    load_agent,
+    open_store,
+    operator,
+)
+from rna.cli.output import JsonFlag, emit, exact, one_line, progress, say
 from rna.cli.replay import json_or_text
 from rna.errors import InputError, RnaError
 
 if TYPE_CHECKING:
+    from rna.contracts.escalation import Escalation
     from rna.contracts.result import Result
+    from rna.episodes.store import Store
     from rna.runtime.engine import Engine
 
 escalations = typer.Typer(help="List and decide what waits for a person.")
@@ -59,6 +70,8 @@ def resume(
     if stalled == (episode_id is not None):
         raise InputError("Name one episode, or give --stalled.")
     setup = asking.Setup(tuple(docs or ()), model, evaluator)
+    if app_named(app) and setup != asking.Setup():
+        raise InputError("--docs, --model and --evaluator cannot go with --app. Leave them out.")
     if episode_id is not None:
         results.finish(_carry_on(_engine(episode_id, app, store), episode_id, setup), as_json)
         return
@@ -90,7 +103,10 @@ def cancel(
     from rna.runtime.loop import wait_for
 
     engine = _engine(episode_id, app, store)
-    results.finish(wait_for(engine.cancel(episode_id, operator().id, reason)), as_json)
+    result = wait_for(engine.cancel(episode_id, operator().id, reason))
+    if result.status != "cancelled":
+        progress(f"Nothing was cancelled: the episode had already ended as {result.status}.")
+    results.finish(result, as_json)
 
 
 @escalations.command("list")
@@ -98,40 +114,49 @@ def list_(
     everything: Annotated[bool, typer.Option("--all", help="Decided and expired too.")] = False,
     episode: Annotated[str | None, typer.Option(help="Of this episode.")] = None,
     tenant: Annotated[str | None, typer.Option(help="Of this tenant.")] = None,
-    limit: Annotated[int, typer.Option(min=1)] = 200,
-    offset: Annotated[int, typer.Option(min=0)] = 0,
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="Escalations a page.")] = 200,
+    offset: Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")] = 0,
     app: AppOption = None,
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List escalations, oldest first, each with the exact arguments or the proposed answer."""
-    from rna.episodes.values import as_text
-
-    found = open_store(store, app).escalations(
+    opened = existing_store(store, app)
+    if episode is not None:
+        episode = opened.summary(episode).episode_id
+    found = opened.escalations(
         pending=not everything, episode_id=episode, tenant=tenant, limit=limit, offset=offset
     )
     if as_json:
         emit(found)
         return
     for each in found:
-        owner = f", for {each.owner}" if each.owner else ""
-        say(f"{each.id}  {each.kind}, {each.state}{owner}, episode {each.episode_id}")
-        say(f"  Why: {one_line(each.reason, 500)}")
-        if each.tool is not None:
-            say(f"  Call: {each.tool} {as_text(each.args)}")
-        for claim in each.draft.claims if each.draft else ():
-            say(f"  Claim {claim.id}: {one_line(claim.text, 500)}")
-        if each.draft is not None:
-            say(f"  Proposed: {' '.join((each.draft.answer or '').split())}")
-        if each.decision is not None:
-            made = each.decision
-            say(f"  Decision: {made.choice} by {made.by} at {made.at:%F %T} UTC")
-        else:
-            say(f"  Expires: {each.expires:%F %T} UTC")
+        _describe(each, opened)
     if not found:
-        say("Nothing waits for a decision.")
+        say("There are no escalations." if everything else "Nothing waits for a decision.")
     if len(found) == limit:
         progress(f"There may be more. For the next page, add: --offset {offset + limit}")
+
+
+def _describe(asked: Escalation, store: Store) -> None:
+    request = store.summary(asked.episode_id)
+    owner = f", for {asked.owner}" if asked.owner else ""
+    tenant = f" of {request.tenant}" if request.tenant else ""
+    say(f"{asked.id}  {asked.kind}, {asked.state}{owner}, episode {asked.episode_id}")
+    say("  " + one_line(f"Asked by {request.principal}{tenant}: {request.question}", 500))
+    say(f"  Why: {one_line(asked.reason, 500)}")
+    if asked.tool is not None:
+        say(f"  Call: {asked.tool} {exact(asked.args)}")
+    if asked.draft is not None:
+        for claim in asked.draft.claims:
+            say(f"  Claim {claim.id}: {one_line(claim.text, 500)}")
+        say(f"  Proposed: {' '.join((asked.draft.answer or '').split())}")
+    if asked.decision is not None:
+        say(f"  Decision: {timeline.decided(asked.decision.model_dump(mode='json'), UTC)}")
+        return
+    if asked.kind == "outcome_unknown":
+        say("  Find out whether it acted: approve runs it again, and edit --result records it.")
+    say(f"  Expires: {asked.expires:%F %T} UTC")
 
 
 @escalations.command()
@@ -159,8 +184,9 @@ def decide(
     for key, value in (("args", args), ("result", result)):
         if value is not None:
             edit[key] = json_or_text(value, f"--{key}")
-    episode_id = open_store(store, app).escalation(escalation_id).episode_id
-    engine = _engine(episode_id, app, store)
+    own = load_agent(named, store)._engine if (named := app_named(app)) else None
+    episode_id = (own.store if own else existing_store(store)).escalation(escalation_id).episode_id
+    engine = own or _engine(episode_id, None, store)
     wait_for(engine.decide(escalation_id, choice, operator(), reason, edit))
     try:
         results.finish(_carry_on(engine, episode_id, asking.Setup()), as_json)

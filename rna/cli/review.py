@@ -11,7 +11,7 @@ from rna.cli.options import (
     PrincipalOption,
     StoreOption,
     TenantOption,
-    open_store,
+    existing_store,
     operator,
     principal_of,
 )
@@ -33,7 +33,7 @@ def pending(
     """List the sampled answers that nobody has labelled yet."""
     from rna.episodes.audit import Audit
 
-    found = Audit(open_store(store, app)).pending(agent=agent)
+    found = Audit(existing_store(store, app)).pending(agent=agent)
     if as_json:
         emit(found)
     elif found:
@@ -60,7 +60,7 @@ def label(
 
     if verdict not in ("right", "wrong"):
         raise InputError(f"{verdict!r} is not a label. Say right or wrong.")
-    review = Audit(open_store(store, app)).review(
+    review = Audit(existing_store(store, app)).review(
         episode_id, correct=verdict == "right", by=operator(), note=note
     )
     emit(review) if as_json else say(f"{review.episode_id} is labelled {verdict}.")
@@ -76,7 +76,7 @@ def rate(
     """Show how often the agent answers and is wrong."""
     from rna.episodes.audit import Audit
 
-    found = Audit(open_store(store, app)).error_rate(agent=agent)
+    found = Audit(existing_store(store, app)).error_rate(agent=agent)
     if as_json:
         emit(found)
     elif found.rate is None:
@@ -100,7 +100,7 @@ def history(
     """List what a thread remembers, and where each memory came from."""
     from rna.memory.conversations import Conversations
 
-    found = Conversations(open_store(store, app)).history(
+    found = Conversations(existing_store(store, app)).history(
         thread, principal_of(principal, None, tenant)
     )
     if as_json:
@@ -125,7 +125,7 @@ def retract(
     """Withdraw a memory, or all of an episode's, and list every later episode that used it."""
     from rna.memory.conversations import Conversations
 
-    users = Conversations(open_store(store, app)).retract(id)
+    users = Conversations(existing_store(store, app)).retract(id)
     if as_json:
         emit({"retracted": id, "used_by": users})
     else:
@@ -144,7 +144,7 @@ def reset(
     """Forget a thread. Its episodes stay."""
     from rna.memory.conversations import Conversations
 
-    count = Conversations(open_store(store, app)).reset(
+    count = Conversations(existing_store(store, app)).reset(
         thread, principal_of(principal, None, tenant)
     )
     emit({"forgotten": count}) if as_json else say(f"Forgot {count} memories.")

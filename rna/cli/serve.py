@@ -111,7 +111,7 @@ def _served(setup: asking.Setup, app: str | None, store: str | None, review: boo
     if review and described:
         raise InputError("--review-only loads no agent. Leave out the options that describe one.")
     if review:
-        return options.open_store(store, app)
+        return options.existing_store(store, app)
     if described or options.app_named(app):
         return asking.agent_for(app, store, setup)
     if os.environ.get("RNA_CHROMA_URL") or (home() / "knowledge").is_dir():
@@ -144,6 +144,8 @@ def create(
         raise InputError(f"That key could do nothing. Add --scope {' or '.join(sorted(SCOPES))}.")
     holder = options.principal_of(principal, scope, tenant)
     lifetime = None if expires is None else duration(expires)
+    if expires is not None and not lifetime:
+        raise InputError("That key would already have expired. Give --expires a time such as 90d.")
     key = Keys(options.open_store(store, app)).create(holder, lifetime=lifetime)
     emit({"id": key.split("_")[1], "key": key}) if as_json else say(key)
     progress("Keep it now: the store holds only its digest.")
@@ -156,7 +158,7 @@ def list_(
     """List keys, oldest first."""
     from rna.server import Keys
 
-    found = Keys(options.open_store(store, app)).list()
+    found = Keys(options.existing_store(store, app)).list()
     if as_json:
         emit(found)
     elif not found:

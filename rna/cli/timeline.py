@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from rna.cli import results
-from rna.cli.output import one_line, say
+from rna.cli.output import exact, one_line, plural, say
 from rna.contracts.base import Json
 from rna.episodes.values import as_text
 
@@ -19,9 +19,13 @@ def show(episode: Episode, zone: tzinfo | None, *, full: bool) -> None:
     for line in _header(episode, zone):
         say(line)
     say()
+    day = episode.events[0].at.astimezone(zone).date()
     for entry in episode.timeline():
-        if summary := _summary(entry):
-            clock = entry.at.astimezone(zone).strftime("%H:%M:%S.%f")[:-3]
+        if summary := _summary(entry, zone):
+            when = entry.at.astimezone(zone)
+            if when.date() != day:
+                say(f"{(day := when.date())}")
+            clock = when.strftime("%H:%M:%S.%f")[:-3]
             where = entry.address.rpartition("/agent/")[2]
             what = one_line(summary, 240) + _price(entry)
             say(f"{clock} {'  │ ' * entry.depth}{where or '-'}  {what}")
@@ -43,9 +47,23 @@ def show(episode: Episode, zone: tzinfo | None, *, full: bool) -> None:
     results.show(result)
 
 
+def _time(when: datetime, zone: tzinfo | None) -> str:
+    return when.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")
+
+
+def decided(decision: Json, zone: tzinfo | None) -> str:
+    """Who chose what and when, with the edit and the reason."""
+    when = _time(datetime.fromisoformat(decision["at"]), zone)
+    parts = [f"{decision['choice']} by {decision['by']} at {when}"]
+    for name in ("args", "result", "answer", "claim", "reason"):
+        if decision.get(name) is not None:
+            parts.append(f"{name} {exact(decision[name])}")
+    return ", ".join(parts)
+
+
 def _header(episode: Episode, zone: tzinfo | None) -> Iterator[str]:
     agent, principal = episode.agent, episode.principal
-    started = episode.events[0].at.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")
+    started = _time(episode.events[0].at, zone)
     yield f"Episode   {episode.id}, {episode.status}, started {started}"
     yield f"Question  {one_line(episode.question, 500)}"
     tenant = f" of {principal.tenant}" if principal.tenant else ""
@@ -56,12 +74,17 @@ def _header(episode: Episode, zone: tzinfo | None) -> Iterator[str]:
         seam = getattr(agent, role)
         yield f"  {role:10}{seam.name} {seam.version} {', '.join(seam.models)}".rstrip()
     yield f"  {'tools':10}{', '.join(f'{t.name} {t.version}' for t in agent.tools) or 'none'}"
-    if episode.lineage is not None:
-        yield f"Fork of   {episode.lineage.parent}"
+    if (lineage := episode.lineage) is not None:
+        changes = [f"again from {lineage.at}"] * bool(lineage.at)
+        changes += [f"another result for {address}" for address in lineage.results]
+        changes += ["writes allowed"] * lineage.allow_writes
+        yield f"Fork of   {', '.join([lineage.parent, *changes])}"
+    if episode.tags:
+        yield f"Tags      {one_line(', '.join(episode.tags), 500)}"
     if episode.thread is not None:
         yield f"Thread    {episode.thread}"
     cost = episode.cost
-    yield f"Cost      {results.money(cost)}, {cost.calls} calls, {cost.tokens} tokens"
+    yield f"Cost      {results.money(cost)}, {plural(cost.calls, 'call')}, {cost.tokens} tokens"
 
 
 def _price(entry: Entry) -> str:
@@ -74,7 +97,7 @@ def _price(entry: Entry) -> str:
     return f"  [{', '.join(facts)}]" if facts else ""
 
 
-def _summary(entry: Entry) -> str | None:
+def _summary(entry: Entry, zone: tzinfo | None) -> str | None:
     request, result = entry.request, entry.result
     called = entry.name
     if entry.kind in ("tool", "intent") and isinstance(request, dict) and "args" in request:
@@ -101,9 +124,7 @@ def _summary(entry: Entry) -> str | None:
         case "escalation":
             return f"{request['kind']} {result['id']}: {request['reason']}"
         case "decision":
-            return (
-                f"{result['choice']} by {result['by']} at {result['at']} {result.get('reason', '')}"
-            )
+            return decided(result, zone)
         case "child":
             return f"sub-agent {called} ({result}): {request['question']}"
         case "return":

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -9,7 +10,7 @@ import pytest
 from rna import Policy, Store, tool
 from rna.cli.filters import moment
 from rna.errors import InputError
-from tests.support.agents import scripted, step
+from tests.support.agents import CLERK, scripted, step
 
 APP = f"{__name__}:shop"
 CALLER = ("--principal", "clerk", "--scope", "pay", "--app", APP)
@@ -30,6 +31,16 @@ def shop(amount=100):
 
 def changed_shop():
     return shop(101)
+
+
+def quitting_shop():
+    sys.exit(0)
+
+
+def noisy_shop():
+    print("starting up")
+    look = tool(lambda: print("looking") or "7", name="look")
+    return scripted(None, [step("look", "look")], [look])
 
 
 @pytest.fixture
@@ -115,6 +126,8 @@ def test_replay_exits_1_on_a_divergence_and_takes_many(rna, done):
     rna("ask", "Again", *CALLER)
     assert "2 of 2 episodes replayed identically" in rna("replay", "--agent", "shop")
     assert rna("replay", done, "--app", APP, "--json")["identical"]
+    other = rna("replay", done, "--app", f"{__name__}:noisy_shop", code=1)
+    assert "run by the agent 'shop', and --app names 'agent'" in other
     assert "amount: 100 → 101" in rna("replay", done, "--app", f"{__name__}:changed_shop", code=1)
 
 
@@ -134,9 +147,88 @@ def test_export_verify_import_and_erase(rna, done, tmp_path):
     assert rna("episodes", "prune", "--older-than", "0s", "--json") == {"pruned": 1}
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "episodes list",
+        "episodes verify",
+        "episodes erase --principal clerk",
+        "episodes prune --older-than 1d",
+        "escalations list",
+        "audit rate",
+        "costs",
+        "keys list",
+    ],
+)
+def test_a_mistyped_store_is_not_taken_for_an_empty_one(rna, tmp_path, command):
+    typo = tmp_path / "typo.db"
+    assert "There is no store at" in rna(*command.split(), "--store", typo, code=2)
+    assert not typo.exists()
+
+
+def test_what_an_application_prints_stays_out_of_the_data(rna_command):
+    done = rna_command("ask", "Look", "--app", f"{__name__}:noisy_shop", "--json")
+    assert json.loads(done.stdout)["answer"] == "7"
+    assert done.stderr.split("\n")[:2] == ["starting up", "looking"]
+
+
+def test_a_group_without_a_command_shows_its_help(rna):
+    assert "List episodes, newest first." in rna("episodes", code=2)
+
+
+def test_verify_goes_on_past_a_bad_source_and_a_kept_head_finds_a_deletion(rna, done):
+    said = rna("episodes", "verify", "missing.json", done, code=1)
+    assert f"{done}: intact" in said
+    assert "Checked 2 episodes; 1 failed." in said
+    head = rna("episodes", "verify", done, "--json")["head"]
+    rna("episodes", "prune", "--older-than", "0s")
+    found = rna("episodes", "verify", done, "--head", head, "--json", code=1)
+    assert (found["ok"], "deleted" in found["problem"]) == (False, True)
+
+
+def test_verify_names_an_episode_whose_rows_cannot_be_read(rna, done):
+    later = rna("ask", "Again", *CALLER, "--json")["episode_id"]
+    with Store()._database.write() as connection:
+        connection.exec_driver_sql(
+            "UPDATE rna_events SET payload = CAST(x'ff' AS TEXT) WHERE episode = 2"
+        )
+    said = rna("episodes", "verify", code=1)
+    assert (f"{later}: FAILED" in said, f"{done}: intact" in said) == (True, True)
+
+
+def test_a_command_that_changed_nothing_says_so(rna, done):
+    assert "Nothing was erased" in rna("episodes", "erase", "--principal", "clrek")
+    assert "nothing was erased" in rna("episodes", "erase", done, "--tenant", "other", code=2)
+    assert "already ended as answered" in rna("cancel", done)
+    assert "Is a directory" in rna("episodes", "export", done, "-o", ".", code=2)
+    assert Store().get(done).status == "answered"
+
+
+def test_an_approver_sees_who_asked_and_every_character(rna):
+    pay = tool(lambda to: to, name="pay", effect="write", scopes={"pay"}, approval=True)
+    scripted(None, [step("a", "pay", to="Zo\u200bë\u00a0B")], [pay]).run("Pay", principal=CLERK)
+    lines = rna("escalations", "list").splitlines()
+    assert lines[1] == "  Asked by clerk: Pay"
+    assert lines[3] == '  Call: pay {"to": "Zo\\u200bë\\u00a0B"}'
+
+
+def test_show_gives_a_decisions_edit_and_its_day_in_the_chosen_zone(rna, waiting, monkeypatch):
+    later = time.time_ns() + 2 * 86400 * 10**9
+    monkeypatch.setattr(time, "time_ns", lambda: later)
+    edit = ("edit", "--args", '{"amount": 60}', "--reason", "less", "--app", APP)
+    rna("escalations", "decide", waiting["escalations"][0]["id"], *edit)
+    shown = rna("episodes", "show", waiting["episode_id"], "--tz", "Asia/Tokyo")
+    day = datetime.fromtimestamp(later / 10**9, ZoneInfo("Asia/Tokyo")).date()
+    assert f"suspended\n{day}\n" in shown
+    assert ' JST, args {"amount": 60}, reason "less"' in shown
+
+
 def test_fork_and_diff(rna, done):
     fork = rna("fork", done, "--result", "look=another order", "--app", APP, "--json")
     assert fork["cost"]["usd"] == "0"
+    assert "(fork) Pay order 7" in rna("episodes", "list")
+    shown = rna("episodes", "show", fork["episode_id"])
+    assert f"Fork of   {done}, another result for plan.1/step.look" in shown
     assert '→ "another order"' in rna("episodes", "diff", done, fork["episode_id"])
 
 
@@ -194,6 +286,22 @@ def test_a_batch_prints_a_result_for_each_row_however_it_was_saved(
         (["episodes", "erase"], "Name an episode or a principal"),
         (["escalations", "decide", "esc-1", "approve"], "rna escalations list"),
         (["costs", "--by", "colour"], "Group costs by"),
+        (["episodes", "list", "--sttus", "x"], "See: rna episodes list --help"),
+        (["episodes", "prune"], "Missing option '--older-than'. See: rna episodes prune --help"),
+        (["--store", "a.db"], "Name a command"),
+        (["episods"], "No such command"),
+        (["episodes", "list", "--principal", ""], "--principal is empty"),
+        (["episodes", "list", "--since", "1h", "--until", "2h"], "must be earlier"),
+        (["episodes", "verify", "--agent", "typo"], "nothing was checked"),
+        (["episodes", "verify", "ep-1", "--head", "abc"], "is not a head"),
+        (["episodes", "verify", "ep-1", "--status", "failed"], "not both"),
+        (["escalations", "list", "--offset", "9" * 30], "--offset"),
+        (["escalations", "list", "--episode", "typo"], "no episode 'typo'"),
+        (["fork", "incident.json"], "rna episodes import incident.json"),
+        (["resume", "ep-1", "--app", APP, "--model", "a:b"], "cannot go with --app"),
+        (["replay", "--all", "--app", f"{__name__}:quitting_shop"], "exited while it was loaded"),
+        (["keys", "create", "", "--scope", "episodes:read"], "id is empty"),
+        (["keys", "create", "a", "--scope", "episodes:read", "--expires", "0s"], "expired"),
     ],
 )
 def test_bad_input_is_one_line_and_exit_2(rna_command, tmp_path, monkeypatch, args, message):
