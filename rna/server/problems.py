@@ -68,11 +68,19 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
+def _explained(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON, at character {fault['loc'][-1]}. Mend it"
+    if tuple(fault["loc"]) == ("body",) and fault["type"] in ("missing", "model_attributes_type"):
+        return "Send a JSON object, if only {}, with Content-Type: application/json"
+    return f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}"
+
+
 def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
-        found = (f"{'.'.join(map(str, e['loc']))[:100]}: {e['msg']}" for e in error.errors()[:8])
+        found = map(_explained, error.errors()[:8])
         return Refusal(422, "invalid", "; ".join(found).replace("Value error, ", "") + ".")
     for kind, status, code in _KINDS:
         if isinstance(error, kind):

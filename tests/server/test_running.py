@@ -190,7 +190,9 @@ def test_a_large_body_gives_413_with_or_without_a_length(url, connect):
         ('{"question": "q", "tags": ["docs=/somewhere"]}', "body.tags.0"),
         ('{"question": "  "}', "The question is empty"),
         ('{"question": "q", "\\ud800": 1}', "body"),
-        ('{"question": ', "JSON"),
+        ('{"question": ', "not valid JSON, at character 13"),
+        ("", "Send a JSON object, if only {}"),
+        ("[]", "Send a JSON object, if only {}"),
     ],
 )
 def test_a_bad_request_gets_one_sentence_and_runs_nothing(url, connect, store, body, said):
