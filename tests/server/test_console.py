@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -14,7 +15,7 @@ from rna.rollout import Rollouts
 from rna.server import Keys, create_app, create_router
 from tests.server.desk import ANSWERED, FEE, REFUND, SCRIPT, SLOW, UNCERTAIN, UNKNOWN, WINDOW
 from tests.server.hosting import ADMIN, CUSTOMER, REVIEWER
-from tests.support.agents import replay_without_code, scripted, step
+from tests.support.agents import CLERK, replay_without_code, scripted, step
 from tests.support.servers import require
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -231,11 +232,16 @@ def test_a_fork_opens_side_by_side_with_its_parent(page, visit, url, desk):
     expect(change.locator("del")).to_have_text("12")
     expect(change.locator("ins")).to_have_text(SCRIPT)
     expect(page.locator(".halves .badge")).to_have_text(["Answered", "Inconclusive"])
+    folded = page.locator("details", has_text="calls only in A")
+    expect(folded.get_by_role("link")).to_have_count(0)
+    folded.locator("summary").click()
+    expect(folded.get_by_role("link").first).to_have_text("Only in A")
 
 
 def test_a_question_is_followed_labelled_and_counted(page, visit, url, desk, store):
     Rollouts(store).set("/answer", "canary", percent=20, by=SCRIPT)
-    visit(url, principal=ADMIN)
+    visit(url, "overview", ADMIN)
+    expect(page.get_by_text("Nothing in this period")).to_have_count(3)
     press(page, "Ask")
     page.get_by_role("dialog").get_by_label("Question").fill(SLOW)
     page.get_by_role("dialog").get_by_role("button", name="Ask").click()
@@ -270,3 +276,86 @@ def test_it_works_under_a_hosts_prefix_and_cookie_in_either_theme(page, serve, d
     press(page, "Approve")
     expect(page.get_by_text("by reviewer-1")).to_be_visible()
     assert len(desk.refunds) == 1
+
+
+def test_a_crowded_inbox_shows_its_selection_and_is_one_stop_for_tab(page, visit, url, desk):
+    asked = [desk.agent.run(REFUND, principal=CUSTOMER).escalations[0].id for _ in range(16)]
+    visit(url, f"inbox/{asked[-1]}")
+    expect(page.locator(".item[aria-current=true]")).to_be_in_viewport()
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowUp")
+    expect(page.locator(f"#{asked[-2]}")).to_be_focused()
+    page.goto(f"{url}/console/#/inbox/{asked[0]}")
+    expect(page.locator(".crumbs")).to_contain_text(asked[0])
+    page.locator(f"#{asked[0]}").focus()
+    for _ in range(3):  # the episode's link, the reason, and the first button
+        page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Approve")).to_be_focused()
+    page.keyboard.press("/")
+    expect(page.get_by_label("Text")).to_be_focused()
+
+
+def test_an_unknown_outcome_is_not_run_again_by_a_habitual_approve(page, visit, serve, store):
+    paid = []
+
+    @tool(effect="write", scopes={"pay"}, timeout=0.05)
+    def pay() -> None:
+        paid.append(1)
+        time.sleep(0.3)
+
+    agent = scripted(store, [step("pay", "pay")], [pay])
+    episode_id = agent.run("Pay", principal=CLERK).episode_id
+    visit(serve(create_app(agent)), "inbox", ADMIN)
+    choices = ["It acted: give the result", "It did not: run it again", "Fail the step"]
+    expect(page.locator("form button")).to_have_text(choices)
+    press(page, choices[0])
+    page.get_by_label("What it returned").fill('"receipt 7"')
+    press(page, "Submit the edit")
+    expect(page.locator(".crumbs")).to_contain_text("Edited")
+    page.get_by_role("link", name=episode_id).click()
+    expect(page.locator(".card", has_text="Decisions").locator("pre")).to_have_text('"receipt 7"')
+    assert paid == [1]
+
+
+def test_a_narrow_screen_shows_questions_and_the_selected_call(page, visit, url, desk):
+    desk.agent.run(ANSWERED, principal=CUSTOMER)
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(url)
+    assert page.locator("#bar").bounding_box()["height"] < 100
+    expect(page.get_by_role("link", name=ANSWERED)).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name=ANSWERED).click()
+    press(page, "Calls")
+    page.locator(".call", has_text="get_order").click()
+    expect(page.get_by_role("region", name="The selected call")).to_be_in_viewport(ratio=0.9)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_quote_far_down_the_evidence_is_shown_and_not_called_missing(page, visit, url, store):
+    count = tool(lambda n: f"{n} left", name="count")
+    steps = [step(f"s{n}", "count", n=n) for n in range(30)]
+    scripted(store, steps, [count], score=0.5).run("Count", principal=CUSTOMER)
+    page.set_viewport_size({"width": 1280, "height": 1400})
+    visit(url, "inbox")
+    page.locator(".beside").scroll_into_view_if_needed()
+    expect(page.locator("mark")).to_be_in_viewport()
+    expect(page.locator(".fault")).to_have_count(0)
+
+
+def test_an_id_is_found_and_what_cannot_be_done_is_explained(page, visit, url, store):
+    @tool
+    def broken() -> str:
+        raise RuntimeError("gateway down")
+
+    agent = scripted(store, [step("a", "broken")], [broken])
+    assert agent.run("Try", principal=CUSTOMER, episode_id="ticket-7").status == "failed"
+    visit(url, principal=ADMIN)
+    page.get_by_label("Text").fill("ticket-7")
+    press(page, "Search")
+    press(page, "Fork")
+    expect(page.locator(".outcome")).to_contain_text("rna fork ticket-7")
+    page.get_by_role("link", name="See the call").click()
+    expect(page.get_by_role("region", name="The selected call")).to_contain_text("gateway down")
+    store.erase("ticket-7")
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("This episode was erased")
+    expect(page.get_by_role("button", name="Try again")).to_have_count(0)

@@ -7,9 +7,10 @@ export const session = { principal: null, agent: null };
 export const may = (scope) => session.principal.scopes.includes(scope);
 
 export class Problem extends Error {
-  constructor(status, detail) {
+  constructor(status, detail, code) {
     super(detail);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -71,7 +72,8 @@ export async function request(path, { query = {}, body } = {}) {
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
   const detail = typeof problem.detail === "string" && problem.detail;
-  throw new Problem(response.status, detail || `The server replied with ${response.status}.`);
+  const said = detail || `The server replied with ${response.status}.`;
+  throw new Problem(response.status, said, problem.code);
 }
 
 export const get = async (path, query) => parse(await (await request(path, { query })).text());

@@ -37,5 +37,20 @@ export function choose(items, chosen) {
   for (const item of items) item.setAttribute("aria-current", String(item === chosen));
 }
 
+/** Make a long list one stop for Tab. Its other items are reached with j, k and the arrows. */
+export function oneStop(items) {
+  const stop = items.find((item) => item.ariaCurrent === "true") ?? items[0];
+  for (const item of items) item.tabIndex = item === stop ? 0 : -1;
+}
+
+/** Scroll `frame`, and not the page, until `element` can be seen in it. */
+export function reveal(frame, element) {
+  if (!element) return;
+  const [outer, inner] = [frame, element].map((each) => each.getBoundingClientRect());
+  const bottom = outer.top < innerHeight - 100 ? Math.min(outer.bottom, innerHeight) : outer.bottom;
+  if (inner.top >= outer.top && inner.bottom <= bottom) return;
+  frame.scrollTop += inner.top - outer.top - Math.max(96, bottom - outer.top - inner.height) / 2;
+}
+
 /** Run `act` once the view that is being built is on the page. */
 export const whenShown = (act) => requestAnimationFrame(act);

@@ -5,12 +5,13 @@ import { h } from "./dom.js";
 import { dialog } from "./parts.js";
 
 const PLACES = { e: "episodes", i: "inbox", o: "overview" };
+const ARROWS = { ArrowDown: 1, ArrowUp: -1 };
 const HELP = [
   ["g e", "Episodes"],
   ["g i", "Inbox"],
   ["g o", "Overview"],
   ["/", "Search"],
-  ["j k", "Next and previous row, claim or call"],
+  ["j k ↓ ↑", "Next and previous row, claim or call"],
   ["Enter", "Open or select it"],
   ["1 2 3", "An episode's tabs"],
   ["r", "Replay"],
@@ -36,6 +37,11 @@ function move(step) {
   items[Math.max(0, Math.min(items.length - 1, at + step))]?.focus();
 }
 
+function search() {
+  addEventListener("shown", () => document.getElementById("by-text")?.focus(), { once: true });
+  go(["episodes"]);
+}
+
 export function listenForKeys() {
   let previous;
   document.addEventListener("keydown", (event) => {
@@ -50,10 +56,11 @@ export function listenForKeys() {
     previous = key;
     if (prefix === "g" && place) go([place]);
     else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
+    else if (Object.hasOwn(ARROWS, key) && target.matches("[data-item]")) move(ARROWS[key]);
     else if (key === "?") showShortcuts();
     else if (bound?.matches("input")) bound.focus();
     else if (bound) bound.click();
-    else if (key === "/") go(["episodes"]);
+    else if (key === "/") search();
     else return;
     event.preventDefault();
   });

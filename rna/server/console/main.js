@@ -1,11 +1,11 @@
 // Signs in, and shows the view that the URL names.
 
-import { here, refresh } from "./address.js";
+import { here } from "./address.js";
 import { borrowToken, get, keepToken, may, session, token } from "./api.js";
 import { applyTheme, drawBar, updateBar } from "./bar.js";
 import { h, put } from "./dom.js";
 import { listenForKeys } from "./keyboard.js";
-import { empty, field, form } from "./parts.js";
+import { empty, failure, field, form } from "./parts.js";
 import { diff } from "./views/diff.js";
 import { episode } from "./views/episode.js";
 import { episodes } from "./views/episodes.js";
@@ -84,14 +84,7 @@ async function show({ type } = {}) {
   } catch (error) {
     if (error.status === undefined) console.error(error);
     title = error.status === 401 ? null : "Error";
-    const again = h("button", { onclick: refresh }, "Try again");
-    content = h(
-      ".empty",
-      { role: "alert" },
-      h("h3", "This cannot be shown"),
-      h("p", error.message),
-      again,
-    );
+    content = failure(error);
   }
   if (turn !== latest) return; // a slow reply must not replace a later view
   view.ariaBusy = null;
@@ -102,6 +95,7 @@ async function show({ type } = {}) {
   if (type === "hashchange") scrollTo(0, 0);
   if (document.querySelector("dialog") || document.activeElement.closest("#bar select")) return;
   ((focused && document.getElementById(focused)) || view).focus({ preventScroll: true });
+  dispatchEvent(new Event("shown"));
 }
 
 applyTheme();

@@ -1,5 +1,6 @@
 // Pieces that several views share.
 
+import { link, refresh } from "./address.js";
 import { parse } from "./api.js";
 import { h, put } from "./dom.js";
 import { exact, words } from "./format.js";
@@ -11,6 +12,23 @@ const TONES = {
   busy: "running shadow",
 };
 
+const LASTING = {
+  not_found: "Not found",
+  erased: "This episode was erased",
+  tampered: "This record fails its hash chain",
+  not_allowed: "Your key does not allow this",
+  invalid: "This link is wrong",
+};
+const PAST = {
+  approve: "Approved",
+  edit: "Edited",
+  reject: "Rejected",
+  expire: "Expired",
+  cancel: "Cancelled",
+};
+const LONG_QUESTION = 160;
+
+export const past = (choice) => PAST[choice];
 export const tone = (state) =>
   Object.keys(TONES).find((name) => TONES[name].split(" ").includes(state)) ?? "plain";
 
@@ -19,6 +37,28 @@ export const chip = (text) => h("span.chip", text);
 export const code = (value) => h("pre.code", exact(value));
 export const empty = (title, hint) => h(".empty", h("h3", title), hint && h("p", hint));
 export const notice = (kind, title, ...rest) => h(`.notice.${kind}`, h("strong", title), rest);
+
+export const question = (text) => h(`h1.text${text.length > LONG_QUESTION ? ".long" : ""}`, text);
+
+/** Why a view is missing. Trying again is offered only where it could help. */
+export function failure({ code, message }) {
+  const lasting = Object.hasOwn(LASTING, code) && LASTING[code];
+  return h(
+    `.empty${code === "tampered" ? ".bad" : ""}`,
+    { role: "alert" },
+    h("h3", lasting || "This cannot be shown"),
+    h("p", message),
+    lasting
+      ? h("a", { href: link([]) }, "Back to the start")
+      : h("button", { onclick: refresh }, "Try again"),
+  );
+}
+
+/** What a decision changed, if it was an edit. */
+export function edited({ args, answer, claim, result }) {
+  const edit = args ?? answer ?? claim ?? result ?? null;
+  return edit !== null && code(edit);
+}
 
 export const card = (title, aside, ...body) =>
   h("section.card", h("header", h("h2", title), aside && h(".aside", aside)), body);

@@ -128,20 +128,17 @@ export function actions(report, outcome) {
   };
   const button = (label, onclick, more) => h("button", { onclick, ...more }, label);
   const hindrance =
-    (!report.can_fork && "This server does not run the agent that made this episode.") ||
+    (!report.can_fork && `This server does not run its agent. Use: rna fork ${report.root}`) ||
     (!may("episodes:run") && "Forking needs the scope episodes:run.") ||
     (report.root !== id && "Fork the episode that this one is part of.");
+  const explain = () => put(outcome, notice("plain", "It cannot be forked here. ", hindrance));
   const open = ["running", "escalated"].includes(report.status);
   const own = report.principal.id === session.principal.id && may("episodes:run");
   return h(
     ".buttons",
     h("button.primary", { "data-key": "r", onclick: () => replay("recorded") }, "Replay"),
     report.can_fork && button("Replay on today's code", () => replay("current")),
-    button("Fork", () => fork(report), {
-      "data-key": "f",
-      disabled: Boolean(hindrance),
-      title: hindrance,
-    }),
+    button("Fork", hindrance ? explain : () => fork(report), { "data-key": "f" }),
     button("Compare", () => compare(id)),
     button("Export", () => download(report.root).catch(failed)),
     open &&

@@ -1,9 +1,9 @@
 // The waterfall of calls, and the request and reply of the one that is selected.
 
 import { link, note } from "../address.js";
-import { choose, h, put, whenShown } from "../dom.js";
+import { choose, h, oneStop, put, whenShown } from "../dom.js";
 import { count, duration, elapsed, money, plural, shown, time, words } from "../format.js";
-import { card, chip, empty, facts, notice } from "../parts.js";
+import { card, chip, empty, facts, notice, past } from "../parts.js";
 
 const CALLS = ["model", "tool", "read", "intent"];
 const NOTABLE = [...CALLS, "escalation", "decision", "child", "return", "cancel"];
@@ -27,7 +27,7 @@ function label({ kind, name, request, result, error }) {
   if (error) return name ?? words(kind);
   if (kind === "route") return `→ ${request.to}`;
   if (kind === "escalation") return `Asked a person: ${words(request.kind).toLowerCase()}`;
-  if (kind === "decision") return `${words(result.choice)} by ${result.by}`;
+  if (kind === "decision") return `${past(result.choice)} by ${result.by}`;
   if (kind === "permission") return `${words(result.effect)} ${name}`;
   if (kind === "child") return `Sub-agent ${name}`;
   if (kind === "return") return `${name} ${request.status}`;
@@ -124,16 +124,26 @@ export function calls(report, query) {
   const events = timed(report.events).sort((a, b) => a.from - b.from || a.seq - b.seq);
   const total = Math.max(1, workingTime(report.events));
   const key = (event) => event.address || `${event.seq}`;
-  const [list, panel] = [h(""), h(".beside")];
-  let selected = events.find((event) => key(event) === query.call) ?? events.find(notable);
+  const [list, panel] = [h(".calls"), h(".beside")];
+  let selected =
+    events.find((event) => key(event) === query.call) ??
+    events.find((event) => event.error) ??
+    events.find((event) => ["model", "tool"].includes(event.kind)) ??
+    events.find(notable);
   const draw = (all) => {
     const listed = events.filter((event) => all || notable(event) || event === selected);
     const rows = listed.map((event) =>
-      row(event, total, () => (note({ call: key(event) }), pick(event))),
+      row(event, total, () => {
+        note({ call: key(event) });
+        pick(event);
+        // On a narrow screen it stands below the list.
+        if (panel.offsetLeft <= list.offsetLeft) panel.scrollIntoView({ block: "nearest" });
+      }),
     );
     const pick = (event) => {
       selected = event;
       choose(rows, rows[listed.indexOf(event)]);
+      oneStop(rows);
       put(panel, details(event));
     };
     put(list, rows.length ? rows : empty("No calls were made"));

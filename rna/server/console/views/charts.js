@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { time } from "../format.js";
-import { card } from "../parts.js";
+import { card, empty } from "../parts.js";
 
 /** The least of 2, 4, 6, 8, 10, 20, 40… that holds `value`, so that its half is round too. */
 function ceiling(value) {
@@ -17,7 +17,8 @@ export function chart({ title, trends, series, format, describe, href }) {
   const most = Math.max(
     ...periods.map((period) => parts(period).reduce((sum, [, v]) => sum + v, 0)),
   );
-  const top = most > 0 ? ceiling(most) : 0;
+  if (!(most > 0)) return card(title, null, empty("Nothing in this period"));
+  const top = ceiling(most);
   const stamp = (period) => time(period.start).slice(5, seconds >= 86400 ? 10 : 16);
   const columns = periods.map((period) => {
     const drawn = parts(period).filter(([, value]) => value > 0);
@@ -47,7 +48,7 @@ export function chart({ title, trends, series, format, describe, href }) {
       ".chart",
       h(
         ".scale",
-        [top, top / 2, 0].map((value) => h("span", top || !value ? format(value) : "")),
+        [top, top / 2, 0].map((value) => h("span", format(value))),
       ),
       h(".plot", columns),
       h(

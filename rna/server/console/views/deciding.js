@@ -4,7 +4,21 @@ import { link, refresh } from "../address.js";
 import { get, may, post } from "../api.js";
 import { h, put } from "../dom.js";
 import { exact, relative, time } from "../format.js";
-import { badge, card, chip, facts, field, form, jsonOf, notice, select, toast } from "../parts.js";
+import {
+  badge,
+  card,
+  chip,
+  edited,
+  facts,
+  field,
+  form,
+  jsonOf,
+  notice,
+  past,
+  question,
+  select,
+  toast,
+} from "../parts.js";
 import { conclusion, trace } from "./trace.js";
 
 export const KINDS = {
@@ -15,14 +29,12 @@ export const KINDS = {
   uncertain_answer: "Uncertain answer",
   conflict: "Sources disagree",
 };
-const PAST = {
-  approve: "Approved",
-  edit: "Edited",
-  reject: "Rejected",
-  expire: "Expired",
-  cancel: "Cancelled",
+const ENDINGS = {
+  escalated: "The episode waits for another decision.",
+  failed: "The episode failed.",
 };
 const OWN = "You made this request, so someone else must approve or edit it. You can reject it.";
+const LONG_ARGUMENT = 80;
 const readOnly = () =>
   notice("plain", "You can only read this. ", "Deciding needs the scope escalations:decide.");
 
@@ -36,8 +48,9 @@ function terms({ kind, args, draft }) {
   if (kind === "outcome_unknown") {
     return {
       meaning:
-        "Find out whether it acted. Approve runs it again; if it did act, give its result instead.",
-      name: "Give the result",
+        "Find out whether it acted. If it did, give its result: running it again would do it twice.",
+      again: true,
+      name: "It acted: give the result",
       fields: json("What it returned, as JSON", '""'),
       edit: (values) => ({ result: jsonOf(values.json, "The result") }),
     };
@@ -63,7 +76,7 @@ function terms({ kind, args, draft }) {
 }
 
 function decisionForm({ escalation, own }) {
-  const { meaning, name, fields, edit } = terms(escalation);
+  const { meaning, again, name, fields, edit } = terms(escalation);
   const [editor, buttons] = [h(".stack", { hidden: true }, fields), h(".buttons")];
   // While an edit is open there is no Approve, which would run the original without a word.
   const editing = (on) => {
@@ -74,11 +87,12 @@ function decisionForm({ escalation, own }) {
       on ? "Discard the edit" : name,
     );
     const first = h(
-      "button.primary",
+      again && !on ? "button" : "button.primary",
       { value: on ? "edit" : "approve", disabled: own },
-      on ? "Submit the edit" : "Approve",
+      on ? "Submit the edit" : again ? "It did not: run it again" : "Approve",
     );
-    put(buttons, first, toggle, !on && h("button.danger", { value: "reject" }, "Reject"));
+    const last = !on && h("button.danger", { value: "reject" }, again ? "Fail the step" : "Reject");
+    put(buttons, again && !on ? [toggle, first] : [first, toggle], last);
     (on ? editor.querySelector("textarea") : toggle).focus();
   };
   editing(false);
@@ -88,14 +102,14 @@ function decisionForm({ escalation, own }) {
       ["escalations", escalation.id, "decision"],
       body,
     );
-    const again = escalations.find((each) => each.step && each.step === escalation.step);
-    if (again) location.hash = link(["inbox", again.id]);
+    const anew = escalations.find((each) => each.step && each.step === escalation.step);
+    if (anew) location.hash = link(["inbox", anew.id]);
     else refresh();
     const next =
       status === "running"
         ? "It takes effect when the episode is next driven."
-        : `The episode is ${status}.`;
-    toast(again ? "The step needs another decision." : `${PAST[choice]}. ${next}`);
+        : (ENDINGS[status] ?? `The episode is ${status}.`);
+    toast(anew ? "The step needs another decision." : `${past(choice)}. ${next}`);
   };
   // A text area, because Enter in a one-line field would press the first button.
   const reason = field(
@@ -107,15 +121,14 @@ function decisionForm({ escalation, own }) {
 
 function settled({ state, decision }) {
   if (!decision) return h("p", badge(state));
-  const edit = decision.args ?? decision.answer ?? decision.claim ?? decision.result;
   return [
     h(
       "p",
-      badge(decision.choice, PAST[decision.choice]),
+      badge(decision.choice, past(decision.choice)),
       ` by ${decision.by} at ${time(decision.at)}`,
     ),
     decision.reason && h("p.text", decision.reason),
-    edit !== null && h("pre.code", exact(edit)),
+    edited(decision),
     h("a", { href: link(["inbox"]) }, "Next in the inbox"),
   ];
 }
@@ -124,7 +137,7 @@ function subject({ escalation: { tool: name, args, draft }, tool }) {
   if (!name) return card("Proposed answer", null, h(".body", h("p.answer.text", draft?.answer)));
   const rows = Object.entries(args ?? {}).map(([key, value]) => [
     h("dt", exact(key).slice(1, -1)),
-    h("dd", h("pre", exact(value))),
+    h("dd", h(exact(value).length > LONG_ARGUMENT ? "pre.long" : "pre", exact(value))),
   ]);
   return card(
     h("span.mono", name),
@@ -152,8 +165,13 @@ export async function escalation(id, query) {
     evidence: found.evidence,
   };
   return [
-    h(".crumbs", badge(asked.state, KINDS[asked.kind]), h("span.mono", asked.id)),
-    h(".title", h("h1.text", found.question)),
+    h(
+      ".crumbs",
+      badge(pending ? "pending" : "plain", KINDS[asked.kind]),
+      asked.decision && badge(asked.decision.choice, past(asked.decision.choice)),
+      h("span.mono", asked.id),
+    ),
+    h(".title", question(found.question)),
     facts([
       ["Asked by", [principal.id, principal.tenant && h("span.muted", ` ${principal.tenant}`)]],
       ["Agent", found.agent],
@@ -162,7 +180,7 @@ export async function escalation(id, query) {
       ["Expires", pending && relative(asked.expires)],
       ["Episode", episodeLink(asked.episode_id)],
     ]),
-    notice(pending ? "warn" : "plain", "Why a person is asked: ", asked.reason),
+    notice(pending ? "warn" : "plain", `Why a person ${pending ? "is" : "was"} asked: `, asked.reason),
     trace(material, query, subject(found), card("Decision", null, h(".body.stack", decision))),
   ];
 }
@@ -198,7 +216,7 @@ export async function sample(id, query, pending) {
   );
   return [
     h(".crumbs", badge("running", "Audit sample"), episodeLink(id)),
-    h(".title", h("h1.text", report.question)),
+    h(".title", question(report.question)),
     facts([
       ["Asked by", report.principal.id],
       ["Agent", report.agent.name],

@@ -8,6 +8,7 @@ import { badge, card, chip, empty, facts } from "../parts.js";
 
 const NAMES = { "(start)": "The request and the agent", "(result)": "The result" };
 const OPEN = 6;
+const FOLDED_FROM = 3;
 
 /** Both values, with what lies between their common beginning and end marked. */
 function contrast(first, second) {
@@ -50,7 +51,9 @@ function side(letter, report) {
     h(
       ".body.stack",
       h("p.text.muted", report.question),
-      h("p.answer.text", result?.answer ?? result?.reason),
+      result?.answer != null
+        ? h("p.answer.text", result.answer)
+        : result && h("p.text", h("strong", "No answer: "), result.reason),
       facts([
         ["Started", time(report.started)],
         ["Principal", report.principal.id],
@@ -59,6 +62,16 @@ function side(letter, report) {
       ]),
     ),
   );
+}
+
+/** Neighbouring calls that only one side made, together. */
+function runs(changes) {
+  const found = [];
+  for (const each of changes) {
+    if (each.only_in && found.at(-1)?.[0].only_in === each.only_in) found.at(-1).push(each);
+    else found.push([each]);
+  }
+  return found;
 }
 
 export async function diff(first, second) {
@@ -91,6 +104,15 @@ export async function diff(first, second) {
       differences(found),
     );
   };
+  const run = (calls, n) => {
+    if (calls.length < FOLDED_FROM) return calls.map((each) => change(each, n));
+    const title = `${calls.length} calls only in ${calls[0].only_in === a.episode_id ? "A" : "B"}`;
+    return h(
+      "details.change",
+      h("summary", { "data-item": true }, h("strong", title), h("span.muted.mono", calls[0].address)),
+      calls.map(change),
+    );
+  };
   const same = empty("No differences", "They made the same calls, with the same results.");
   const content = [
     h(
@@ -104,7 +126,7 @@ export async function diff(first, second) {
       card(
         "What differs",
         changes.length > 0 && "In order, A on the left",
-        changes.length ? changes.map(change) : same,
+        changes.length ? runs(changes).map(run) : same,
       ),
     ),
   ];

@@ -4,7 +4,7 @@ import { link, note, refresh } from "../address.js";
 import { get } from "../api.js";
 import { choose, h, put } from "../dom.js";
 import { count, duration, money, time, zone } from "../format.js";
-import { badge, card, chip, code, facts, notice, table } from "../parts.js";
+import { badge, card, chip, code, edited, facts, notice, past, question, table } from "../parts.js";
 import { actions } from "./actions.js";
 import { calls, workingTime } from "./calls.js";
 import { plans } from "./plan.js";
@@ -29,7 +29,7 @@ function heading(report, forks, outcome) {
       h("span.mono", id),
       badge(report.status),
     ),
-    h(".title", h("h1.text", report.question), actions(report, outcome)),
+    h(".title", question(report.question), actions(report, outcome)),
     facts([
       ["Started", [time(report.started), " ", h("span.muted", zone())]],
       ["Principal", filter("principal", principal.id)],
@@ -44,8 +44,10 @@ function heading(report, forks, outcome) {
       ["Fork of", lineage && [other(lineage.parent), compare(lineage.parent, id)]],
       [
         "Forks",
-        forks.length &&
-          forks.map((each) => h("", other(each.episode_id), compare(id, each.episode_id))),
+        forks.episodes.length && [
+          forks.episodes.map((each) => h("", other(each.episode_id), compare(id, each.episode_id))),
+          forks.next && h("a", { href: link(["episodes"], { parent: id }) }, "All forks"),
+        ],
       ],
     ]),
   ];
@@ -97,14 +99,15 @@ function described({ agent, principal }) {
 }
 
 function decisions({ events }) {
-  const row = ({ name, result: { choice, by, at, reason } }) =>
+  const row = ({ name, result, result: { choice, by, at, reason } }) =>
     h(
       ".entry",
       h(
         ".spread",
-        h("span", badge(choice), ` by ${by} at ${time(at)}`),
+        h("span", badge(choice, past(choice)), ` by ${by} at ${time(at)}`),
         h("a.mono", { href: link(["inbox", name]) }, name),
       ),
+      edited(result),
       reason && h("p.text.muted", reason),
     );
   const made = events.filter((event) => event.kind === "decision");
@@ -115,7 +118,11 @@ function explained(report, query, open) {
   const { result } = report;
   const graphs = plans(report, (address) => open("calls", { call: address }));
   if (!result) return graphs;
-  const ending = result.status !== "escalated" && conclusion(result); // the notice above says it
+  const failed = report.events.findLast((event) => event.error && event.kind !== "seam");
+  const href = link(["episodes", report.episode_id], { tab: "calls", call: failed?.address });
+  const onward = failed && h("a.onward", { href }, "See the call");
+  // For one that waits, the notice above says it.
+  const ending = result.status !== "escalated" && conclusion(result, onward);
   return trace(result, query, [ending, writes(result.actions)], [decisions(report), graphs]);
 }
 
@@ -132,7 +139,7 @@ function follow(report, marker) {
 export async function episode(id, query) {
   const [report, forks] = await Promise.all([
     get(["episodes", id]),
-    get(["episodes"], { parent: id, limit: 5 }),
+    get(["episodes"], { parent: id, limit: 3 }),
   ]);
   const views = {
     trace: ["Trace", () => explained(report, query, open)],
@@ -159,7 +166,7 @@ export async function episode(id, query) {
   if (report.status === "running") follow(report, panel);
   const outcome = h(".outcome", { "aria-live": "polite" });
   const content = [
-    heading(report, forks.episodes, outcome),
+    heading(report, forks, outcome),
     outcome,
     waiting(report),
     h("nav.tabs", { "aria-label": "Episode" }, tabs),

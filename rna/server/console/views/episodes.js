@@ -19,6 +19,14 @@ const MORE = {
 };
 const HINTS = { at: "2026-12-22 14:17", since: "2h, 7d or a time", until: "A time" };
 const ID = /^ep-[0-9a-f]{23,32}(~[0-9a-f]{8})?$/;
+const ESCALATION = /^esc-[0-9a-f]{16}$/;
+
+/** An application may give its episodes ids of its own, which only the server can tell. */
+async function isEpisode(text) {
+  if (ID.test(text)) return true;
+  if (!/^\w[^\s/]*$/.test(text)) return false;
+  return get(["episodes", text]).then(Boolean, ({ status }) => [409, 410].includes(status));
+}
 
 function search(query) {
   const input = (name, more) =>
@@ -30,12 +38,13 @@ function search(query) {
       autocomplete: "off",
       ...more,
     });
-  const submit = (event) => {
+  const submit = async (event) => {
     event.preventDefault();
     const values = Object.fromEntries(
       [...new FormData(event.target)].map(([k, v]) => [k, v.trim()]),
     );
-    if (ID.test(values.text)) return go(["episodes", values.text]);
+    if (ESCALATION.test(values.text)) return go(["inbox", values.text]);
+    if (await isEpisode(values.text)) return go(["episodes", values.text]);
     // The zone goes into the link, so that it finds the same episodes for everyone.
     go(["episodes"], { ...values, tz: (values.at || values.since || values.until) && zone() });
   };
@@ -132,11 +141,12 @@ export async function episodes(query) {
   let body;
   try {
     const page = await get(["episodes"], asked);
+    const hint =
+      query.at || query.since || query.until
+        ? `Times are read in ${zone()}. Widen the search, or change the zone in the bar.`
+        : "Widen the search. Text may be a part; the other filters must match exactly.";
     const none = filtered
-      ? empty(
-          "No episode matches",
-          `Times are read in ${zone()}. Widen the search, or change the zone in the bar.`,
-        )
+      ? empty("No episode matches", hint)
       : empty("No episodes yet", "Run one with rna ask, or through the API, and it appears here.");
     body = page.episodes.length ? results(page, asked) : h(".card", none);
   } catch (error) {

@@ -2,9 +2,9 @@
 
 import { link, note } from "../address.js";
 import { get } from "../api.js";
-import { h } from "../dom.js";
-import { relative } from "../format.js";
-import { empty } from "../parts.js";
+import { h, oneStop, reveal, whenShown } from "../dom.js";
+import { exact, relative } from "../format.js";
+import { empty, failure } from "../parts.js";
 import { KINDS, escalation, sample } from "./deciding.js";
 
 const PAGE = 200;
@@ -29,7 +29,7 @@ function group(title, items) {
 const gist = (each) =>
   each.tool
     ? `${each.tool}(${Object.values(each.args ?? {})
-        .map((value) => JSON.stringify(value))
+        .map((value) => exact(value))
         .join(", ")})`
     : (each.draft?.answer ?? each.reason);
 
@@ -59,7 +59,7 @@ export async function inbox(place, id, query) {
   const pending = drawn.some((each) => each.episode_id === id);
   const shown = id && (place === "inbox" ? escalation(id, query) : sample(id, query, pending));
   const detail = id
-    ? await shown.catch((error) => h(".card", empty("This cannot be shown", error.message)))
+    ? await shown.catch((error) => h(".card", failure(error)))
     : h(
         ".card",
         empty(
@@ -67,5 +67,11 @@ export async function inbox(place, id, query) {
           "Approvals, uncertain answers and sampled answers arrive here.",
         ),
       );
+  oneStop([...list.querySelectorAll(".item")]);
+  const scrolled = document.querySelector(".queue")?.scrollTop ?? 0;
+  whenShown(() => {
+    list.scrollTop = scrolled;
+    reveal(list, list.querySelector("[aria-current=true]"));
+  });
   return ["Inbox", h(".inbox", list, h(".case", detail))];
 }

@@ -38,7 +38,7 @@ function tiles({ outcomes, usd, unpriced, p50_ms, p95_ms }, audit) {
     tile(
       "Audited error rate",
       percent(audit.rate),
-      audit.reviewed ? interval : "no sampled answer is labelled yet",
+      audit.reviewed ? interval : "no labels yet",
     ),
   );
 }

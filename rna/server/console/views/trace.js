@@ -1,18 +1,23 @@
 // The logic trace beside the evidence. Selecting a claim marks its quotes in their sources.
 
 import { note } from "../address.js";
-import { choose, h, put, whenShown } from "../dom.js";
+import { choose, h, put, reveal, whenShown } from "../dom.js";
 import { exact, plural, shown, words } from "../format.js";
 import { badge, card, chip, empty, notice } from "../parts.js";
 
-export function conclusion({ answer, reason, confidence, calibrated }) {
+export function conclusion({ status, answer, reason, confidence, calibrated }, onward) {
+  if (status === "failed") return notice("bad", "It failed. ", reason, onward);
   const score =
     confidence !== null &&
     `Confidence ${confidence.toFixed(2)}, ${calibrated ? "calibrated" : "uncalibrated"}`;
   return card(
     answer === null ? "No answer" : "Answer",
     score,
-    h(".body", answer !== null && h("p.answer.text", answer), reason && h("p.text.muted", reason)),
+    h(
+      ".body",
+      answer !== null && h("p.answer.text", answer),
+      reason && h(answer === null ? "p.text" : "p.text.muted", reason),
+    ),
   );
 }
 
@@ -83,8 +88,8 @@ function sources(evidence, cited) {
       element.classList.toggle("quoted", own.length > 0);
       put(text, own.length ? marked(item.text, own) : item.text);
     }
-    if (!scroll) return;
     const first = list.querySelector("mark") ?? list.querySelector(".quoted");
+    if (!scroll) return whenShown(() => reveal(list, first));
     const { top, bottom } = first?.getBoundingClientRect() ?? {};
     const frame = list.getBoundingClientRect();
     const seen = top >= Math.max(0, frame.top) && bottom <= Math.min(innerHeight, frame.bottom);
@@ -110,10 +115,10 @@ const quotes = (citations) =>
 const fault = (finding) =>
   h("span.fault.text", h("strong", `${words(finding.kind)}: `), finding.message);
 
-function claimRow(claim, findings) {
-  const unlocated = claim.citations.filter(
-    (each) => each.start === null && claim.verdict !== "supported",
-  );
+function claimRow(claim, findings, evidence) {
+  const found = ({ start, evidence: id, quote }) =>
+    start !== null || evidence.some((item) => item.id === id && item.text.includes(quote));
+  const unlocated = claim.verdict === "supported" ? [] : claim.citations.filter((c) => !found(c));
   return [
     h(
       "span.spread",
@@ -171,7 +176,9 @@ export function trace(
     card(
       "Claims",
       "Select one to see its quote",
-      claims.map((claim) => choice(claim.id, grounds(claim, claims), claimRow(claim, findings))),
+      claims.map((claim) =>
+        choice(claim.id, grounds(claim, claims), claimRow(claim, findings, evidence)),
+      ),
     );
   const disputed = conflicts.map((conflict, n) =>
     card(
