@@ -30,6 +30,7 @@ MIGRATIONS = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parent / "migrations"
 _MIGRATION_LOCK = 0x726E61
 _BUSY_SECONDS = 60
 _POSTGRES_CONNECTIONS = 8
+_AFTER_AN_OUTAGE = "What was committed is intact; once it works again, run: rna resume --stalled"
 
 
 def revisions() -> list[str]:
@@ -114,10 +115,8 @@ class Database:
             yield
         except (sa.exc.SQLAlchemyError, self.engine.dialect.loaded_dbapi.Error, OSError) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            raise StoreError(
-                f"The store {self.name} failed: {mask(cause)}. What was committed is intact; "
-                "once the store works again, run: rna resume --stalled"
-            ) from error
+            advice = _AFTER_AN_OUTAGE if self._ready else "Check its address, and that it is up."
+            raise StoreError(f"The store {self.name} failed: {mask(cause)}. {advice}") from error
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:

@@ -33,6 +33,8 @@ def moment(text: str, zone: tzinfo | None) -> tuple[datetime, timedelta]:
     text = text.strip()
     if text[-1:].lower() in _UNITS:
         return datetime.now(UTC) - duration(text), timedelta(seconds=1)
+    if re.fullmatch(r"\d\d:\d\d(:\d\d)?", text):
+        text = f"{datetime.now(UTC).astimezone(zone).date()} {text}"
     try:
         naive = datetime.fromisoformat(text)
         clock = re.match(r"[\d:]*", text[11:])

@@ -39,7 +39,9 @@ def find_row(database: Database, episode_id: str) -> Any:
 
 
 def load_chain(database: Database, row: Any) -> Chain:
-    columns = [events.c[name] for name in Sealed._fields]
+    columns: list[Any] = [events.c[name] for name in Sealed._fields]
+    if database.sqlite:  # any column can be made to hold anything, which must read as an edit
+        columns = [sa.cast(each, each.type) for each in columns]
     query = sa.select(*columns).where(events.c.episode == row.number).order_by(events.c.seq)
     head = heads.select().where(heads.c.episode == row.number)
     with database.read() as connection:

@@ -73,7 +73,8 @@ def summary(row: Any) -> Summary:
 
 def _running_at(first: int, last: int) -> sa.ColumnElement[bool]:
     number, span, started = episodes.c.number, episodes.c.span, episodes.c.started
-    ranges = [sa.select(number).where(span == index.OPEN_SPAN, started < last)]
+    unfinished = (span == index.OPEN_SPAN, episodes.c.status == "escalated")
+    ranges = [sa.select(number).where(each, started < last) for each in unfinished]
     ranges += [
         sa.select(number).where(
             span == each,

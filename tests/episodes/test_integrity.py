@@ -32,6 +32,17 @@ SWAP = [
 ]
 
 
+@pytest.mark.parametrize("column", ["payload", "digest", "hash", "at"])
+@pytest.mark.parametrize("value", ["{} || 'x'", "'text'", "1.5"])
+def test_a_value_of_another_type_in_sqlite_is_an_edit(store, column, value):
+    episode_id = record(store)
+    value = "'soon'" if column == "at" else value.format(column)
+    sql(store, f"UPDATE rna_events SET {column} = {value} WHERE seq = 5")
+    assert store.verify(episode_id).event == 5
+    with pytest.raises(IntegrityError, match="tampered"):
+        store.get(episode_id)
+
+
 @pytest.mark.parametrize(
     ("statements", "event", "problem"),
     [

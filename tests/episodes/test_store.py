@@ -3,6 +3,7 @@ import sys
 import time
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import pytest
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from alembic.migration import MigrationContext
 from rna import Principal, Store, tool
 from rna.episodes import writer
 from rna.episodes.events import from_time
+from rna.episodes.moments import moment
 from rna.episodes.schema import VERSION_TABLE, metadata
 from rna.errors import InputError, NotFoundError, StoreError
 from tests.support.agents import BOSS, CLERK, scripted, step
@@ -83,7 +85,7 @@ def test_four_processes_write_to_one_sqlite_store_while_one_reads(store):
 
 def test_a_file_that_is_no_database_and_an_unknown_episode_are_named(tmp_path, store):
     (tmp_path / "notes.txt").write_text("not a database " * 100)
-    with pytest.raises(StoreError, match=r"notes\.txt failed: file is not a database"):
+    with pytest.raises(StoreError, match=r"notes\.txt failed: file is not a database\. Check its"):
         Store(tmp_path / "notes.txt").find()
     with pytest.raises(NotFoundError, match="rna episodes list"):
         store.get("nothing\x00")
@@ -145,6 +147,15 @@ def test_at_finds_what_was_running_then_however_long_it_took(any_store, monkeypa
     assert [each.episode_id for each in any_store.find(at=tuesday)] == ["inside", "into", "days"]
     assert [each.episode_id for each in any_store.find(since=tuesday)] == ["after", "inside"]
     assert len(any_store.find(until=tuesday)) == 3
+    agent.run("pay", principal=CLERK, episode_id="waits")
+    assert [each.episode_id for each in any_store.find(at=tuesday + timedelta(1))] == ["waits"]
+
+
+def test_a_time_alone_is_todays_in_the_zone():
+    zone = ZoneInfo("Pacific/Kiritimati")
+    found, lasts = moment("14:17", zone)
+    assert (f"{found.astimezone(zone):%H:%M}", lasts) == ("14:17", timedelta(minutes=1))
+    assert abs(found - datetime.now(UTC)) < timedelta(hours=15)
 
 
 def test_costs_are_grouped(any_store):
