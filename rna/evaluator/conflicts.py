@@ -112,6 +112,7 @@ def _on_the_same_matter(
     cited = [item for item in evidence if item.id in ids]
     ours = " ".join(map(_everything, cited))
     named = _names(topic).intersection(terms(ours)) if position.question else set()
+    named = named or _row_named(position, cited)
     # A small model finds some answer in any related text, so it sees only what fits as well.
     bar = 0 if judge.reasons else max((_fit(topic, item) for item in cited), default=0)
     least = max(_LEAST_FIT, bar - (_SLACK if position.question else 2 * _SLACK))
@@ -130,6 +131,15 @@ def _on_the_same_matter(
         if fit >= least or _has_a_like_figure(position.text, topic, item):
             fits.append((fit, item))
     return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+def _row_named(position: Position, cited: Sequence[Evidence]) -> set[str]:
+    """A row that is given whole is about its first cell. The table's other rows do not deny it."""
+    for item in cited:
+        for said in statements(item.text):
+            if said.cells and said.text == position.text:
+                return set(terms(said.cells[0].rpartition(": ")[2]))
+    return set()
 
 
 def _fit(topic: str, item: Evidence) -> float:

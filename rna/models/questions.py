@@ -36,6 +36,12 @@ _JOINT = re.compile(
     rf"| and (?={_WH}(?: \w+){{0,3}} {_AUX}\b|who \w+s\b|{_AUX} (?:I|we|it|they|there)\b)",
     re.IGNORECASE,
 )
+_OVER_ALL = re.compile(
+    r"\b(?:(?:high|low|larg|small|bigg|cheap|long|short|old|new|young|earli|lat|few)est"
+    r"|(?<!at )(?:most|least)|total|sum|average|altogether|combined)\b"
+    r"|^(?:list|enumerate|name all|what are all|which (?:\w+ ){0,2}\w+s (?:are|were|have))\b",
+    re.IGNORECASE,
+)
 _FORMS: tuple[tuple[Form, str], ...] = (
     (
         "procedure",
@@ -90,6 +96,11 @@ def form(question: str) -> Form:
 def refers_back(question: str) -> bool:
     """Whether it leans on what came before, as "And who approves it?" does."""
     return bool(_REFERS_BACK.search(question))
+
+
+def over_all(question: str) -> list[str]:
+    """Its words that ask to rank, add up or list many things, such as "cheapest" and "total"."""
+    return _OVER_ALL.findall(_direct(question))
 
 
 def subject(request: str) -> str:

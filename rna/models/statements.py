@@ -29,6 +29,8 @@ class Statement:
     text: str
     start: int
     end: int
+    cells: tuple[str, ...] = ()
+    """Of a table's row, each after its column's name."""
 
 
 @lru_cache(maxsize=128)
@@ -85,18 +87,18 @@ def _prose(text: str) -> Iterator[Statement]:
         last = end
         line = " ".join(text[start:end].split())
         cells = [cell.strip() for cell in line.removeprefix("|").removesuffix("|").split("|")]
+        row: list[str] = []
         if len(cells) < 2:
             header = []
         elif not header and sum(": " in cell for cell in cells) >= max(len(cells) - 1, 2):
-            line = _closed("; ".join(cells))  # It names its own columns.
+            row = cells  # It names its own columns.
         elif not header:
             header = cells
         elif 0 <= len(cells) - len(header) <= 1:
             names = [""] * (len(cells) - len(header)) + header
             pairs = zip(names, cells, strict=True)
-            line = "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
-            line += "."
-        yield Statement(line, start, end)
+            row = [f"{name}: {cell}" if name else cell for name, cell in pairs if cell]
+        yield Statement(f"{'; '.join(row)}." if row else line, start, end, tuple(row))
 
 
 def _whole_rows(text: str) -> list[tuple[int, int]]:
@@ -171,7 +173,7 @@ def _bounded(statement: Statement) -> Iterator[Statement]:
         end = start + _LONGEST
         if end < len(text) and (space := text.rfind(" ", end - _OVERLAP // 2, end)) > 0:
             end = space
-        yield Statement(text[start:end], statement.start, statement.end)
+        yield Statement(text[start:end], statement.start, statement.end, statement.cells)
         if end >= len(text):
             return
         start = text.find(" ", end - _OVERLAP, end) + 1 or end - _OVERLAP

@@ -21,6 +21,7 @@ _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNOR
 _MOST_STATEMENTS = 12
 _FOLLOWING: dict[Form, int] = {"procedure": 4, "overview": 5, "list": 0, "yes_no": 0, "fact": 0}
 _LEANS_BACK = re.compile(r"(?:it|they|this|these|that|he|she|however|otherwise)\b", re.IGNORECASE)
+_BARE = re.compile(r"\W*(?:yes|no)\W*", re.IGNORECASE)
 _CARRIES_ON = re.compile(
     r"(?:however|but|except|unless|otherwise|the (?:only )?exceptions?|this does not)\b", re.I
 )
@@ -64,6 +65,21 @@ def asks_for_the_list(question: str, page: Page, index: int) -> list[int]:
     return [] if picks_one else listed
 
 
+def announced_list(question: str, pages: Sequence[Page]) -> tuple[Page, list[int]] | None:
+    """A list whose heading and lead-in have every word of a "what" question.
+
+    The reader looks for one short phrase, and often finds none in a list.
+    """
+    for page in pages:
+        for index, said in enumerate(page.said):
+            if LIST_MARK.match(said.text) and (listed := asks_for_the_list(question, page, index)):
+                lead = page.said[listed[0]].text
+                about = f"{heading(page.evidence)} {lead if lead.endswith(':') else ''}"
+                if terms(question) and coverage(question, about) == 1:
+                    return page, listed
+    return None
+
+
 def _whole_list(page: Page, index: int) -> list[int]:
     """The list that statement ``index`` is in or leads into, with its lead-in. Else nothing."""
     in_list = _list_members(page)
@@ -92,6 +108,8 @@ def _with_its_company(page: Page, index: int, kind: Form) -> list[int]:
         first -= 1
     while last + 1 < len(page.said) and last - first < _MOST_STATEMENTS:
         more = last - index < _FOLLOWING[kind] and not _is_heading(page, last + 1)
+        if _BARE.fullmatch(page.said[last].text):
+            more = _same_paragraph(page, last + 1)
         if not (more or _CARRIES_ON.match(page.said[last + 1].text)):
             break
         last += 1

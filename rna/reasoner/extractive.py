@@ -15,7 +15,8 @@ from rna.errors import CallFailed
 from rna.models import questions
 from rna.models.reader import DEFAULT_READER, Reader, Span
 from rna.models.reranker import DEFAULT_RERANKER, Reranker
-from rna.reasoner.excerpts import asks_for_the_list, settling
+from rna.models.statements import statements
+from rna.reasoner.excerpts import announced_list, asks_for_the_list, settling
 from rna.reasoner.pages import Page, shortlist
 
 _MOST_PARTS = 8
@@ -70,7 +71,7 @@ class ExtractiveReasoner:
         for number, part in enumerate(parts, 1):
             one = await self._answer(request, part, parts, context.child(f"part.{number}"))
             if one is None:
-                missing = f"Nothing in the evidence answers: {part}"
+                missing = _why_not(part, request)
                 return request.previous or Draft(missing=missing, model=self._reader.model)
             found.append(one)
         return self._draft(found)
@@ -96,7 +97,10 @@ class ExtractiveReasoner:
         spans = await self._reader.read(context, "read.first", part, texts[:1])
         if spans and (len(parts) > 1 or spans[0].margin < margin + _SURE):
             spans += await self._reader.read(context, "read.rest", part, texts[1:])
-        return _phrase(part, pages, spans, margin, _RANK_COST if len(parts) == 1 else 0)
+        if found := _phrase(part, pages, spans, margin, _RANK_COST if len(parts) == 1 else 0):
+            return found
+        listed = announced_list(part, pages)
+        return listed and _Found(_claim(part, *listed))
 
     def _draft(self, found: Sequence[_Found]) -> Draft:
         claims = [one.claim.model_copy(update={"id": f"c{n}"}) for n, one in enumerate(found, 1)]
@@ -109,6 +113,14 @@ class ExtractiveReasoner:
             confidence=min(confidences, default=None),
             model=self._reader.model,
         )
+
+
+def _why_not(question: str, request: ReasonRequest) -> str:
+    missing = f"Nothing in the evidence answers: {question}"
+    best = (said for item in request.evidence[:1] for said in statements(item.text))
+    if questions.over_all(question) and any(said.cells for said in best):
+        missing += " The local reader cannot rank, add up or list rows. Name a chat model."
+    return missing
 
 
 def _phrase(
@@ -124,6 +136,7 @@ def _phrase(
         if listed := asks_for_the_list(question, page, indexes[0]):
             return _Found(_claim(question, page, listed), confidence)
         phrase = " ".join(page.text[span.start : span.end].split()).strip(",;:*")
+        phrase = phrase.replace("**", "")
         return _Found(_claim(question, page, indexes, phrase), confidence)
     return None
 

@@ -8,8 +8,10 @@ from typing import Self
 
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
+from rna.models.names import names_another
+from rna.models.questions import form, over_all
 from rna.models.statements import Statement, heading, introduction, joined, statements
-from rna.models.text import coverage, terms
+from rna.models.text import coverage, terms, words
 
 _MOST_PAGES = 4
 _RANK_COST = 0.03
@@ -31,7 +33,9 @@ class Page:
 
     @classmethod
     def of(cls, evidence: Evidence, question: str) -> Self:
-        said = statements(evidence.text)
+        said = tuple(s for s in statements(evidence.text) if _may_answer(s, question))
+        if _picks_no_row(question, evidence):
+            said = tuple(each for each in said if not each.cells)
         body = joined(said)
         lead = introduction(evidence, question, body)
         return cls(evidence, said, lead + body, len(lead))
@@ -53,12 +57,34 @@ class Page:
         return joined(self.said[index] for index in indexes)
 
 
+def _may_answer(said: Statement, question: str) -> bool:
+    """No row is the cheapest, the total or the whole list, unless it says so or is named."""
+    if not said.cells:
+        return True
+    if names_another(question, said.cells):
+        return False
+    named = set(words(question)).issuperset(words(said.cells[0].rpartition(": ")[2]))
+    wanted = words(" ".join(over_all(question)))
+    return named or set(words(said.text)).issuperset(wanted)
+
+
+def _picks_no_row(question: str, evidence: Evidence) -> bool:
+    """Whether it names columns alone, as "When does the lease end?" does of a list of leases."""
+    rows = dict.fromkeys(said.cells for said in statements(evidence.text) if said.cells)
+    cells = [cell.rpartition(": ") for row in rows for cell in row]
+    columns = terms(" ".join([heading(evidence), *(column for column, _, _ in cells)]))
+    values = terms(" ".join(value for _, _, value in cells))
+    asked = set(terms(question))
+    is_open = asked.issubset(columns) and asked.isdisjoint(values)
+    return len(rows) > 1 and is_open and form(question) == "fact"
+
+
 def shortlist(evidence: Sequence[Evidence], question: str, topic: str = "") -> list[Page]:
     """The few pages worth reading, in the order given: the first, and those that fit as well.
 
     Reading is the slow part, and a reader shown enough unrelated text finds an answer in it.
     """
-    pages = [Page.of(item, question) for item in evidence if statements(item.text)]
+    pages = [page for item in evidence if (page := Page.of(item, question)).said]
     pages[:_MOST_LINKED] = [
         _linked(p, pages[:_MOST_LINKED], question) for p in pages[:_MOST_LINKED]
     ]

@@ -84,3 +84,12 @@ async def test_a_reading_from_before_a_write_does_not_conflict_with_it():
 
 async def test_a_pronoun_in_a_single_question_does_not_hide_a_conflict():
     assert (await contested([OLD, NEW], "What is their meal allowance?")).conflicts
+
+
+@pytest.mark.parametrize(("other", "conflicts"), [("INV-9", 0), ("INV-7", 1)])
+async def test_only_a_row_about_the_same_thing_can_deny_a_row(other, conflicts):
+    texts = ["Invoice: INV-7 | Status: paid", f"Invoice: {other} | Status: open"]
+    said = claim("Invoice: INV-7; Status: paid.", texts[0])
+    by = ClaimEvaluator(Decider(rule=lambda state: (0, 1) if "open" in str(state) else (1, 0)))
+    verdict = await judged([said], texts, question="Is INV-7 paid?", by=by)
+    assert len(verdict.conflicts) == conflicts

@@ -326,3 +326,7 @@ def test_a_pdf_joins_what_the_end_of_a_line_cut():
     assert texts("a.pdf", pdf(page)) == [
         "The premium of part-time staff is due within 14 days. Part-time is 20 hours."
     ]
+
+
+def test_a_json_list_of_names_stays_together_under_its_key():
+    assert texts("a.json", '{"rooms": ["gym", "pool"], "floors": 6}')[1] == "rooms: gym, pool"

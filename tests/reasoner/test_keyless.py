@@ -15,6 +15,7 @@ LEAVE = "Full-time employees get 25 days of paid leave a year. Your line manager
 EXPENSES = "To claim an expense:\n\n1. Photograph the receipt.\n2. Submit it in the Ledger app."
 PLANS = "| Plan | Price per month |\n|---|---|\n| Starter | $12 |\n| Team | $40 |"
 ORDER = '{"order_id": "A-1042", "status": "shipped", "total": 86.5}'
+MOVING = {"title": "Moving out", "text": "You must return:\n\n- the mailbox key\n- the remote"}
 MEALS = "The daily meal allowance for business travel is $60."
 MEALS_TOO = "When you travel for work, you can spend up to $75 a day on meals."
 
@@ -35,6 +36,9 @@ async def ask(question, *texts, by=None, **repair):
         ("Can gift cards be refunded?", (LEAVE, REFUNDS), "Gift cards cannot be refunded."),
         ("How do I claim an expense?", (EXPENSES, LEAVE), "2. Submit it in the Ledger app."),
         ("How much does the Team plan cost?", (PLANS,), "$40"),
+        ("When is rent due?", ("Rent is due on the **first** of each month.",), "the first of"),
+        ("Can I sublet?", ({"title": "Can I sublet?", "text": "No. It is banned."},), "No. It is"),
+        ("What must I return when moving out?", (MOVING,), "- the mailbox key\n- the remote"),
         ("What is the status of order A-1042?", (ORDER,), "shipped"),
         ("What is the meal allowance, and who approves leave?", (LEAVE, MEALS), "$60; Your line"),
     ],

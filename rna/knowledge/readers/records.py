@@ -19,6 +19,7 @@ _TEXT_KEYS = ("text", "page_content", "content", "contents", "body")
 _ID_KEYS = ("_id", "id")
 _ROWS_AT_ONCE = 1000
 _MOST_BAD_LINES = 20
+_SHORT_WORDS = 5
 
 
 def read_json(
@@ -133,11 +134,17 @@ def _tree(value: dict[str, Json]) -> Iterator[Block]:
         if not isinstance(item, dict | list) and (text := row_text(_leaves(item, key))):
             yield Block(text)
     for key, item in value.items():
-        if isinstance(item, list):
+        if isinstance(item, list) and item and all(map(_is_short, item)):
+            yield Block(row_text(_leaves(item, key)), key)
+        elif isinstance(item, list):
             rows = ((n, row_text(_leaves(row))) for n, row in enumerate(item, 1))
             yield from (Block(text, key, n) for n, text in rows if text)
         elif isinstance(item, dict):
             yield from (Block(f"{path}: {text}", key) for path, text in _leaves(item) if text)
+
+
+def _is_short(value: Json) -> bool:
+    return not isinstance(value, dict | list) and len(str(value).split()) < _SHORT_WORDS
 
 
 def _leaves(value: Json, path: str = "") -> Iterator[tuple[str, str]]:
