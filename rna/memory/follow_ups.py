@@ -12,7 +12,16 @@ from rna.models.text import STOP_WORDS
 _ELLIPSIS = re.compile(
     r"(?:(?:and\s+)?(?:what|how)\s+about|and)\s+(.{1,100}?)\s*\??", re.IGNORECASE
 )
-_PRONOUN = re.compile(r"\b(it|they|them|he|she|him|its|their|his)\b", re.IGNORECASE)
+_PRONOUN = re.compile(
+    r"\b(?:(?-i:(?!IT\b))it|they|them|he|she|him|her|its|their|his"
+    r"|(?<=\bis )that(?= \w+\W*$))\b",
+    re.IGNORECASE,
+)
+_CLAUSE = re.compile(r"[,;.?]|\b(?:and|but|if|when|before|after|because|unless)\b", re.IGNORECASE)
+_ARTICLE = r"(?:(?:the|an?|my|our) )?"
+_VERB_LAST = re.compile(rf"\b(?:do|does|did|can|will|must|may) {_ARTICLE}$", re.IGNORECASE)
+_VERB_FIRST = re.compile(r"(?:\b(?:I|we|you|to)|^who) $", re.IGNORECASE)
+_FIGURE = re.compile(r"[\w-]*\d[\w-]*")
 # The "it" of "how long does it take to …" or "is it possible to …" stands for nothing.
 _EMPTY_IT = re.compile(r"\bit\s+(\w+\s+){1,2}(to|that|if)\b", re.IGNORECASE)
 _QUESTION = re.compile(
@@ -39,10 +48,12 @@ def _completed(question: str, previous: str) -> str:
     pronoun, topic = _PRONOUN.search(question), _topic(previous)
     if pronoun is None or not topic or _EMPTY_IT.search(question):
         return question
-    if _phrases(question[: pronoun.start()]) and pronoun[0].lower() in ("its", "their", "his"):
-        return question  # it belongs to something in this very question
-    possessive = "'s" * (pronoun[0].lower() in ("its", "their", "his"))
-    return f"{question[: pronoun.start()]}{topic}{possessive}{question[pronoun.end() :]}"
+    before, after, word = question[: pronoun.start()], question[pronoun.end() :], pronoun[0].lower()
+    owns = word in ("its", "their", "his")
+    owns = owns or (word == "her" and any(start == 1 for start, _ in _phrases(after)))
+    if (earlier := _phrases(before)) and (owns or _CLAUSE.search(before, earlier[0][1])):
+        return question  # it stands for something in this very question
+    return before + topic + "'s" * owns + after
 
 
 def _phrases(text: str) -> list[tuple[int, int]]:
@@ -59,9 +70,18 @@ def _phrases(text: str) -> list[tuple[int, int]]:
 
 def _topic(question: str) -> str:
     """A name if there is one, else the phrase of the most words."""
-    names = re.findall(r"(?<=\s)[A-Z][\w'’-]+(?:\s[A-Z][\w'’-]+)*", question)
-    phrases = [question[start:end] for start, end in _phrases(question)]
-    return max(names or phrases, key=lambda phrase: len(phrase.split()), default="")
+    names = re.findall(r"(?<=\s)(?!I['’])[A-Z][\w'’-]+(?:\s[A-Z][\w'’-]+)*", question)
+    phrases = [_without_verb(question, start, end) for start, end in _phrases(question)]
+    chosen = max(names or phrases, key=lambda phrase: len(phrase.split()), default="")
+    return re.sub(r"['’]s$", "", chosen)
+
+
+def _without_verb(question: str, start: int, end: int) -> str:
+    """The "gym" of "does the gym open", and the "cats" of "can I bring cats"."""
+    words = question[start:end].split()
+    if _VERB_FIRST.search(question, 0, start):
+        return " ".join(words[1:])
+    return " ".join(words[:-1] if words[1:] and _VERB_LAST.search(question, 0, start) else words)
 
 
 def _substituted(previous: str, fragment: str) -> str:
@@ -71,9 +91,15 @@ def _substituted(previous: str, fragment: str) -> str:
     if words[0].lower() in _PREPOSITIONS:
         same = list(re.finditer(rf"\s{words[0]}\s", stem, re.IGNORECASE))
         return f"{stem[: same[-1].start()] if same else stem} {fragment}?"
+    if _FIGURE.fullmatch(fragment):
+        shape = re.sub(r"\d", "0", fragment)
+        if figures := list(_FIGURE.finditer(stem))[::-1]:
+            old = max(figures, key=lambda each: re.sub(r"\d", "0", each[0]) == shape)
+            return f"{stem[: old.start()]}{fragment}{stem[old.end() :]}?"
     for start, end in _phrases(stem):
         if head := re.search(rf"\b{re.escape(words[-1])}\b", stem[start:end], re.IGNORECASE):
             bare = re.sub(r"^(the|an?)\s+", "", fragment, flags=re.IGNORECASE)
             return f"{stem[:start]}{bare}{stem[start + head.end() :]}?"
     topic = _topic(previous)
-    return f"{stem.replace(topic, fragment, 1)}?" if topic else f"{fragment}?"
+    at = re.search(rf"\b{_ARTICLE}{re.escape(topic)}", stem) if topic else None
+    return f"{stem[: at.start()]}{fragment}{stem[at.end() :]}?" if at else f"{fragment}?"

@@ -129,6 +129,23 @@ def test_a_fork_writes_no_memory(store):
             "How long does it take to get a laptop?",
         ),
         (["How long is leave?", "Who approves expenses?"], "Who approves expenses?"),
+        (["What is Ana Ruiz's role?", "What is her number?"], "What is Ana Ruiz's number?"),
+        (["Who is Ana Ruiz?", "Can I call her at home?"], "Can I call Ana Ruiz at home?"),
+        (["When does the gym open?", "And the pool?"], "When does the pool open?"),
+        (["How much is a garage space?", "What about an EV bay?"], "How much is an EV bay?"),
+        (["Can I bring a cat?", "What about dogs?"], "Can I bring dogs?"),
+        (["What was revenue in 2023?", "And 2024?"], "What was revenue in 2024?"),
+        (["What is the rent for unit 1B?", "And 2A?"], "What is the rent for unit 2A?"),
+        (["How much is the deposit?", "Is that refundable?"], "Is deposit refundable?"),
+        *(
+            (["How much is the late fee?", whole], whole)
+            for whole in (
+                "Who do I call in IT?",
+                "If I lose my key, who replaces it?",
+                "Can guests use the gym if they pay?",
+                "When does the gym open and when does it close?",
+            )
+        ),
     ],
 )
 def test_a_follow_up_is_made_to_stand_alone(turns, restated):
