@@ -46,13 +46,14 @@ def calibrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Choose the threshold that bounds the error among answered questions."""
+    from rna.evals.matching import matches
     from rna.evaluator import calibration, labels
     from rna.knowledge.rows import read_rows
 
     calibration.require_shares(max_error, confidence)
     if (file is None) != audit:
         raise InputError("Give a file of labelled questions, or --audit.")
-    rows = read_rows(file, []) if file else []
+    rows = read_rows(file, [], one_of=["question", "episode_id"]) if file else []
     truths = [_truth(row) for row in rows]
     if audit:
         episodes, truths = _audited(store, app)
@@ -66,7 +67,7 @@ def calibrate(
         episodes = _ask(asking.agent_for(app, store, setup), questions, caller)
         _keep(episodes, truths)
     made = calibration.calibrate(
-        list(map(labels.label, episodes, truths)),
+        [labels.label(*pair, matches) for pair in zip(episodes, truths, strict=True)],
         max_error,
         confidence,
         loosest=labels.loosest(episodes),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rna.contracts.claims import Draft, Verdict
 from rna.episodes.episode import Episode
@@ -15,7 +15,11 @@ from rna.evaluator.calibration import LOOSEST, Label, fingerprint
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
-def label(episode: Episode, truth: bool | Sequence[str]) -> Label:
+def label(
+    episode: Episode,
+    truth: bool | Sequence[str],
+    matches: Callable[[str, Sequence[str]], bool] | None = None,
+) -> Label:
     """``truth`` says whether the last draft was right, or lists the answers that would be."""
     answerable = isinstance(truth, bool) or bool(truth)
     judged = judged_drafts(episode)
@@ -24,7 +28,7 @@ def label(episode: Episode, truth: bool | Sequence[str]) -> Label:
     draft, verdict = judged[-1]
     if verdict.error or any(conflict.settled_by is None for conflict in verdict.conflicts):
         return Label(score=None, answerable=answerable)
-    right = truth if isinstance(truth, bool) else is_right(draft.answer or "", truth)
+    right = truth if isinstance(truth, bool) else (matches or is_right)(draft.answer or "", truth)
     return Label(score=verdict.score, right=right, answerable=answerable)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import json
 import os
@@ -14,6 +13,7 @@ from pathlib import Path
 from rna.contracts.base import Json
 from rna.episodes.values import Unrecordable, to_json
 from rna.errors import InputError, RnaError
+from rna.knowledge.documents import UnreadableError
 from rna.knowledge.readers.decoding import clean, open_text
 from rna.knowledge.readers.tables import delimited_rows
 
@@ -42,15 +42,21 @@ class Row:
         return clean(str(value)).strip()
 
 
-def read_rows(path: str | os.PathLike[str], required: Sequence[str]) -> list[Row]:
-    """Every row, each with the ``required`` fields, or an error naming the line and the field."""
+def read_rows(
+    path: str | os.PathLike[str], required: Sequence[str], one_of: Sequence[str] = ()
+) -> list[Row]:
+    """Every row, each with the ``required`` fields, or an error naming the line and the field.
+
+    Where no one field is required, a table's header is told by ``one_of``.
+    """
+    wanted = ", ".join(required) or " or ".join(one_of)
     text = _text(Path(path))
     is_json = text.lstrip()[:1] in ("{", "[") and Path(path).suffix.lower() not in (".csv", ".tsv")
     rows: list[Row] = []
-    for line, found in _json(text, path) if is_json else _table(text, path, required):
+    for line, found in _json(text, path) if is_json else _table(text, path, required, one_of):
         where = f"{path}, {line}"
         if not isinstance(found, dict):
-            raise InputError(f"{where} is not an object. Write one with: {', '.join(required)}.")
+            raise InputError(f"{where} is not an object. Write one with: {wanted}.")
         fields = {_name(name): value for name, value in found.items()}
         for name in required:
             value = fields.get(name)
@@ -58,7 +64,7 @@ def read_rows(path: str | os.PathLike[str], required: Sequence[str]) -> list[Row
                 raise InputError(f"{where} has no {name!r}. Fill it in, or remove the line.")
         rows.append(Row(where, len(rows) + 1, fields))
     if not rows:
-        raise InputError(f"{path} has no rows. Write one a line, with: {', '.join(required)}.")
+        raise InputError(f"{path} has no rows. Write one a line, with: {wanted}.")
     return rows
 
 
@@ -100,13 +106,19 @@ def _json(text: str, path: object) -> Iterator[tuple[str, Json]]:
 _NEXT = re.compile(r"[^\s,\ufeff]")
 
 
-def _table(text: str, path: object, required: Sequence[str]) -> Iterator[tuple[str, Json]]:
+def _table(
+    text: str, path: object, required: Sequence[str], one_of: Sequence[str]
+) -> Iterator[tuple[str, Json]]:
     """The header is the first row that names the required fields; titles may stand above it."""
     header: list[str] | None = None
     try:
         for number, cells in delimited_rows(text):
             names = list(map(_name, cells))
-            if header is None and set(required) <= set(names):
+            if (
+                header is None
+                and set(required) <= set(names)
+                and (required or {*one_of} & {*names})
+            ):
                 header = names
             elif header is None and number > _HEADER_WITHIN:
                 break
@@ -117,9 +129,10 @@ def _table(text: str, path: object, required: Sequence[str]) -> Iterator[tuple[s
                         "Put quotes around text that holds the separator."
                     )
                 yield f"row {number}", dict(zip(header, map(str.strip, cells), strict=False))
-    except csv.Error as error:
-        raise InputError(f"{path} cannot be read as a table ({error}). Mend it.") from error
+    except UnreadableError as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
     if header is None and text.strip():
+        wanted = ", ".join(required) or " or ".join(one_of)
         raise InputError(
-            f"{path} has no header that names: {', '.join(required)}. Add one, or write JSON Lines."
+            f"{path} has no header that names: {wanted}. Add one, or write JSON Lines."
         )

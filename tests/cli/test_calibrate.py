@@ -20,6 +20,16 @@ def colour() -> str:
     return "blue"
 
 
+def timer():
+    look = tool(lambda: "30 days", name="look")
+    return Agent(
+        planner=FixedPlanner(Plan(steps=[Step(id="look", tool="look")])),
+        tools=[look],
+        reasoner=EchoReasoner(),
+        evaluator=ClaimEvaluator(Decider()),
+    )
+
+
 def sure_of_the_sky(state):
     return (0.98 if "sky" in state["question"] else 0.75), 0
 
@@ -86,3 +96,12 @@ def test_bad_input_is_refused_before_a_question_is_asked(tmp_path, row, flags, m
     done = calibrate(tmp_path, [row], *APP, *flags)
     assert isinstance(done.exception, InputError)
     assert message in str(done.exception)
+
+
+def test_another_figure_is_a_wrong_answer_in_a_table_with_a_title(tmp_path):
+    path = tmp_path / "questions.csv"
+    rows = "How long?,30 days\n" * 29 + "How long?,60 days\n"
+    path.write_text(f"Labels for May\n\nQuestion,Answers\n{rows}")
+    flags = ["--app", "tests.cli.test_calibrate:timer", "--max-error", "0.3", "--json"]
+    made = json.loads(CliRunner().invoke(app, ["calibrate", str(path), *flags]).stdout)
+    assert (made["answered"], made["wrong"]) == (30, 1)
