@@ -24,6 +24,8 @@ _ASIDE = re.compile(
     r"|[^,]*,?[^,]*\banswer cannot be (?:given|provided|determined)\b)[^0-9]*$",
     re.IGNORECASE,
 )
+_TURN = re.compile(r"(?:,? but|[,;] however,?|(?<=helps), and|;) (?=\w+ \w+ \w)", re.IGNORECASE)
+"""Where an aside gives way to a claim: "I can't say, but pets stay free"."""
 _POINTER = re.compile(
     r"\s*[(\[](?:\w+:? ){0,2}(?:passage|source|document)s? ?#?\d[^)\]]{0,30}[)\]]|\s*\[e?\d{1,2}\]"
     r"|\b(?:according to |as \w+ in |in )?(?:passage|source|document)s? "
@@ -40,6 +42,8 @@ def assertions(answer: str) -> list[str]:
         if mark := LIST_MARK.match(text):
             text = text[mark.end() :]
         text = _POINTER.sub("", _FRAMING.sub("", text)).strip()
+        if _ASIDE.match(text):
+            text = _TURN.split(text)[-1]
         if terms(text) and not (text.startswith("#") or _ASIDE.match(text) or _leads_in(text)):
             found.append(text)
     return found
