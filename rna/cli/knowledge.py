@@ -50,7 +50,8 @@ def index(
     if not as_json:
         counts = ("added", "updated", "unchanged", "removed", "failed")
         files = ", ".join(f"{getattr(report, c)} {c}" for c in counts if getattr(report, c))
-        say(f"Files: {files}. Documents indexed: {report.documents}, in {report.chunks} chunks.")
+        written = f" Documents indexed: {report.documents}, in {report.chunks} chunks."
+        say(f"Files: {files}.{written if report.documents else ''}")
 
 
 def search(
