@@ -13,6 +13,9 @@ _NAME = re.compile(rf"(?<![\w-]){_CAPITALISED}(?: +(?:{_PARTICLE} +)*{_CAPITALIS
 _QUOTED = re.compile(r'["“]([^"“”]{2,60})["”]')
 _JOINT = re.compile(r" +(?:of|for) +(?:the +)?")
 _CODE = re.compile(r"(?<![\w-])(?:[^\W_]+-)*[^\W_]*\d[^\W_]*(?:-[^\W_]+)*")
+_BEFORE_A_NAME = re.compile(
+    r"^(?:Give|Show|Find|Get|Call|Email)\b|\b(?:Mrs?|Ms|Miss|Dr|Prof)\b\.?|\b[A-Z]\."
+)
 
 
 def new_names(text: str, known: str = "") -> list[str]:
@@ -52,7 +55,7 @@ def _look_alikes(question: str, column: str, value: str) -> list[str]:
     parts = words(value)
     return [
         name
-        for name in new_names(question)
+        for name in new_names(_BEFORE_A_NAME.sub("", question))
         if len(words(name)) == len(parts) > 1 and not set(parts).isdisjoint(words(name))
     ]
 

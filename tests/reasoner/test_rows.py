@@ -27,6 +27,7 @@ TABLE = documents(
         ("What is the total of INV-2090?", ["INV-2090"]),
         ("Which invoice is the largest?", []),
         ("When is the invoice due?", []),
+        ("What does Mr Baker owe?", ["INV-2090", "INV-2099"]),
         ("Please list the invoices.", []),
         ("Which invoices are due?", []),
     ],
