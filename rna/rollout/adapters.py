@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
+import json
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from rna.contracts.evidence import Passage
 from rna.contracts.principal import ANONYMOUS, Principal
@@ -16,7 +18,13 @@ from rna.errors import InputError
 _QUESTION = ("question", "query", "input", "q", "message", "prompt", "text")
 _ANSWER = ("answer", "result", "output", "response", "content", "text")
 _PASSAGES = ("context", "source_documents", "documents", "docs", "passages")
-_DECLINED = re.compile(r"\W*(?:i (?:do not|don['’]t) know|unanswerable)\W*", re.IGNORECASE)
+_NOT_THE_REQUEST = ("self", "cls", "config")
+_DECLINED = re.compile(
+    r"\W*(?:(?:(?:i['’]m|i am) )?sorry\W+(?:but )?)?"
+    r"(?:i (?:do not|don['’]t) know(?: the answer)?(?: to (?:that|this|your)(?: question)?)?"
+    r"|unanswerable)\W*",
+    re.IGNORECASE,
+)
 
 Arguments = Mapping[str, Any]
 
@@ -43,7 +51,10 @@ class Adapter:
     ) -> None:
         if not callable(function) or inspect.iscoroutinefunction(function):
             raise InputError(f"{role}= takes a plain function. Give a def or a lambda.")
-        wanted = list(inspect.signature(function).parameters.values())[leading:]
+        try:
+            wanted = list(inspect.signature(function).parameters.values())[leading:]
+        except ValueError:  # str, itemgetter and the like
+            wanted = []
         self._function, self._names = function, [p.name for p in wanted if p.name in names]
         for each in wanted:
             if each.name not in names and each.default is each.empty:
@@ -70,13 +81,11 @@ class Adapters:
             for role in ("question", "principal", "thread")
         )
         if "question" not in self._given:
-            found = (_field(each, _QUESTION, str) for each in (arguments, *arguments.values()))
-            only = [each for each in arguments.values() if isinstance(each, str)]
-            question = next(filter(None, found), only[0] if len(only) == 1 else None)
+            question = _question({k: v for k, v in arguments.items() if k not in _NOT_THE_REQUEST})
         if not isinstance(question, str):
             raise InputError("No question was found in the arguments. Pass question= to migrate().")
-        if isinstance(principal, str):
-            principal = Principal(id=principal)
+        if isinstance(principal, str | int | UUID):
+            principal = Principal(id=str(principal))
         if not isinstance(principal, Principal | None):
             raise InputError("principal= must give a Principal, an id or None.")
         return Asked(question, principal, None if thread is None else str(thread))
@@ -85,7 +94,10 @@ class Adapters:
         """None when the old code declined to answer."""
         if "answer" in self._given:
             answer = self._given["answer"](arguments, response)
-        elif (answer := _text(response)) is None:
+            answer = _field(answer, ("text",), str) if hasattr(answer, "content") else answer
+        elif hasattr(response, "body_iterator"):
+            raise InputError("It is streamed. Wrap the Runnable that it streams from.")
+        elif (answer := _text(body := _body(response))) is None and not _is_blank(body):
             raise InputError("No answer was found in the response. Pass answer= to migrate().")
         text = "" if answer is None else str(answer).strip()
         return text if text and not _DECLINED.fullmatch(text) else None
@@ -93,13 +105,49 @@ class Adapters:
     def passages(self, response: Any, arguments: Arguments) -> list[Any] | None:
         if "passages" in self._given:
             found = self._given["passages"](arguments, response)
-            return [found] if isinstance(found, str) else list(found)
-        found = _field(response, _PASSAGES, list | tuple)
+            return None if found is None else [found] if isinstance(found, str) else list(found)
+        found = _field(_body(response), _PASSAGES, list | tuple)
         # A list of plain strings is as likely to name sources as to quote them.
-        return list(found) if found and hasattr(found[0], "page_content") else None
+        return list(found) if found and _field(found[0], ("page_content",), str) else None
 
     def respond(self, result: Result, arguments: Arguments) -> Any:
         return self._given["respond"](arguments, result)
+
+
+def _question(arguments: Arguments) -> str | None:
+    """None unless it is plain which text is meant: another may be a key or a system prompt."""
+    if (named := _field(arguments, _QUESTION, str)) is not None:
+        return str(named)
+    for names in (_QUESTION[:2], _QUESTION[2:]):
+        if found := {_field(each, names, str) for each in arguments.values()} - {None}:
+            return str(found.pop()) if len(found) == 1 else None
+    match [each for each in arguments.values() if not isinstance(each, int | float | None)]:
+        case [str(only)]:
+            return only
+        case [dict(only)]:
+            return _question(only)
+    return None
+
+
+def http_status(outcome: Any) -> int:
+    """Of a web framework's response or ``HTTPException``. A provider's error has a status too."""
+    if isinstance(outcome, Exception):
+        if all(kind.__name__ != "HTTPException" for kind in type(outcome).__mro__):
+            return 500
+        return int(_field(outcome, ("status_code", "code"), int) or 500)
+    return int(_field(outcome, ("status_code",), int) or 200)
+
+
+def _body(response: Any) -> Any:
+    """What a ``JSONResponse`` or a ``PlainTextResponse`` was made from."""
+    if not isinstance(body := getattr(response, "body", None), bytes):
+        return response
+    return json.loads(body) if "json" in (response.media_type or "") else body.decode()
+
+
+def _is_blank(response: Any) -> bool:
+    fields = response if isinstance(response, Mapping) else getattr(response, "__dict__", {})
+    return response is None or any(fields.get(name, "") is None for name in _ANSWER)
 
 
 def _field(holder: Any, names: tuple[str, ...], kind: Any) -> Any:

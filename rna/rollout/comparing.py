@@ -40,6 +40,7 @@ class Exchange:
     passages: list[Any] | None
     capture: Capture
     seconds: float
+    failed: bool = False
 
 
 def tags_of(setting: Setting, stage: str) -> list[str]:
@@ -53,6 +54,9 @@ class Comparer:
 
     async def compare(self, exchange: Exchange, shadow: bool) -> Observation:
         setting = exchange.setting
+        if exchange.failed:
+            old = Side(status="failed", seconds=exchange.seconds)
+            return Observation(stage=setting.stage, revision=setting.revision, old=old)
         old = await self._observe(exchange)
         new, answer = await self._shadow(setting, exchange.asked) if shadow else (None, None)
         return Observation(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -85,14 +87,22 @@ def _function(old: Function, begin: Callable[[Arguments], Request]) -> Function:
     from rna.rollout.capture import capturing
 
     signature = inspect.signature(old)
+    # A plain decorator over an async function hands its coroutine on, and FastAPI awaits that.
+    hides_async = inspect.iscoroutinefunction(inspect.unwrap(old))
 
     def request_of(args: Any, kwargs: Any) -> Request:
-        bound = signature.bind(*args, **kwargs)
+        try:
+            bound = signature.bind_partial(*args, **kwargs)
+        except TypeError:  # a decorator underneath may take arguments that it does not pass on
+            known = {name: kwargs[name] for name in kwargs.keys() & signature.parameters.keys()}
+            return begin({**dict(zip(signature.parameters, args, strict=False)), **known})
         bound.apply_defaults()
         return begin(bound.arguments)
 
     @functools.wraps(old)
     def routed(*args: Any, **kwargs: Any) -> Any:
+        if hides_async and asyncio._get_running_loop() is not None:
+            return awaited(*args, **kwargs)
         request = request_of(args, kwargs)
         if not request.serve():
             with request.observed() as capture:
@@ -116,4 +126,8 @@ def _function(old: Function, begin: Callable[[Arguments], Request]) -> Function:
         return request.response
 
     is_async = inspect.iscoroutinefunction(old) or inspect.iscoroutinefunction(type(old).__call__)
-    return awaited if is_async else routed
+    new: Any = awaited if is_async else routed
+    # An older FastAPI looks a postponed annotation's names up in the wrapper's module.
+    with contextlib.suppress(Exception):
+        new.__signature__ = inspect.signature(old, eval_str=True)
+    return cast(Function, new)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from rna.agent import Agent
-from rna.rollout.adapters import Adapters, Arguments, Asked
+from rna.rollout.adapters import Adapters, Arguments, Asked, http_status
 from rna.rollout.background import Background
 from rna.rollout.capture import Capture
 from rna.rollout.comparing import Exchange
-from rna.rollout.observations import Observation, Side
+from rna.rollout.observations import Observation
 from rna.rollout.serving import serve
 from rna.runtime.loop import wait_for
 
@@ -67,21 +67,27 @@ class Request:
         capture, began = Capture(), time.perf_counter()
         try:
             yield capture
-        except Exception:
-            self._note(old=Side(status="failed", seconds=time.perf_counter() - began))
+        except Exception as error:
+            self._submit(self._asked, error, capture, time.perf_counter() - began)
             raise
-        seconds = time.perf_counter() - began
+        self._submit(self._asked, self.response, capture, time.perf_counter() - began)
+
+    def _submit(self, asked: Asked, outcome: Any, capture: Capture, seconds: float) -> None:
         try:
-            answer = self._adapters.answer(self.response, self._arguments)
-            passages = self._adapters.passages(self.response, self._arguments)
+            if (status := http_status(outcome)) >= 500:
+                # It queues like an answer, or a busy service would record little but failures.
+                failure = Exchange(self._setting, asked, None, None, capture, seconds, failed=True)
+                self._background.submit(failure)
+            if status >= 400:  # below 500 the caller was refused, and the question never tried
+                return
+            answer = self._adapters.answer(outcome, self._arguments)
+            passages = self._adapters.passages(outcome, self._arguments)
         except Exception as error:
             self._background.warn("a response could not be read", error)
             return
         if passages is None and (passages := capture.documents) is None:
             self._background.warn("no passages were seen", "pass passages= to migrate()")
-        self._background.submit(
-            Exchange(self._setting, self._asked, answer, passages, capture, seconds)
-        )
+        self._background.submit(Exchange(self._setting, asked, answer, passages, capture, seconds))
 
     def _note(self, **seen: Any) -> None:
         setting = self._setting

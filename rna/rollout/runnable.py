@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import ensure_config, merge_configs
 
 from rna.rollout.adapters import Arguments
@@ -17,7 +17,15 @@ Config = RunnableConfig | None
 
 class MigratedRunnable(Runnable[Any, Any]):
     def __init__(self, old: Runnable[Any, Any], begin: Callable[[Arguments], Request]) -> None:
-        self._old, self._begin, self.name = old, begin, old.name
+        self._old, self._begin, self.name = old, begin, old.get_name()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._old, name)
+
+    def get_graph(self, config: Config = None, **kwargs: Any) -> Any:
+        return self._old.get_graph(config, **kwargs)
 
     @property
     def InputType(self) -> Any:
@@ -39,22 +47,24 @@ class MigratedRunnable(Runnable[Any, Any]):
 
     def invoke(self, input: Any, config: Config = None, **kwargs: Any) -> Any:
         request = self._request(input, config)
-        if not request.serve():
-            with request.observed() as capture:
-                request.response = self._old.invoke(input, _heard(config, capture), **kwargs)
+        if request.serve():
+            return self._giving(request).invoke(input, config)
+        with request.observed() as capture:
+            request.response = self._old.invoke(input, _heard(config, capture), **kwargs)
         return request.response
 
     async def ainvoke(self, input: Any, config: Config = None, **kwargs: Any) -> Any:
         request = self._request(input, config)
-        if not await request.aserve():
-            with request.observed() as capture:
-                request.response = await self._old.ainvoke(input, _heard(config, capture), **kwargs)
+        if await request.aserve():
+            return await self._giving(request).ainvoke(input, config)
+        with request.observed() as capture:
+            request.response = await self._old.ainvoke(input, _heard(config, capture), **kwargs)
         return request.response
 
     def stream(self, input: Any, config: Config = None, **kwargs: Any) -> Iterator[Any]:
         request = self._request(input, config)
         if request.serve():
-            yield request.response
+            yield from self._giving(request).stream(input, config)
             return
         with request.observed() as capture:
             for chunk in self._old.stream(input, _heard(config, capture), **kwargs):
@@ -64,12 +74,17 @@ class MigratedRunnable(Runnable[Any, Any]):
     async def astream(self, input: Any, config: Config = None, **kwargs: Any) -> AsyncIterator[Any]:
         request = self._request(input, config)
         if await request.aserve():
-            yield request.response
+            async for chunk in self._giving(request).astream(input, config):
+                yield chunk
             return
         with request.observed() as capture:
             async for chunk in self._old.astream(input, _heard(config, capture), **kwargs):
                 request.response = _joined(request.response, chunk) if capture else None
                 yield chunk
+
+    def _giving(self, request: Request) -> Runnable[Any, Any]:
+        """rna's response as a run, which is all that callbacks and ``astream_events`` see."""
+        return RunnableLambda(lambda _: request.response, name=self.name)
 
     def _request(self, input: Any, config: Config) -> Request:
         return self._begin({"input": input, "config": ensure_config(config)})
