@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
-from rna.models.text import STOP_WORDS, words
+from rna.models.text import STOP_WORDS, stem, terms, words
 
 _CAPITALISED = r"(?:[A-Z]\.\s?)*[^\W\d_a-zß-ÿ][\w'’&-]*"
 _PARTICLE = r"(?:of|the|de|la|del|van|von|der|du|for|&)"
@@ -13,6 +14,7 @@ _NAME = re.compile(rf"(?<![\w-]){_CAPITALISED}(?: +(?:{_PARTICLE} +)*{_CAPITALIS
 _QUOTED = re.compile(r'["“]([^"“”]{2,60})["”]')
 _JOINT = re.compile(r" +(?:of|for) +(?:the +)?")
 _CODE = re.compile(r"(?<![\w-])(?:[^\W_]+-)*[^\W_]*\d[^\W_]*(?:-[^\W_]+)*")
+_NEAR = 0.7
 _BEFORE_A_NAME = re.compile(
     r"^(?:Give|Show|Find|Get|Call|Email)\b|\b(?:Mrs?|Ms|Miss|Dr|Prof)\b\.?|\b[A-Z]\."
 )
@@ -39,6 +41,19 @@ def names_another(question: str, cells: Sequence[str]) -> bool:
         alike = [words(key) for key in _look_alikes(question, column, value)]
         if alike and not any(map(row.issuperset, alike)):
             return True
+    return False
+
+
+def has_a_near_name(question: str, sentence: str, page: str) -> bool:
+    """Whether it is about Dana Whitfield, when Dana Whitford is asked for and not on the page."""
+    for asked in map(words, new_names(_BEFORE_A_NAME.sub("", question))):
+        for said in map(words, new_names(sentence) if asked[1:] else ()):
+            differing = [pair for pair in zip(asked, said, strict=False) if pair[0] != pair[1]]
+            if len(asked) == len(said) and len(differing) == 1:
+                ours, theirs = differing[0]
+                near = SequenceMatcher(None, ours, theirs).ratio() >= _NEAR
+                if near and min(len(ours), len(theirs)) > 2 and stem(ours) not in terms(page):
+                    return True
     return False
 
 

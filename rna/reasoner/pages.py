@@ -8,7 +8,7 @@ from typing import Self
 
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
-from rna.models.names import names_another
+from rna.models.names import has_a_near_name, names_another
 from rna.models.questions import form, over_all
 from rna.models.statements import Statement, heading, introduction, joined, statements
 from rna.models.text import coverage, terms, words
@@ -33,7 +33,7 @@ class Page:
 
     @classmethod
     def of(cls, evidence: Evidence, question: str) -> Self:
-        said = tuple(s for s in statements(evidence.text) if _may_answer(s, question))
+        said = tuple(s for s in statements(evidence.text) if _may_answer(s, question, evidence))
         if _picks_no_row(question, evidence):
             said = tuple(each for each in said if not each.cells)
         body = joined(said)
@@ -57,10 +57,10 @@ class Page:
         return joined(self.said[index] for index in indexes)
 
 
-def _may_answer(said: Statement, question: str) -> bool:
+def _may_answer(said: Statement, question: str, evidence: Evidence) -> bool:
     """No row is the cheapest, the total or the whole list, unless it says so or is named."""
     if not said.cells:
-        return True
+        return not has_a_near_name(question, said.text, f"{heading(evidence)} {evidence.text}")
     if names_another(question, said.cells):
         return False
     named = set(words(question)).issuperset(words(said.cells[0].rpartition(": ")[2]))

@@ -1,4 +1,4 @@
-"""Which rows of a table the keyless reader is shown."""
+"""Which rows and sentences the keyless reader is shown."""
 
 import pytest
 
@@ -41,3 +41,11 @@ async def test_a_question_about_the_whole_table_says_what_can_answer_it():
     request = ReasonRequest(question="What is the total amount?", evidence=TABLE)
     draft = await ExtractiveReasoner().reason(request, Unrecorded())
     assert (draft.answer, draft.missing.endswith("Name a chat model.")) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("Dana Whitford", False), ("Dana Whitfield", True), ("Dana", True)]
+)
+def test_a_sentence_about_someone_of_a_like_name_is_not_read(name, read):
+    evidence = documents("Dana Whitfield is on 555-0177.")
+    assert bool(shortlist(evidence, f"What is {name}'s number?")) == read
