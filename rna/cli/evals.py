@@ -65,12 +65,15 @@ def evaluate(
     """Score retrieval, plans, reasoning and answers, each alone. With no arguments, list runs."""
     from rna import evals
     from rna.evals.page import page
+    from rna.evals.runs import new_name
     from rna.evaluator.claims import ClaimEvaluator
 
     under, over = _gates(fail_under, "correctness"), _gates(fail_over, "confident_wrong")
     baseline = evals.Run.load(against) if against else None
     if html and not Path(html).parent.is_dir():
         raise InputError(f"--html {html} is in no folder. Make the folder first.")
+    if html and Path(html).is_dir():
+        raise InputError(f"--html {html} is a folder. Name a file, as in --html report.html.")
     if console and not console.startswith(("http://", "https://")):
         raise InputError("--console takes a URL that starts with http:// or https://.")
     if not name and (resume or (not file and (under or over or against or html))):
@@ -80,7 +83,8 @@ def evaluate(
         setup = asking.Setup(
             tuple(docs or ()), model, evaluator, mode, profile, calibration, budget
         )
-        with _bar() as tell:
+        name = name or new_name()
+        with _resumable(name), _bar() as tell:
             run = evals.evaluate(
                 asking.agent_for(app, store, setup),
                 file,
@@ -103,6 +107,9 @@ def evaluate(
         return _list(as_json)
     comparison = run.against(baseline) if baseline else None
     breaches = run.breaches(under, over)
+    if not file and (missing := _unasked(run, name or "")):
+        total = missing + len(run.rows)
+        breaches.append(f"{missing} of {total} questions were never asked; --resume asks them")
     if html:
         text = page(run, options.open_store(store, app), comparison, console)
         Path(html).write_text(text, encoding="utf-8")
@@ -110,7 +117,7 @@ def evaluate(
         found = {"summary": run.summary(), "comparison": comparison, "breaches": breaches}
         emit({**dict(run.header), **found, "rows": run.rows})
     else:
-        _show(run, comparison)
+        _show(run, name or "", comparison)
     if failed := sum(row.failed for row in run.rows):
         breaches.append(f"{failed} of {len(run.rows)} questions failed; --resume asks them again")
     if breaches:
@@ -135,6 +142,27 @@ def _gates(given: Gates, default: str) -> dict[str, float]:
         if not 0 <= gates[metric] <= (math.inf if metric in ("usd", "p95_seconds") else 1):
             raise InputError(f"{text} is no limit. Write it as {metric}=0.8.")
     return gates
+
+
+def _unasked(run: Run, name: str) -> int:
+    """A run does not hold its own length, so this needs its question file as it then was."""
+    from rna.evals import read_cases
+    from rna.evals.runs import path_of
+
+    with contextlib.suppress(OSError, InputError):
+        file = run.header.questions
+        if file and Path(file).stat().st_mtime <= path_of(name).stat().st_mtime:
+            return len({case.key for case in read_cases(file)} - {row.key for row in run.rows})
+    return 0
+
+
+@contextlib.contextmanager
+def _resumable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        progress(f"rna: Stopped. Go on with the same command and: --run {name} --resume")
+        raise
 
 
 @contextlib.contextmanager
@@ -165,7 +193,13 @@ def _bar() -> Iterator[Callable[[int, int], None]]:
 def _list(as_json: bool) -> None:
     from rna.evals import Run
 
-    runs = sorted(map(Run.load, home().glob("evals/*.jsonl")), key=lambda run: run.header.started)
+    runs = []
+    for path in home().glob("evals/*.jsonl"):
+        try:
+            runs.append(Run.load(path))
+        except InputError:
+            progress(f"Left out {path}, which this rna cannot read as a run.")
+    runs.sort(key=lambda run: run.header.started)
     if as_json:
         emit([{**dict(run.header), "summary": run.summary()} for run in runs])
     elif not runs:
@@ -185,7 +219,7 @@ def _list(as_json: bool) -> None:
         )
 
 
-def _show(run: Run, comparison: Comparison | None) -> None:
+def _show(run: Run, given: str, comparison: Comparison | None) -> None:
     from rna.evals import metrics
 
     summary = run.summary()
@@ -210,7 +244,8 @@ def _show(run: Run, comparison: Comparison | None) -> None:
     if poor:
         say()
         table(["Question", "Problem", "Status", "Episode"], poor[:_MOST_LISTED])
-        say(f"\nCount all {len(poor)} by stage with: rna diagnose --run {run.header.name}")
+    if wrong := sum(row.scores.get("correctness") == 0 for row in run.rows):
+        say(f"\nCount the {wrong} wrong by stage with: rna diagnose --run {given}")
     if comparison is not None:
         say(f"\nAgainst {comparison.baseline}, on {comparison.questions} questions\n")
         table(

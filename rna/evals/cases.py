@@ -16,7 +16,11 @@ from rna.errors import InputError
 
 _LISTS = ("answers", "tools", "subquestions")
 _OTHER_NAMES = {
-    "answers": ("answer", "expected", "expected_answer", "ground_truth", "reference"),
+    "answers": (
+        *("expected", "expected_answer", "expected_answers", "ground_truth", "ground_truths"),
+        # Last, since beside any of those it is what some system said, as in Ragas's files.
+        *("reference", "reference_answer", "answer"),
+    ),
     "subquestions": ("sub_questions",),
     "tools": ("expected_tools",),
 }

@@ -19,7 +19,7 @@ from rna.episodes.values import digest, to_json
 from rna.errors import ConflictError, InputError, RnaError
 from rna.evals import metrics
 from rna.evals.cases import Case, read_cases
-from rna.evals.runs import Header, Row, Run, path_of
+from rna.evals.runs import Header, Row, Run, new_name, path_of
 from rna.evals.scoring import Scorer
 from rna.evals.searching import Search
 from rna.runtime.loop import wait_for
@@ -65,9 +65,9 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         cases, file = list(questions), None
     if not cases or len({case.id for case in cases}) < len(cases):
         raise InputError("Give at least one case, each with its own id.")
-    __require_tools(cases, agent, options.get("stages"))
+    _require_tools(cases, agent, options.get("stages"))
     now, principal = datetime.now(UTC), options.get("principal") or Principal()
-    path = path_of(options.get("name") or f"{now:%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")
+    path = path_of(options.get("name") or new_name())
     judge = options.get("judge")
     header = checked(
         Header,
@@ -88,7 +88,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
     return Run(header, tuple(ordered))
 
 
-def __require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | None) -> None:
+def _require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | None) -> None:
     """A misspelt tool would count against the planner."""
     names = [spec.name for spec in agent._engine.description.tools]
     for case in cases if not stages or "plan" in stages else ():
@@ -149,6 +149,12 @@ def _kept(path: Path, header: Header, cases: Sequence[Case]) -> dict[str, Row]:
             raise ConflictError(
                 f"The run {header.name} began with another {what}. Start a new one."
             )
+    # Resuming drops the rows of questions that are gone, so a wrong file would lose them all.
+    moved = earlier.header.questions != header.questions
+    if moved and any(row.key not in keys for row in earlier.rows):
+        raise ConflictError(
+            f"The run {header.name} has other questions. Give its own file, or start a new one."
+        )
     return {row.key: row for row in earlier.rows if row.key in keys and not row.failed}
 
 

@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import Field
@@ -71,6 +71,10 @@ class Comparison(Frozen):
     questions: int
     differences: dict[str, Estimate]
     changes: tuple[Change, ...]
+
+
+def new_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
 
 
 def path_of(name: str | os.PathLike[str]) -> Path:

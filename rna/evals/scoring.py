@@ -6,8 +6,9 @@ import dataclasses
 import functools
 import logging
 import random
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -85,6 +86,7 @@ class Scorer:
             if len(found) < depth or len({each.source for each in found}) >= k:
                 break
         sheet.scores |= metrics.retrieval((each.source for each in found), case.relevant, k)
+        _warn_of_misspelt(case, {each.source for each in found})
 
     async def _answer(self, sheet: _Sheet) -> None:
         case, began = sheet.case, time.perf_counter()
@@ -107,7 +109,8 @@ class Scorer:
             more = range(self.header.repeat - 1)
             again = [(await self._ask(self.agent._engine, sheet))[0] for _ in more]
             sheet.fields["repeats"] = [each.episode_id for each in again]
-            sheet.scores["consistency"] = _most([each.answer for each in (result, *again)])
+            if all(each.status != "failed" for each in (result, *again)):
+                sheet.scores["consistency"] = _most([each.answer for each in (result, *again)])
 
     async def _reasoning(self, sheet: _Sheet) -> None:
         case, alone = sheet.case, "reasoning" in self.header.stages
@@ -161,6 +164,22 @@ class Scorer:
         if verdict.error:
             raise RnaError(f"the judge failed: {verdict.error}")
         return metrics.faithfulness([claim.verdict for claim in verdict.claims])
+
+
+def _warn_of_misspelt(case: Case, sources: Collection[str]) -> None:
+    """A source that is nearly named counts as a miss, which looks like a fault of the search."""
+
+    def tail(name: str) -> str:
+        return "/" + name.strip().replace("\\", "/").removeprefix("./").casefold()
+
+    for name in sorted(case.relevant.keys() - sources):
+        parts = tuple(map(tail, (name, *re.split(r"[,;\n]", name))))
+        if near := sorted(each for each in sources if tail(each).endswith(parts)):
+            log.warning(
+                "Question %s, field 'relevant': %r counts as missed, though %r was found. "
+                "Write each source as search gives it, with | between.",
+                *(case.id, name, near[0]),
+            )
 
 
 def _plain(passage: Passage) -> Passage:

@@ -1,4 +1,7 @@
+import asyncio
+import contextlib
 import json
+import re
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -7,6 +10,7 @@ from rna import Passage, Store
 from rna.errors import ConflictError, RnaError
 from rna.evals import Case, Run, evaluate, read_cases
 from rna.evals.runs import path_of
+from rna.evals.scoring import Scorer
 from rna.testing import FixedEvaluator
 from tests.evals.support import DOCUMENTS, LEAVE, agent_on
 from tests.rollout.support import paying
@@ -169,3 +173,58 @@ def test_a_spreadsheet_gives_the_same_cases(tmp_path, questions):
     ]
     (tmp_path / "q.csv").write_bytes("\r\n".join(lines).encode("utf-16"))
     assert read_cases(tmp_path / "q.csv") == read_cases(questions)
+
+
+def test_a_run_that_was_stopped_says_how_to_go_on_and_passes_no_gate(
+    rna_command, questions, monkeypatch
+):
+    score = Scorer.score
+
+    async def interrupted(self, case):
+        if case.id != "a":
+            raise InterruptedError
+        return await score(self, case)
+
+    def wait_for(work):
+        with contextlib.suppress(InterruptedError):
+            asyncio.run(work)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Scorer, "score", interrupted)
+        patch.setattr("rna.evals.evaluating.wait_for", wait_for)
+        stopped = rna_command("eval", questions, *APP)
+    assert stopped.returncode == 130
+    name = re.search(r"--run (\S+) --resume", stopped.stderr)[1]
+    done = rna_command("eval", "--run", name, "--fail-under", "0.5")
+    assert (done.returncode, "3 of 4 questions were never asked" in done.stderr) == (1, True)
+    assert rna_command("eval", questions, *APP, "--run", name, "--resume").returncode == 0
+    path_of("junk").write_text("junk\n")
+    assert [run["name"] for run in json.loads(rna_command("eval", "--json").stdout)] == [name]
+
+
+def test_resuming_with_another_file_loses_nothing(store, questions, tmp_path):
+    run = evaluate(agent_on(store), questions, name="r")
+    (other := tmp_path / "other.csv").write_text("question,relevant\nParking?,parking\n")
+    with pytest.raises(ConflictError, match="other questions"):
+        evaluate(agent_on(store), other, name="r", resume=True)
+    assert Run.load("r") == run
+    moved = questions.rename(tmp_path / "moved.jsonl")
+    assert evaluate(agent_on(store), moved, name="r", resume=True).rows == run.rows
+
+
+def test_a_systems_own_answer_is_not_taken_for_the_truth_beside_it(tmp_path):
+    (file := tmp_path / "ragas.csv").write_text("question,answer,ground_truth\nLeave?,30,25\n")
+    assert read_cases(file)[0].answers == ("25",)
+
+
+@pytest.mark.parametrize(("relevant", "warns"), [("interns, leave", 1), ("Leave", 1), ("ave", 0)])
+def test_a_source_that_is_nearly_named_is_pointed_out(store, caplog, relevant, warns):
+    case = Case(id="1", question=LEAVE, relevant={relevant: 1})
+    assert values(evaluate(agent_on(store), [case], stages=["retrieval"]), "recall") == [0]
+    assert caplog.text.count("counts as missed") == warns
+
+
+def test_failing_each_time_is_not_consistency(store):
+    run = evaluate(agent_on(store), [Case(id="1", question="Will you explode?")], repeat=2)
+    assert "consistency" not in run.summary()
