@@ -60,7 +60,7 @@ class Webhook:
     def _address(self) -> httpx.URL:
         try:
             url = httpx.URL(self._url.reveal() if isinstance(self._url, Secret) else self._url)
-        except httpx.InvalidURL:
+        except (httpx.InvalidURL, TypeError):
             url = httpx.URL()
         if url.scheme not in ("http", "https") or not url.host:
             raise InputError("The webhook's URL cannot be read. Write https://HOST/PATH.")

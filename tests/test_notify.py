@@ -108,6 +108,7 @@ def test_a_mistake_is_refused_before_anything_escalates(site, monkeypatch):
     for make, problem in (
         (lambda: Webhook("hooks.test/rna", SECRET), "URL cannot be read"),
         (lambda: Webhook(site.url, KEY), "named, not written out"),
+        (lambda: Webhook(None, Secret("SHORT")), "URL cannot be read"),
         (lambda: Webhook(site.url, []), "named, not written out"),
         (lambda: Webhook(site.url, Secret("UNSET")), "is not set"),
         (lambda: Webhook(site.url, Secret("SHORT")), "16 bytes or more"),

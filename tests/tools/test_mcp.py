@@ -173,5 +173,7 @@ def test_an_endpoint_that_refuses_says_why_and_credentials_follow_no_redirect(va
 def test_a_mistake_in_its_settings_is_refused():
     with pytest.raises(InputError, match="a command as a list"):
         McpServer("python server.py")
+    with pytest.raises(InputError, match="text or a path"):
+        McpServer(["server", "--port", 80])
     with McpServer(old_server()) as server, pytest.raises(InputError, match="It has: 'a', 'b/c'"):
         server.tool("z")

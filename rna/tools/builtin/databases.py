@@ -26,6 +26,10 @@ def _too_slow(seconds: float) -> CallFailed:
     return CallFailed(f"the query was stopped after {seconds:g} s; ask for less")
 
 
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
+
+
 class Sqlite:
     """A read-only file would still allow ATTACH and VACUUM INTO, so an authorizer stands guard."""
 
@@ -40,17 +44,26 @@ class Sqlite:
         )
     )
     _TABLES = """
-        SELECT t.name || '(' || group_concat(trim(c.name || ' ' || c.type), ', ') || ')'
-        FROM sqlite_master t, pragma_table_info(t.name) c
-        WHERE t.type IN ('table', 'view') AND t.name NOT LIKE 'sqlite!_%' ESCAPE '!'
-        GROUP BY t.name ORDER BY t.name"""
+        SELECT name FROM sqlite_master
+        WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"""
+    _COLUMNS = "SELECT name, type FROM pragma_table_info(?)"
 
     def __init__(self, path: Path, seconds: float) -> None:
         self._uri, self._seconds = f"{path.as_uri()}?mode=ro", seconds
 
     def tables(self) -> list[str]:
+        found = []
         with self._connection() as connection:
-            return [row[0] for row in connection.execute(self._TABLES)]
+            for (table,) in connection.execute(self._TABLES).fetchall():
+                try:
+                    columns = connection.execute(self._COLUMNS, [table]).fetchall()
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+                        raise
+                    continue  # a view of a dropped table, or a table of an absent extension
+                listed = ", ".join(f"{_quoted(name)} {kind}".strip() for name, kind in columns)
+                found.append(f"{_quoted(table)}({listed})")
+        return found
 
     @contextmanager
     def query(self, text: str, params: Sequence[Parameter], most: int) -> Iterator[Rows]:
@@ -83,6 +96,8 @@ class Sqlite:
                 raise _too_slow(self._seconds) from None
             if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
                 raise CallFailed(_ONLY_READS) from None
+            if isinstance(error, sqlite3.ProgrammingError) and "binding" in str(error).lower():
+                raise CallFailed("write $1, $2 for values, and give each in params") from None
             busy = code == sqlite3.SQLITE_BUSY
             raise CallFailed(str(error), code="transient" if busy else "error") from None
 

@@ -14,6 +14,7 @@ from rna.contracts.base import Json
 from rna.episodes.values import to_json
 
 _TEXT = re.compile(r"^$|^text/|json|xml|yaml|javascript|x-www-form-urlencoded")
+_META = re.compile(rb"""<meta\s[^>]*charset\s*=\s*["']?([\w\-]+)""", re.IGNORECASE)
 
 
 async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
@@ -45,8 +46,10 @@ async def _at_most(response: httpx.Response, most: int, *, gzip: bool) -> bytes:
 
 
 def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
+    if not charset and "html" in kind and (declared := _META.search(data, 0, 2048)):
+        charset = declared[1].decode()
     try:
-        text = data.decode(charset or "utf-8-sig", "replace")
+        text = data.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
     except (LookupError, ValueError):
         text = data.decode("utf-8-sig", "replace")
     if "html" in kind:

@@ -44,7 +44,7 @@ def sandbox(
             async with pool, pool.checkout(limits=limits, os_policy={"sleep": "zero"}) as session:
                 value = await session.feed_run(code, inputs=inputs, print_callback=printed)
         except monty.MontyError as error:
-            raise CallFailed(_problem(monty, error, seconds)) from None
+            raise CallFailed(_problem(monty, error, seconds, int(max_output))) from None
         result = {"result": _bounded(value, int(max_output))}
         return {**result, "printed": printed.output} if printed.output else result
 
@@ -53,9 +53,11 @@ def sandbox(
     return from_function(python, {**defaults, **terms})
 
 
-def _problem(monty: Any, error: Any, seconds: float) -> str:
+def _problem(monty: Any, error: Any, seconds: float, max_output: int) -> str:
     if getattr(error, "timed_out", False) or "feed time limit exceeded" in str(error):
         return f"the code was stopped after {seconds:g} s"
+    if str(error).endswith(f"bytes > {max_output} bytes"):  # it says "memory" of this limit too
+        return f"the code printed more than {max_output:,} bytes; print less"
     if not isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
         return f"the sandbox failed: {error}"
     frames = error.traceback()

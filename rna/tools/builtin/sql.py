@@ -39,6 +39,8 @@ def sql(
     Unless it is given a ``description``, it reads the tables and columns now, for the planner.
     """
     require_positive(max_rows=max_rows, max_bytes=max_bytes, seconds=seconds)
+    if not isinstance(url, str | os.PathLike | Secret):
+        raise InputError(f"A {type(url).__name__} names no database. Give a path, URL or Secret.")
     database = _open(url.reveal() if isinstance(url, Secret) else os.fspath(url), seconds)
 
     def sql(query: str, params: list[Parameter] | None = None) -> dict[str, Json]:

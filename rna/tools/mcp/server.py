@@ -60,6 +60,8 @@ class McpServer:
         else:
             if not target or credentials is not None:
                 raise InputError("A command is a program and its arguments, with secrets in env=.")
+            if not all(isinstance(part, str | os.PathLike) for part in target):
+                raise InputError("Each part of a command is text or a path: ['srv', '-p', '80'].")
             command = tuple(os.fspath(part) for part in target)
             self._target = Program(command, dict(env or {}), os.path.abspath(cwd or "."))
             self._name = os.path.basename(command[0])

@@ -64,6 +64,8 @@ def test_json_is_parsed_a_query_stays_text_and_a_replay_asks_nobody(store, site)
     [
         ("text/html", "<script>x()</script><h1>Leave</h1><p>25 days.</p>", "Leave\n\n25 days."),
         ("text/plain; charset=cp1252", b"caf\xe9", "café"),
+        ("text/html", b'<meta charset="iso-8859-1"><p>caf\xe9</p>', "café"),
+        ("application/json; charset=utf-8", b'\xef\xbb\xbf{"a": 1}', {"a": 1}),
         ("text/plain; charset=nonsense", "plain", "plain"),
         ("application/json", '{"cut": ', '{"cut": '),
         ("application/json", "[NaN]", "[NaN]"),

@@ -60,7 +60,7 @@ async def test_sleeping_does_not_get_round_the_time_limit():
         ("import socket", "No module named 'socket'"),
         ("import os\nos.environ", "not supported"),
         ("'a' * 10**9", "MemoryError"),
-        ("print('a' * 10**5)", "MemoryError"),
+        ("print('a' * 10**5)", "printed more than 65,536"),
         ("'a' * 10**5", "larger than 65,536"),
         ("a = [1]\nfor _ in range(50): a = [a, a]\na", "larger than 65,536"),
         ("float('nan')", "plain data"),

@@ -158,3 +158,22 @@ def test_a_database_that_cannot_be_used_is_refused(tmp_path):
         with pytest.raises(InputError, match=problem):
             sql(url)
     assert not (tmp_path / "missing.db").exists()
+
+
+def test_odd_names_are_shown_quoted_and_a_broken_view_is_left_out(lite):
+    with closing(sqlite3.connect(lite)) as connection:
+        connection.executescript(
+            'CREATE TABLE "order items" ("unit price" TEXT, note);'
+            "CREATE VIEW recent AS SELECT * FROM orders; DROP TABLE orders"
+        )
+    assert sql(lite).spec.description.endswith('Tables:\n"order items"("unit price" TEXT, note)')
+
+
+def test_a_value_that_is_missing_says_how_to_give_it(lite):
+    with pytest.raises(CallFailed, match=r"write \$1, \$2"):
+        sql(lite)("SELECT $2", [1])
+
+
+def test_a_url_that_was_never_set_is_refused():
+    with pytest.raises(InputError, match="names no database"):
+        sql(None)
