@@ -85,7 +85,7 @@ class Adapters:
         if not isinstance(question, str):
             raise InputError("No question was found in the arguments. Pass question= to migrate().")
         if isinstance(principal, str | int | UUID):
-            principal = Principal(id=str(principal))
+            principal = None if principal == "" else Principal(id=str(principal))
         if not isinstance(principal, Principal | None):
             raise InputError("principal= must give a Principal, an id or None.")
         return Asked(question, principal, None if thread is None else str(thread))

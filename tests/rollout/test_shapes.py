@@ -19,6 +19,7 @@ from langchain_core.runnables import RunnableLambda
 from pydantic import BaseModel
 
 from rna import tool
+from rna.contracts.principal import ANONYMOUS
 from rna.rollout import Rollouts
 from tests.rollout.support import old, reading
 
@@ -49,11 +50,11 @@ def test_no_other_text_is_taken_for_the_question(store, staged, arguments, quest
     assert [each.question for each in store.find()] == ([question] if question else [])
 
 
-@pytest.mark.parametrize("user", [7, UUID(int=7)])
-def test_a_principals_id_need_not_be_text(store, staged, user):
+@pytest.mark.parametrize("user", [7, UUID(int=7), ""])
+def test_a_principals_id_may_be_a_number_a_uuid_or_blank(store, staged, user):
     ask = staged(old, reading(store), "live", principal=lambda user: user)
     assert ask("Leave?", user) == "rna: 25 days"
-    assert len(store.find(principal=str(user))) == 1
+    assert len(store.find(principal=str(user) or ANONYMOUS)) == 1
 
 
 @pytest.mark.parametrize(
