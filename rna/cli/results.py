@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING
 
 import typer
@@ -43,7 +44,8 @@ def show(result: Result) -> None:
         for citation in side.citations:
             quote(citation, "    ")
     for action in result.actions:
-        say(f"  Action {action.tool} {one_line(str(action.args), 200)}: {action.status}")
+        args = one_line(json.dumps(action.args, ensure_ascii=False), 200)
+        say(f"  Action {action.tool} {args}: {action.status}")
     for escalation in result.escalations:
         if escalation.draft is not None:
             say(f"  Proposed, and not verified: {one_line(escalation.draft.answer or '', 300)}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from rna.contracts.claims import Claim, Finding, FindingKind
 from rna.contracts.context import Context
 from rna.contracts.seams import Request
+from rna.evaluator.comparisons import opposite, preference
 from rna.evaluator.inspection import DOUBTFUL, Inspected, inspect
 from rna.evaluator.judges.base import Judge, Ruling
 from rna.evaluator.windows import Windows, passage
@@ -71,6 +72,8 @@ async def grade(
         rulings = [followed[n]] if n in followed else []
         if rulings and rulings[0].supports < FAULTY:
             one = _unsupported(one, rulings[0])
+        elif rulings and not judge.reasons:
+            one = await _turned_round(one, rulings[0], judge, context, f"opposite.{n + 1}")
         if one.ceiling >= FAULTY and one.claim.question and one.claim.answer:
             one, ruling = await _as_an_answer(one, judge, context, f"answers.{n + 1}")
             rulings.append(ruling)
@@ -127,6 +130,19 @@ def _unsupported(one: Inspected, ruling: Ruling) -> Inspected:
         elif all(coverage(one.claim.text, item.text) < 0.3 for item in one.cited):
             kind, message = "irrelevant_source", ruling.reason or "The source is on another matter."
     return one.faulted(kind, message, cited, ruling.supports)
+
+
+async def _turned_round(
+    one: Inspected, ruling: Ruling, judge: Judge, context: Context, key: str
+) -> Inspected:
+    """A comparison scores no more than the verifier prefers it to its opposite."""
+    premise, claim = _case(one, judge)
+    if (turned := opposite(claim, premise)) is None:
+        return one
+    (opposed,) = await judge.follows(context, key, [(premise, turned)])
+    if (score := preference(ruling, opposed)) < FAULTY:
+        return one.faulted("reasoning_error", f'The figures better support "{turned}"', None, score)
+    return replace(one, ceiling=min(one.ceiling, score))
 
 
 async def _as_an_answer(

@@ -20,13 +20,23 @@ def locate(quote: str, text: str) -> tuple[int, int] | None:
     start = text.find(quote)
     if start >= 0 and _stands_alone(text, start, start + len(quote)):
         return start, start + len(quote)
-    pattern = r"\s+".join(
-        "".join(_PATTERNS.get(char) or re.escape(char) for char in word) for word in quote.split()
-    )
-    for match in re.finditer(pattern, text, re.IGNORECASE):
+    for match in re.finditer(_pattern(quote), text, re.IGNORECASE):
         if _stands_alone(text, *match.span()):
             return match.span()
     return None
+
+
+def _pattern(quote: str) -> str:
+    # JSON is written with and without a space after a key, and between two fields.
+    pieces = re.split(r'(?<=":)\s*|(?<=,)\s*(?=")', quote)
+    return r"\s*".join(
+        r"\s+".join(
+            "".join(_PATTERNS.get(char) or re.escape(char) for char in word)
+            for word in piece.split()
+        )
+        for piece in pieces
+        if piece
+    )
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -6,6 +6,7 @@ from rna.contracts.claims import Claim
 from rna.contracts.evidence import Recollection
 from rna.errors import InputError
 from rna.evaluator import ClaimEvaluator
+from rna.evaluator.quotes import locate
 from tests.evaluator.support import Decider, Talker, claim, judged, kinds
 
 RETURNS = "Unused items can be returned within 15 days.\nRefunds are paid by  Acme’s bank."
@@ -189,3 +190,10 @@ async def test_a_language_without_spaces_can_be_verified():
     said = claim("退货期限是三十天。", "期限为三十天")
     verdict = await judged([said], ["欢迎光临。退货的期限为三十天。"], answer="三十天")
     assert (verdict.score, verdict.findings) == (0.95, ())
+
+
+@pytest.mark.parametrize("text", ['{"name": "Mug", "qty": 4}', '{"name":"Mug","qty":4}'])
+def test_a_quote_from_json_may_be_spaced_either_way(text):
+    for quote in ('"name":"Mug","qty":4', '"name": "Mug", "qty": 4'):
+        assert locate(quote, text) == (1, len(text) - 1)
+    assert locate('"qty": 4', text.replace("4", "45")) is None
