@@ -56,6 +56,12 @@ def mean(values: Iterable[float | None]) -> Estimate:
     return Estimate(value=value, low=low, high=high, n=n)
 
 
+def fraction(values: Iterable[float | None]) -> Estimate:
+    """The mean of scores from 0 to 1. Equal ones take Wilson's interval, which has a width."""
+    known = [each for each in values if each is not None]
+    return share(known) if len(set(known)) < 2 else mean(known)
+
+
 def quantile(values: Iterable[float | None], q: float) -> Estimate:
     """The nearest rank, between the order statistics that bound it whatever the distribution."""
     known = sorted(each for each in values if each is not None)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from rna.evaluator.labels import is_right
+from rna.evaluator.quantities import quantities
 from rna.models.text import sentences, stem, terms, words
 
 AGREE = 0.6
@@ -29,14 +30,27 @@ def agreement(one: str, other: str) -> float:
         return float(bool(words(short)) and words(long)[: len(words(short))] == words(short))
     mine, theirs = _content(short), _content(long)
     figures, other_figures = ({t for t in each if t[0].isdigit()} for each in (mine, theirs))
-    if figures - other_figures and other_figures - figures:
+    if (figures - other_figures and other_figures - figures) or _measured_otherwise(short, long):
         return 0.0
     negated = bool(_NEGATION.search(short))
     spoken = (long[start:end] for start, end in sentences(long))
     nearest = max(spoken, key=lambda said: len(mine & _content(said)), default=long)
     if negated != bool(_NEGATION.search(nearest)) and (negated or len(mine) > 2):
         return 0.0
+    if not negated and f" not{_spelt(short)}" in _spelt(re.sub(r"n['’]t\b", " not", long)):
+        return 0.0
     return len(mine & theirs) / len(mine)
+
+
+def _measured_otherwise(one: str, other: str) -> bool:
+    """Whether they have a number in common, but never with the same sign, scale and unit."""
+    pairs = [(a, b) for a in quantities(one) for b in quantities(other) if a.face == b.face]
+    return bool(pairs) and not any(
+        a.minus == b.minus
+        and (a.scale == b.scale or 1 in (a.scale, b.scale))
+        and (a.unit == b.unit or None in (a.unit, b.unit))
+        for a, b in pairs
+    )
 
 
 def _spelt(text: str) -> str:

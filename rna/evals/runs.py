@@ -19,7 +19,7 @@ from rna.contracts.base import Frozen
 from rna.episodes.home import home
 from rna.errors import InputError, NotFoundError
 from rna.evals import metrics
-from rna.evals.intervals import Estimate, mean, paired, quantile, share
+from rna.evals.intervals import Estimate, fraction, mean, paired, quantile, share
 
 FORMAT = 1
 _NAME = re.compile(r"\w[\w.\-]{0,99}")
@@ -111,7 +111,7 @@ class Run:
         found = {}
         for name in metrics.NAMES:
             if values := [row.scores[name] for row in self.rows if name in row.scores]:
-                estimate = share if name in metrics.SHARES else mean
+                estimate = share if name in metrics.SHARES else mean if name == "usd" else fraction
                 found[name] = quantile(values, 0.95) if name == "p95_seconds" else estimate(values)
         return found
 

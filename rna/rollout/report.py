@@ -9,7 +9,7 @@ from typing import Literal
 from rna.contracts.base import Frozen
 from rna.episodes.store import Store
 from rna.errors import NotFoundError
-from rna.evals.intervals import Estimate, mean, quantile, share
+from rna.evals.intervals import Estimate, fraction, mean, quantile, share
 from rna.evals.matching import AGREE
 from rna.rollout.observations import Observation, Side
 from rna.rollout.settings import Setting
@@ -48,7 +48,7 @@ class Figures(Frozen):
         return cls(
             requests=len(sides),
             supported=share(side.supported for side in sides),
-            claims_supported=mean(side.claims_supported for side in sides),
+            claims_supported=fraction(side.claims_supported for side in sides),
             **{status: share(side.status == status for side in sides) for status in statuses},
             median_seconds=quantile((side.seconds for side in sides), 0.5),
             p95_seconds=quantile((side.seconds for side in sides), 0.95),

@@ -32,6 +32,12 @@ def test_retrieval_metrics_agree_with_trec_eval(found, relevant):
         ("Yes", "No.", False),
         ("1,000 pounds", "1000 pounds", True),
         ("Paris", "Lyon", False),
+        ("25 days", "25 weeks", False),
+        ("25 days", "It isn't 25 days", False),
+        ("25 days", "It is 25 days, not 30.", True),
+        ("5", "-5", False),
+        ("$5 million", "$5 billion", False),
+        ("1914", "1914-1918", True),
     ],
 )
 def test_answers_agree_across_phrasing_but_not_across_figures_or_negation(one, other, same):
@@ -42,6 +48,10 @@ def test_answers_agree_across_phrasing_but_not_across_figures_or_negation(one, o
 def test_wilsons_interval_has_its_textbook_value():
     found = intervals.share([True] * 81 + [False] * 182)
     assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_perfect_scores_do_not_prove_perfection():
+    assert intervals.fraction([1.0] * 50).low == pytest.approx(0.929, abs=1e-3)
 
 
 def test_a_few_requests_give_no_upper_bound_on_p95():

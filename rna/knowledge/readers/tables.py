@@ -71,6 +71,11 @@ def delimited_rows(text: str) -> Iterator[Row]:
             elif row != [_END]:
                 raise UnreadableError(f"row {number} opens a quote that is never closed. Mend it.")
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise UnreadableError(
+                f"a cell has over {csv.field_size_limit():,} characters. Look for a quote that is "
+                "never closed, or save long texts as JSON Lines."
+            ) from error
         raise UnreadableError(
             f"it is not a valid table ({error}). Look for a quote that is never closed."
         ) from error
