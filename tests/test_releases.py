@@ -1,5 +1,6 @@
 """What each release stored opens, replays and resumes. The fixtures are never written again."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from rna import Store
+from rna import Knowledge, Store
 from rna.episodes.audit import Audit
+from rna.evals import Run
+from rna.evaluator import Calibration
 from rna.memory import Conversations
 from tests.fixtures.agent import BOSS, CLERK, KEY, build
 from tests.support.agents import replay_without_code
@@ -68,3 +71,24 @@ def test_frozen_exports_replay_and_a_waiting_one_finishes_on_either_database(rel
         store.import_file(release / "waiting.json")
         [asked] = store.escalations()
         assert build(store).decide(asked.id, "approve", by=BOSS).answer == "Refunded 80.00."
+
+
+@pytest.mark.parametrize("name", ["fact", "two", "none", "conflict", "steps"])
+def test_a_frozen_keyless_episode_replays(release, store, name):
+    """If this diverges, a built-in seam has changed, and its version must rise."""
+    report = replay_without_code(store, release / "keyless" / f"{name}.json")
+    assert (report.divergence, report.identical) == (None, True)
+
+
+@pytest.mark.models
+def test_a_frozen_index_is_searched(release, tmp_path):
+    shutil.unpack_archive(release / "keyless" / "index.zip", tmp_path / "index")
+    [best] = Knowledge(tmp_path / "index", reranker=False).search("a stolen laptop", k=1)
+    assert (best.source, "two hours" in best.text) == ("handbook/security.md", True)
+
+
+def test_a_frozen_calibration_and_run_open(release):
+    calibration = Calibration.load(release / "keyless" / "scripted.calibration")
+    assert (calibration.labels, calibration.max_error) == (200, 0.1)
+    run = Run.load(release / "keyless" / "run.jsonl")
+    assert (len(run.rows), run.summary()["correctness"].value) == (5, 1)
