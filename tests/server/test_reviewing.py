@@ -33,7 +33,13 @@ def test_episodes_are_found_by_each_filter_and_paged(client, desk, store):
 
     at = f"{store.summary(ids[1]).started.astimezone(ZoneInfo('Asia/Tokyo')):%F %R}"
     assert ids[1] in found(at=at, tz="Asia/Tokyo")
-    assert found(at=at) == found(until="1h") == found(principal="nobody") == []
+    assert found(at=at) == [ids[1]]  # nine hours on, only the refund still waits
+    assert (
+        found(at=at, tz="Pacific/Kiritimati")
+        == found(until="1h")
+        == found(principal="nobody")
+        == []
+    )
     assert found(tool="refund") == found(status="escalated") == found(text="BROKEN") == [ids[1]]
     page = client.get("/v1/episodes", params={"limit": 2}).json()
     assert found(limit=2) + found(after=page["next"]) == found(since="1h") == ids[::-1]
