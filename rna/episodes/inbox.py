@@ -13,6 +13,7 @@ from rna.episodes.database import Database
 from rna.episodes.events import now, to_time
 from rna.episodes.index import RUNNING, plain
 from rna.episodes.leases import lock_head, mark_running
+from rna.episodes.reading import stored_id
 from rna.episodes.schema import episodes, escalations, heads
 from rna.episodes.values import dumps, to_json
 from rna.errors import ConflictError, IntegrityError, NotFoundError
@@ -47,7 +48,7 @@ class Inbox:
             return _escalation(self._row(connection, escalation_id))
 
     def _row(self, connection: sa.Connection, escalation_id: str) -> Any:
-        wanted = escalations.c.id == plain(to_json(escalation_id))
+        wanted = escalations.c.id == stored_id(escalation_id, "escalation", "id")
         row = connection.execute(_JOINED.where(wanted)).first()
         if row is None:
             raise NotFoundError(

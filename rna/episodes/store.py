@@ -104,7 +104,7 @@ class Store:
         return list(search.stalled(self._database, agent))
 
     def escalation(self, escalation_id: str) -> Escalation:
-        return self._inbox.get(reading.stored_id(escalation_id, "escalation", "id"))
+        return self._inbox.get(escalation_id)
 
     def escalations(
         self,

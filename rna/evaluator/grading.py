@@ -65,15 +65,17 @@ async def grade(
         inspected.append(inspect(claim, earlier, request))
         earlier.setdefault(claim.id, claim)
     asked = [n for n, one in enumerate(inspected) if _needs_a_model(one, judge)]
-    pairs = [_case(inspected[n], judge) for n in asked]
-    followed = dict(zip(asked, await judge.follows(context, "follows", pairs), strict=True))
+    cases = {n: _case(inspected[n], judge) for n in asked}
+    answers = await judge.follows(context, "follows", list(cases.values()))
+    followed = dict(zip(asked, answers, strict=True))
     graded = Graded()
     for n, one in enumerate(inspected):
         rulings = [followed[n]] if n in followed else []
         if rulings and rulings[0].supports < FAULTY:
             one = _unsupported(one, rulings[0])
         elif rulings and not judge.reasons:
-            one = await _turned_round(one, rulings[0], judge, context, f"opposite.{n + 1}")
+            key = f"opposite.{n + 1}"
+            one = await _turned_round(one, cases[n], rulings[0], judge, context, key)
         if one.ceiling >= FAULTY and one.claim.question and one.claim.answer:
             one, ruling = await _as_an_answer(one, judge, context, f"answers.{n + 1}")
             rulings.append(ruling)
@@ -133,10 +135,10 @@ def _unsupported(one: Inspected, ruling: Ruling) -> Inspected:
 
 
 async def _turned_round(
-    one: Inspected, ruling: Ruling, judge: Judge, context: Context, key: str
+    one: Inspected, case: tuple[str, str], ruling: Ruling, judge: Judge, context: Context, key: str
 ) -> Inspected:
     """A comparison scores no more than the verifier prefers it to its opposite."""
-    premise, claim = _case(one, judge)
+    premise, claim = case
     if (turned := opposite(claim, premise)) is None:
         return one
     (opposed,) = await judge.follows(context, key, [(premise, turned)])

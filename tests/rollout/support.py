@@ -1,3 +1,6 @@
+import asyncio
+import threading
+
 from langchain_core.documents import Document
 
 from rna import tool
@@ -32,3 +35,16 @@ def paying(store, paid, *, then=lookup, terms=(), **options):
 @tool
 async def broken() -> str:
     raise RuntimeError("the index is down")
+
+
+def hanging():
+    """A tool that waits, and the event that lets it return."""
+    release = threading.Event()
+
+    @tool
+    async def hang() -> str:
+        while not release.is_set():
+            await asyncio.sleep(0.01)
+        return "25 days"
+
+    return hang, release

@@ -3,7 +3,6 @@ import inspect
 import os
 import subprocess
 import sys
-import threading
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -20,7 +19,7 @@ from rna.errors import InputError
 from rna.memory.conversations import Conversations
 from rna.rollout import Rollouts, migrate
 from rna.testing import ScriptedModel
-from tests.rollout.support import LEAVE, broken, old, paying, reading
+from tests.rollout.support import LEAVE, broken, hanging, old, paying, reading
 from tests.support.agents import CLERK, replay_without_code, scripted, step
 from tests.support.servers import free_port
 
@@ -180,14 +179,7 @@ def test_shadow_has_its_own_budget(store, staged):
 
 
 def test_a_hanging_candidate_fills_the_queue_and_nothing_else(store, staged):
-    release = threading.Event()
-
-    @tool
-    async def hang() -> str:
-        while not release.is_set():
-            await asyncio.sleep(0.01)
-        return "25 days"
-
+    hang, release = hanging()
     ask = staged(old, reading(store, hang), "shadow", queue=3)
     assert [ask("Leave?") for _ in range(50)] == [old("")] * 50
     release.set()

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import functools
 import inspect
 import operator
-import threading
 from types import SimpleNamespace
 from uuid import UUID
 
@@ -18,10 +16,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
 from pydantic import BaseModel
 
-from rna import tool
 from rna.contracts.principal import ANONYMOUS
 from rna.rollout import Rollouts
-from tests.rollout.support import old, reading
+from tests.rollout.support import hanging, old, reading
 
 
 class Body(BaseModel):
@@ -98,14 +95,7 @@ def test_a_refused_caller_is_no_failure(store, staged, status, failed, raised):
 
 
 def test_a_full_queue_drops_failures_as_it_does_answers(store, staged):
-    release = threading.Event()
-
-    @tool
-    async def hang() -> str:
-        while not release.is_set():
-            await asyncio.sleep(0.01)
-        return "25 days"
-
+    hang, release = hanging()
     ask = staged(lambda q, n: old(q) if n else 1 / 0, reading(store, hang), "shadow", queue=2)
     for _ in range(20):
         ask("Leave?", 1)
