@@ -107,9 +107,6 @@ def evaluate(
         return _list(as_json)
     comparison = run.against(baseline) if baseline else None
     breaches = run.breaches(under, over)
-    if not file and (missing := _unasked(run, name or "")):
-        total = missing + len(run.rows)
-        breaches.append(f"{missing} of {total} questions were never asked; --resume asks them")
     if html:
         text = page(run, options.open_store(store, app), comparison, console)
         Path(html).write_text(text, encoding="utf-8")
@@ -142,18 +139,6 @@ def _gates(given: Gates, default: str) -> dict[str, float]:
         if not 0 <= gates[metric] <= (math.inf if metric in ("usd", "p95_seconds") else 1):
             raise InputError(f"{text} is no limit. Write it as {metric}=0.8.")
     return gates
-
-
-def _unasked(run: Run, name: str) -> int:
-    """A run does not hold its own length, so this needs its question file as it then was."""
-    from rna.evals import read_cases
-    from rna.evals.runs import path_of
-
-    with contextlib.suppress(OSError, InputError):
-        file = run.header.questions
-        if file and Path(file).stat().st_mtime <= path_of(name).stat().st_mtime:
-            return len({case.key for case in read_cases(file)} - {row.key for row in run.rows})
-    return 0
 
 
 @contextlib.contextmanager
@@ -211,7 +196,7 @@ def _list(as_json: bool) -> None:
                 [
                     r.header.name,
                     f"{r.header.started:%Y-%m-%d %H:%M}",
-                    len(r.rows),
+                    f"{len(r.rows)} of {r.header.total}",
                     r.header.questions,
                 ]
                 for r in runs

@@ -75,6 +75,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         started=now,
         agent=digest(to_json([agent._engine.description, principal, judge and describe(judge)])),
         questions=file,
+        total=len(cases),
         stages=_stages(options.get("stages"), cases, agent),
         k=options.get("k", 5),
         repeat=options.get("repeat", 1),

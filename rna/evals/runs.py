@@ -33,6 +33,8 @@ class Header(Frozen):
     started: datetime
     agent: str
     questions: str | None = None
+    total: int = Field(ge=1)
+    """How many questions there are. A run that was stopped has fewer rows."""
     stages: tuple[str, ...]
     k: int = Field(ge=1, le=50)
     repeat: int = Field(ge=1, le=100)
@@ -154,9 +156,14 @@ class Run:
         )
 
     def breaches(self, under: Mapping[str, float], over: Mapping[str, float]) -> list[str]:
-        """The gates that the run fails. A metric that was not measured fails its gate."""
+        """The gates that the run fails, and a line if it is unfinished.
+
+        A metric that was not measured fails its gate.
+        """
         values = {name: found.value for name, found in self.summary().items()}
-        found = []
+        found, total = [], self.header.total
+        if (unasked := total - len(self.rows)) > 0:
+            found.append(f"{unasked} of {total} questions were never asked; --resume asks them")
         for gates, sign, word in ((under, 1, "under"), (over, -1, "over")):
             for name, limit in gates.items():
                 if (value := values.get(name)) is None:

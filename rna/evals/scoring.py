@@ -39,7 +39,7 @@ _given: ContextVar[Sequence[Passage]] = ContextVar("rna_given")
 
 
 @tool
-async def given() -> list[Passage]:
+async def fixed_passages() -> list[Passage]:
     """The passages that are held fixed."""
     return list(_given.get())
 
@@ -142,9 +142,9 @@ class Scorer:
 
     @functools.cached_property
     def _fixed(self) -> Engine:
-        planner = FixedPlanner(Plan(steps=(Step(id="given", tool="given"),)))
+        planner = FixedPlanner(Plan(steps=(Step(id="given", tool="fixed_passages"),)))
         changed = dataclasses.replace(
-            self.agent._blueprint, planner=planner, tools=(given,), policy=None
+            self.agent._blueprint, planner=planner, tools=(fixed_passages,), policy=None
         )
         return changed.engine(self.agent.store)
 

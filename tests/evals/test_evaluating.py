@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import re
 
 import pytest
@@ -196,6 +197,9 @@ def test_a_run_that_was_stopped_says_how_to_go_on_and_passes_no_gate(
         stopped = rna_command("eval", questions, *APP)
     assert stopped.returncode == 130
     name = re.search(r"--run (\S+) --resume", stopped.stderr)[1]
+    os.utime(questions, (2**31, 2**31))  # as after a new checkout
+    assert "1 of 4" in rna_command("eval").stdout
+    assert "never asked" in Run.load(name).breaches({}, {})[0]
     done = rna_command("eval", "--run", name, "--fail-under", "0.5")
     assert (done.returncode, "3 of 4 questions were never asked" in done.stderr) == (1, True)
     assert rna_command("eval", questions, *APP, "--run", name, "--resume").returncode == 0
