@@ -64,6 +64,25 @@ def test_html_keeps_what_a_visitor_reads():
     ]
 
 
+@pytest.mark.parametrize(
+    ("markup", "kept"),
+    [
+        ('<p style="color: red; DISPLAY : none">It</p>', False),
+        ('<div style="visibility:hidden"><p hidden>It</p></div>', False),
+        ('<p style="--display: none; display: block">It</p>', True),
+        ("<p style>It</p>", True),
+        ('<body style="display:none">It', True),
+        ('<nav><a href="#b">More</a></nav><p id="b" style="display:none">It</p>', True),
+        ('<button aria-controls="a b">More</button><hr><p id="b" hidden>It</p>', True),
+        ('<p role="tabpanel" hidden>It</p>', True),
+        ('<p hidden="until-found">It</p>', True),
+        ('<p>Can I?</p>\n<!-- answer --><div style="display:none">It</div>', True),
+    ],
+)
+def test_hidden_html_is_left_out_unless_a_click_shows_it(markup, kept):
+    assert ("It" in [text for _, text in blocks("a.html", f"<p>Top</p>{markup}")]) == kept
+
+
 def test_html_nested_deeper_than_python_recurses_is_read():
     assert blocks("a.html", "<div>" * 3000 + "Deep") == [(None, "Deep")]
 

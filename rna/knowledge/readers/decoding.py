@@ -6,7 +6,7 @@ import codecs
 import io
 import re
 import unicodedata
-from typing import IO
+from typing import IO, TextIO
 
 from rna.errors import InputError
 from rna.knowledge.documents import UnreadableError
@@ -35,7 +35,7 @@ def check_encoding(encoding: str | None) -> None:
         ) from error
 
 
-def open_text(stream: IO[bytes], encoding: str | None = None) -> IO[str]:
+def open_text(stream: IO[bytes], encoding: str | None = None) -> TextIO:
     """``stream`` as text with ``\\n`` line ends. A byte order mark outranks ``encoding``."""
     head = stream.read(_SAMPLE)
     marked = next((name for mark, name in _MARKS if head.startswith(mark)), None)

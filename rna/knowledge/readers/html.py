@@ -9,13 +9,15 @@ from rna.knowledge.documents import Document
 from rna.knowledge.readers.outline import Outline, raised
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 # A button that unfolds a panel is that panel's title, often the question of a FAQ.
 _UNSEEN = (
-    "script, style, noscript, template, svg, iframe, nav, select, [hidden], del, s, strike, "
+    "script, style, noscript, template, svg, iframe, nav, select, del, s, strike, "
     "button:not([aria-expanded], [aria-controls], :is(h1, h2, h3, h4, h5, h6, dt) *)"
 )
+_HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
+_OPENERS = ("aria-controls", "href", "data-target", "data-bs-target")
 _BLOCK_TAGS = """
 address article aside blockquote caption dd details div dl dt fieldset figcaption figure footer
 form header hr li main ol p section summary table td th tr ul
@@ -45,6 +47,8 @@ def add_html(text: str, outline: Outline) -> str | None:
     page = LexborHTMLParser(text)
     named = page.css_first("head > title")
     title = " ".join(named.text().split()) if named else None
+    for node in reversed(_hidden(page)):
+        node.remove()
     for node in reversed(page.css(_UNSEEN)):
         node.remove()
     for node in reversed(page.css("sup")):
@@ -54,6 +58,43 @@ def add_html(text: str, outline: Outline) -> str | None:
     if page.body is not None:
         _walk(page.body, outline)
     return title
+
+
+def _hidden(page: LexborHTMLParser) -> list[LexborNode]:
+    """What no visitor sees. A closed tab or a folded answer is one click away, so it stays."""
+    opened = {
+        target.removeprefix("#")
+        for name in _OPENERS
+        for node in page.css(f"[{name}]")
+        for target in (node.attributes[name] or "").split()
+    }
+
+    def unfolds(node: LexborNode) -> bool:
+        before, own = node.prev, node.attributes
+        while before is not None and before.tag in ("-text", "-comment"):
+            before = before.prev
+        return (
+            own.get("id") in opened
+            or own.get("role") == "tabpanel"
+            or own.get("hidden") == "until-found"
+            or (before is not None and _is_handle(before))
+        )
+
+    return [
+        node
+        for node in page.css("body :is([hidden], [style])")
+        if "hidden" in node.attributes or _HIDING_STYLE.search(node.attributes["style"] or "")
+        if not unfolds(node)
+    ]
+
+
+def _is_handle(node: LexborNode) -> bool:
+    """Whether a script is likely to show what follows ``node`` when it is clicked."""
+    return (
+        node.tag in ("dt", "button")
+        or any(name in node.attributes for name in ("aria-expanded", "onclick"))
+        or node.text().rstrip().endswith("?")
+    )
 
 
 def _walk(body: LexborNode, outline: Outline) -> None:
