@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -44,10 +44,10 @@ def http(
     ``credentials`` maps a host to what is sent to that host alone.
     """
     require_positive(max_bytes=max_bytes)
-    origins = tuple(map(Origin.parse, _listed(hosts)))
+    origins = tuple(map(Origin.parse, _listed("hosts", hosts)))
     if not origins:
         raise InputError("No host is allowed. Name some: http(['api.example.com']).")
-    verbs = [method.upper() for method in _listed(methods)]
+    verbs = [method.upper() for method in _listed("methods", methods)]
     if not verbs or not set(verbs) <= set(_METHODS):
         raise InputError(f"methods= takes some of {', '.join(_METHODS)}.")
     client = _Client(origins, _by_origin(credentials or {}, origins), int(max_bytes))
@@ -77,9 +77,12 @@ def http(
     return Tool(unchecked.spec, client.call, validate)
 
 
-def _listed(given: Collection[str]) -> list[str]:
+def _listed(name: str, given: object) -> list[str]:
     """In an order that is the same in every process, since the tool's description is recorded."""
-    return [given] if isinstance(given, str) else sorted(given)
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(each, str) for each in listed):
+        raise InputError(f"{name} is a list of names, as in http(['a.example'], methods=['GET']).")
+    return sorted(map(str, listed))
 
 
 def _by_origin(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import io
 import json
 import re
 import zlib
@@ -14,7 +15,6 @@ from rna.contracts.base import Json
 from rna.episodes.values import to_json
 
 _TEXT = re.compile(r"^$|^text/|json|xml|yaml|javascript|x-www-form-urlencoded")
-_META = re.compile(rb"""<meta\s[^>]*charset\s*=\s*["']?([\w\-]+)""", re.IGNORECASE)
 
 
 async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
@@ -46,8 +46,9 @@ async def _at_most(response: httpx.Response, most: int, *, gzip: bool) -> bytes:
 
 
 def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
-    if not charset and "html" in kind and (declared := _META.search(data, 0, 2048)):
-        charset = declared[1].decode()
+    if not charset and "html" in kind:
+        # A character that was cut in two would make UTF-8 look like something else.
+        charset = _encoding_of_page(data.rstrip(bytes(range(128, 256))) if cut else data)
     try:
         text = data.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
     except (LookupError, ValueError):
@@ -58,6 +59,18 @@ def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
         with contextlib.suppress(ValueError, RecursionError):
             return to_json(json.loads(text))
     return text
+
+
+def _encoding_of_page(data: bytes) -> str | None:
+    """As for a page that was saved to a file."""
+    from rna.knowledge.documents import UnreadableError
+    from rna.knowledge.readers.decoding import open_text
+    from rna.knowledge.readers.html import declared_encoding
+
+    try:
+        return open_text(io.BytesIO(data), declared_encoding(data)).encoding
+    except (LookupError, UnreadableError):
+        return None
 
 
 def _page(html: str) -> str:

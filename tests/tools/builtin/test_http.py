@@ -65,6 +65,10 @@ def test_json_is_parsed_a_query_stays_text_and_a_replay_asks_nobody(store, site)
         ("text/html", "<script>x()</script><h1>Leave</h1><p>25 days.</p>", "Leave\n\n25 days."),
         ("text/plain; charset=cp1252", b"caf\xe9", "café"),
         ("text/html", b'<meta charset="iso-8859-1"><p>caf\xe9</p>', "café"),
+        ("text/html", b"<p>caf\xe9 \x805</p>", "café €5"),
+        ("text/html", b'<meta charset="iso-8859-1"><p>\x805</p>', "€5"),
+        ("text/html", '<meta charset="koi8-r"><p>да</p>'.encode("koi8-r"), "да"),
+        ("text/html", "<p>café</p>".encode("utf-16"), "café"),
         ("application/json; charset=utf-8", b'\xef\xbb\xbf{"a": 1}', {"a": 1}),
         ("text/plain; charset=nonsense", "plain", "plain"),
         ("application/json", '{"cut": ', '{"cut": '),
@@ -151,6 +155,11 @@ def test_a_long_body_is_cut_and_never_parsed(store, site, packed):
     assert (result["body"], result["cut"]) == ("1" * 100, True)
 
 
+def test_a_page_cut_inside_a_character_is_still_utf_8(store, site):
+    page = (200, {"content-type": "text/html"}, "<p>café, café".encode())
+    assert get(store, site, page, max_bytes=14).result["body"] == "café, caf\ufffd"
+
+
 def test_a_body_that_trickles_is_stopped(store, site):
     def trickle(request):
         request.send_response(200)
@@ -212,6 +221,9 @@ def test_a_rule_sees_the_url_as_it_will_be_sent(store, site):
     ("hosts", "options", "problem"),
     [
         ([], {}, "No host is allowed"),
+        (None, {}, "hosts is a list"),
+        (["shop.test", 80], {}, "hosts is a list"),
+        (["shop.test"], {"methods": None}, "methods is a list"),
         (["*"], {}, "not a host alone"),
         (["shop.test/api"], {}, "not a host alone"),
         (["shop.test"], {"methods": ["POST"]}, "names no scope"),
