@@ -64,7 +64,7 @@ def unknown_names(claim: str, evidence: str) -> list[str]:
 
 def _agree(claimed: Quantity, known: Quantity, scales: set[int]) -> bool:
     if claimed.unit and known.unit and claimed.unit != known.unit:
-        return False
+        return claimed.converts_to(known)
     if claimed.value == known.value:
         return True
     may_round = claimed.precision != 1 or claimed.scale > 1 or known.face.denominator > 1

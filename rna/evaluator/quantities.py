@@ -53,6 +53,15 @@ _UNIT_NAMES = {
     "°c": r"° ?c|degrees c(?:elsius)?",
     "°f": r"° ?f|degrees f(?:ahrenheit)?",
 }
+_SIZES = (
+    {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800},
+    {"month": 1, "year": 12},
+    {"mg": 1, "g": 10**3, "kg": 10**6},
+    {"ml": 1, "l": 10**3},
+    {"mm": 1, "cm": 10, "metre": 10**3, "km": 10**6},
+    {"inch": 1, "foot": 12, "mile": 63_360},
+)
+"""Units that convert exactly."""
 _UNITS = [
     (unit, re.compile(rf"\)?[ -]?(?:{names})(?![a-z])", re.IGNORECASE))
     for unit, names in _UNIT_NAMES.items()
@@ -90,6 +99,17 @@ class Quantity:
     @property
     def value(self) -> Fraction:
         return self.face * self.scale
+
+    def converts_to(self, other: Quantity) -> bool:
+        """Whether it is exactly ``other``, in another unit. Working days have no fixed length."""
+        if re.search("business|working", self.text + other.text, re.IGNORECASE):
+            return False
+        mine, theirs = self.unit or "", other.unit or ""
+        return any(
+            self.value * sizes[mine] == other.value * sizes[theirs]
+            for sizes in _SIZES
+            if mine in sizes and theirs in sizes
+        )
 
     def rounds(self, exact: Fraction) -> bool:
         """Whether ``face`` is ``exact`` to the precision written, ties going either way."""

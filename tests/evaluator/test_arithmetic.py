@@ -87,3 +87,20 @@ def test_no_text_breaks_the_checks(text):
     work_out(text, text, text)
     written_out(text)
     assert wrong_figures(text, text) == unknown_names(text, text) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "agrees"),
+    [
+        ("three weeks", "21 days", True),
+        ("90 minutes", "1.5 hours", True),
+        ("24 months", "two years", True),
+        ("500 g", "0.5 kg", True),
+        ("three weeks", "20 days", False),
+        ("three weeks", "21 working days", False),
+        ("3 months", "90 days", False),
+        ("500 ml", "0.5 kg", False),
+    ],
+)
+def test_a_figure_may_be_converted_exactly(said, written, agrees):
+    assert (wrong_figures(f"It is {said}.", f"It is {written}.") == []) == agrees
