@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 
 from rna.contracts.base import Frozen, Json
@@ -11,6 +12,7 @@ from rna.episodes.values import dumps
 
 _MOST = 20
 _ABSENT = "(absent)"
+_FENCE = re.compile(r"^(\n?</?[a-z]+)-[0-9a-f]{8}\b")
 
 
 class Difference(Frozen):
@@ -57,7 +59,16 @@ class Replay(Frozen):
 
 
 def differences(recorded: Json, now: Json, path: str = "") -> tuple[Difference, ...]:
-    return tuple(itertools.islice(_walk(recorded, now, path), _MOST))
+    """The first few. A fence's name changes with the text inside it, and is not worth a line."""
+    found = tuple(itertools.islice(_walk(recorded, now, path), 3 * _MOST))
+    return (tuple(each for each in found if not _only_a_fence(each)) or found)[:_MOST]
+
+
+def _only_a_fence(found: Difference) -> bool:
+    before, after = found.recorded, found.now
+    if not (isinstance(before, str) and isinstance(after, str)):
+        return False
+    return _FENCE.sub(r"\1", before) == _FENCE.sub(r"\1", after)
 
 
 def _walk(recorded: Json, now: Json, path: str) -> Iterator[Difference]:

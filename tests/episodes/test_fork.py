@@ -3,7 +3,9 @@ from decimal import Decimal
 import pytest
 
 from rna import Agent, Policy, Ref, tool
+from rna.episodes.divergence import differences
 from rna.errors import InputError
+from rna.models.prompts import fenced
 from rna.testing import FixedEvaluator, ScriptedModel
 from tests.support.agents import (
     BOSS,
@@ -121,3 +123,10 @@ def test_a_bad_change_is_refused_before_an_episode_is_made(agent, parent, store,
     with pytest.raises(InputError, match=message):
         agent.fork(parent, **changes)
     assert len(store.find()) == 1
+
+
+def test_a_changed_source_is_one_difference_and_not_three():
+    before, after = (fenced("source", text, id="e1") for text in ("25 days", "30 days"))
+    assert [str(each) for each in differences(before, after)] == ['[1]: "25 days" → "30 days"']
+    assert differences(before[0], after[0])
+    assert len(differences(before, fenced("source", "30 days", id="e2"))) == 2
