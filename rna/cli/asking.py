@@ -89,6 +89,12 @@ class Setup:
         from rna.models.chat import Chat
         from rna.runtime.wiring import require_local_models
 
+        try:
+            budget = checked(Budget, usd=self.budget and self.budget.lstrip("$"))
+        except InputError:
+            raise InputError(
+                f"--budget {self.budget} is no amount. Give dollars, as in --budget 0.50."
+            ) from None
         if not (self.model and self.evaluator):
             require_local_models()
         return Agent(
@@ -98,7 +104,7 @@ class Setup:
                 profile=self.profile or "review",  # type: ignore[arg-type]
                 calibration=self.calibration,
             ),
-            budget=checked(Budget, usd=self.budget and self.budget.lstrip("$")),
+            budget=budget,
             tools=knowledge_tools(self.docs, self.mode, self.model),
             store=store,
             name=NAME,

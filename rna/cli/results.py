@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from typing import TYPE_CHECKING
 
 import typer
 
-from rna.cli.output import emit, one_line, progress, say
+from rna.cli.output import emit, exact, one_line, progress, say
 
 if TYPE_CHECKING:
     from rna.contracts.budget import Cost
@@ -44,7 +43,7 @@ def show(result: Result) -> None:
         for citation in side.citations:
             quote(citation, "    ")
     for action in result.actions:
-        args = one_line(json.dumps(action.args, ensure_ascii=False), 200)
+        args = one_line(exact(action.args), 200)
         say(f"  Action {action.tool} {args}: {action.status}")
     for escalation in result.escalations:
         if escalation.draft is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -94,6 +95,15 @@ def _require_seam(role: str, seam: object) -> None:
             f"The {role} is a {type(seam).__name__}, which has no {method}() method. "
             "To name a chat model, use model=."
         )
+    for name in (method, "check_step") if role == "evaluator" else (method,):
+        given = getattr(seam, name, None)
+        if inspect.ismethod(given) and not any(
+            map(inspect.iscoroutinefunction, (given, inspect.unwrap(given)))
+        ):
+            raise InputError(
+                f"{type(seam).__name__}.{name}() is not async. Write it as async def, and hand "
+                "any blocking work to asyncio.to_thread."
+            )
 
 
 def require_local_models() -> None:

@@ -275,6 +275,7 @@ def test_a_batch_prints_a_result_for_each_row_however_it_was_saved(
         (["ask", "q"], "rna index"),
         (["ask", "q", "--docs", "missing"], "missing"),
         (["ask", "q", "--model", "gpt"], "provider:model"),
+        (["ask", "q", "--budget", "abc"], "as in --budget 0.50"),
         (["ask", "q", "--app", "nothing:here"], "cannot be loaded"),
         (["ask", "--batch", "bad.jsonl", "--app", APP], "bad.jsonl, line 2 has no 'question'"),
         (["replay", "ep-unknown"], "rna episodes list"),

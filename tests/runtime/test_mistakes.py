@@ -43,6 +43,11 @@ async def rule(call):
     return "allow"
 
 
+class Blocking:
+    def reason(self, request, context):
+        return None
+
+
 class Shop:
     def stock(self) -> int:
         return 1
@@ -60,6 +65,7 @@ class Shop:
         (lambda: Policy({"stock": "allow"}), "plain function"),
         (lambda: scripted(None, [], tool(Shop().stock)), "takes a list"),
         (lambda: scripted(None, [], [], reasoner=EchoReasoner), r"Pass EchoReasoner\(\)"),
+        (lambda: scripted(None, [], [], reasoner=Blocking()), r"Blocking.reason\(\) is not async"),
         (lambda: Store("."), "is a folder"),
     ],
 )
