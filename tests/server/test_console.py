@@ -10,7 +10,7 @@ from fastapi import Cookie, FastAPI
 from playwright.sync_api import expect, sync_playwright
 
 from rna import tool
-from rna.episodes.schema import episodes
+from rna.episodes.schema import episodes, events
 from rna.rollout import Rollouts
 from rna.server import Keys, create_app, create_router
 from tests.server.desk import ANSWERED, FEE, REFUND, SCRIPT, SLOW, UNCERTAIN, UNKNOWN, WINDOW
@@ -359,3 +359,15 @@ def test_an_id_is_found_and_what_cannot_be_done_is_explained(page, visit, url, s
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("This episode was erased")
     expect(page.get_by_role("button", name="Try again")).to_have_count(0)
+
+
+def test_an_edited_record_is_named_as_such_and_none_of_it_is_shown(page, visit, url, desk, store):
+    episode_id = desk.agent.run(ANSWERED, principal=CUSTOMER).episode_id
+    with store._database.write() as connection:
+        connection.execute(events.update().where(events.c.seq == 5).values(payload='{"result":9}'))
+    visit(url, f"episodes/{episode_id}")
+    expect(page.get_by_role("alert")).to_contain_text("This record fails its hash chain")
+    expect(page.get_by_role("alert")).to_contain_text("event 5")
+    expect(page.locator(".answer")).to_have_count(0)
+    page.get_by_role("link", name="Back to the start").click()
+    expect(page.locator("tbody tr")).to_have_count(1)
