@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -50,14 +51,12 @@ def variables():
         yield
 
 
-@pytest.fixture(scope="module")
-def local(variables):
-    with McpServer(SHOP, env={"SHOP_KEY": Secret("SHOP")}) as server:
-        yield server
+def shop_by_stdio():
+    return McpServer(SHOP, env={"SHOP_KEY": Secret("SHOP")})
 
 
-@pytest.fixture(scope="module")
-def remote(variables):
+@contextmanager
+def shop_by_http():
     port = free_port()
     with subprocess.Popen([*SHOP, str(port)], stderr=subprocess.DEVNULL) as process:
         try:
@@ -66,6 +65,18 @@ def remote(variables):
                 yield server
         finally:
             process.kill()
+
+
+@pytest.fixture(scope="module")
+def local(variables):
+    with shop_by_stdio() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def remote(variables):
+    with shop_by_http() as server:
+        yield server
 
 
 @pytest.fixture(params=["local", "remote"])
@@ -116,11 +127,12 @@ def test_a_server_that_died_while_idle_is_started_again_before_a_write(store, lo
     assert call(store, about).result["pid"] != first
 
 
-# The last test with the shared servers, since it ends them.
-def test_a_server_that_dies_in_a_write_leaves_its_outcome_unknown(store, server, tmp_path):
-    outcome = call(
-        store, server.tool("order_and_crash", retries=3), ledger=str(tmp_path / "orders")
-    )
+@pytest.mark.usefixtures("variables")
+@pytest.mark.parametrize("shop", [shop_by_stdio, shop_by_http])
+def test_a_server_that_dies_in_a_write_leaves_its_outcome_unknown(store, shop, tmp_path):
+    with shop() as server:
+        order = server.tool("order_and_crash", retries=3)
+        outcome = call(store, order, ledger=str(tmp_path / "orders"))
     assert outcome.status == "unknown"
     assert (tmp_path / "orders").read_text() == "ordered\n"
 
