@@ -195,7 +195,11 @@ def test_an_oversized_export_is_refused_unread(store, tmp_path):
 def test_nothing_that_an_export_names_is_imported(store, tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text("raise SystemExit('imported')")
     monkeypatch.syspath_prepend(tmp_path)
-    named = type("Reasoner", (), {"__module__": "planted", "reason": lambda *_: 1 / 0})
+
+    async def reason(*_):
+        raise ZeroDivisionError
+
+    named = type("Reasoner", (), {"__module__": "planted", "reason": reason})
     result = scripted(store, [step("a", "x")], [tool(lambda: 1, name="x")], reasoner=named()).run(
         "go"
     )
