@@ -18,6 +18,7 @@ from rna.evaluator.quantities import quantities
 from rna.evaluator.windows import Windows, passage
 from rna.models import questions
 from rna.models.statements import introduction, is_json
+from rna.models.subjects import series
 from rna.models.text import coverage, words
 
 _YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
@@ -26,9 +27,14 @@ _YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
 def is_settled_by_claims(answer: str, claims: tuple[Claim, ...], question: str) -> bool:
     """Whether the answer only strings together the claims' own, one for each question asked."""
     asked = {claim.question for claim in claims if claim.answer}
-    given = " ".join(dict.fromkeys(claim.answer for claim in claims if claim.answer))
-    covered = question in asked or asked.issuperset(questions.parts(question))
-    return covered and words(answer) == words(given)
+    own = [claim.answer for claim in claims if claim.answer]
+
+    def covered(part: str) -> bool:
+        one_by_one = ({each.question for each in subjects} for subjects in series(part))
+        return part in asked or any(map(asked.issuperset, one_by_one))
+
+    whole = covered(question) or all(map(covered, questions.parts(question)))
+    return whole and words(answer) in (words(" ".join(own)), words(" ".join(dict.fromkeys(own))))
 
 
 async def conclude(

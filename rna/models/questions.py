@@ -36,8 +36,23 @@ _JOINT = re.compile(
     rf"| and (?={_WH}(?: \w+){{0,3}} {_AUX}\b|who \w+s\b|{_AUX} (?:I|we|it|they|there)\b)",
     re.IGNORECASE,
 )
+_GRADED = (
+    r"(?:high|low|larg|small|bigg|cheap|long|short|old|new|young|earli|lat|few"
+    r"|dear|great|tall|heavi|light|fast|slow|near|clos|wid|deep)"
+)
+_MORE = rf"(?:{_GRADED}er|more|less|better|worse)"
+_COMPARES = re.compile(
+    rf"^(?:which|who|what)\b.*\b(?:{_MORE}(?! than)|first|last)\b.*[,:] .* or (?!{_MORE})"
+    rf"|^{_AUX} .* or (?!{_MORE}).*\b(?:{_MORE}|first|last)\b"
+    rf"|\bhow (?:much|many)(?: \w+)? {_MORE}\b.* than (?!\d)"
+    rf"|^(?:which|who)\b.*\b(?:{_GRADED}est|(?<=the )(?:most|least))\b",
+    re.IGNORECASE,
+)
+_COMPARED = re.compile(
+    rf"\b(?:{_MORE}|{_GRADED}est|most|least|best|worst|than|first|last|before|after)\b", re.I
+)
 _OVER_ALL = re.compile(
-    r"\b(?:(?:high|low|larg|small|bigg|cheap|long|short|old|new|young|earli|lat|few)est"
+    rf"\b(?:{_GRADED}est"
     r"|(?<!at )(?:most|least)|total|sum|average|altogether|combined)\b"
     r"|^(?:list|enumerate|name all|what are all|which (?:\w+ ){0,2}\w+s (?:are|were|have))\b",
     re.IGNORECASE,
@@ -55,7 +70,11 @@ _FORMS: tuple[tuple[Form, str], ...] = (
         r"^(?:summari[sz]e|explain|describe|outline|tell me about)\b"
         r"|^what(?: is|'s) (?:our|the) (?:\w+ ){0,3}policy(?: (?:on|for|about)\b|\W*$)",
     ),
-    ("yes_no", rf"(?:^|, ){_AUX}(?:n't)? (?!.*\b{_WH}(?: \w+)?\W*$)"),
+    (
+        "yes_no",
+        # "It opened in 1908, was sold after which fire?" has a verb after a comma too.
+        rf"(?:^|, (?!.*[^,] (?:which|what) )){_AUX}(?:n't)? (?!.*\b{_WH}(?: \w+)?\W*$)",
+    ),
 )
 
 
@@ -101,6 +120,11 @@ def refers_back(question: str) -> bool:
 def over_all(question: str) -> list[str]:
     """Its words that ask to rank, add up or list many things, such as "cheapest" and "total"."""
     return _OVER_ALL.findall(_direct(question))
+
+
+def needs_comparing(question: str, text: str) -> bool:
+    """Whether it asks which is older, say, and ``text`` leaves that to be worked out."""
+    return bool(_COMPARES.search(_direct(question))) and not _COMPARED.search(text)
 
 
 def subject(request: str) -> str:

@@ -10,14 +10,17 @@ from typing import Self
 from rna.contracts.base import Component, Json
 from rna.contracts.claims import Claim, Draft
 from rna.contracts.context import Context
+from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
 from rna.models import questions
 from rna.models.reader import DEFAULT_READER, Reader, Span
 from rna.models.reranker import DEFAULT_RERANKER, Reranker
-from rna.models.statements import statements
+from rna.models.statements import heading, statements
+from rna.models.subjects import series, wants_one_answer
 from rna.reasoner.excerpts import announced_list, asks_for_the_list, settling
 from rna.reasoner.pages import Page, shortlist
+from rna.reasoner.several import evidence_on, leaves_some_out, treated_apart
 
 _MOST_PARTS = 8
 _RANK_COST = 1.5
@@ -26,6 +29,15 @@ _SURE = 5.0
 """A margin on the first page at which the other pages are not read."""
 _SECOND_TRY = 4.0
 """The margin that a span needs to replace one that the evaluator refused."""
+
+
+@dataclass(frozen=True)
+class _Asked:
+    question: str
+    evidence: Sequence[Evidence]
+    topic: str
+    ranked: bool
+    """Whether the evidence is in order of its relevance to this very question."""
 
 
 @dataclass(frozen=True)
@@ -69,17 +81,42 @@ class ExtractiveReasoner:
             )
         found: list[_Found] = []
         for number, part in enumerate(parts, 1):
-            one = await self._answer(request, part, parts, context.child(f"part.{number}"))
-            if one is None:
-                missing = _why_not(part, request)
+            asked = _Asked(part, request.evidence, _topic(request, part, parts), len(parts) == 1)
+            answers = await self._in_full(request, asked, context.child(f"part.{number}"))
+            if isinstance(answers, str):
+                missing = _why_not(answers, request)
                 return request.previous or Draft(missing=missing, model=self._reader.model)
-            found.append(one)
+            found += answers
         return self._draft(found)
 
+    async def _in_full(
+        self, request: ReasonRequest, asked: _Asked, context: Context
+    ) -> list[_Found] | str:
+        """An answer for every subject of the question, or else the question that has none."""
+        whole = await self._answer(request, asked, context)
+        fallback: list[_Found] | str = [whole] if whole else asked.question
+        for subjects in series(asked.question):
+            if not treated_apart(subjects, whole.claim if whole else None, request.evidence):
+                continue
+            if whole and leaves_some_out(subjects, whole.claim, request.evidence):
+                fallback = asked.question
+            if len(subjects) > _MOST_PARTS or questions.over_all(asked.question):
+                break
+            found = []
+            for number, subject in enumerate(subjects, 1):
+                about = evidence_on(subject, request.evidence)
+                alone = _Asked(subject.question, about, asked.topic, ranked=False)
+                if not (one := await self._answer(request, alone, context.child(f"of.{number}"))):
+                    return subject.question if isinstance(fallback, str) else fallback
+                found.append(one)
+            differ = len({one.claim.answer for one in found}) > 1
+            return fallback if differ and wants_one_answer(asked.question) else found
+        return fallback
+
     async def _answer(
-        self, request: ReasonRequest, part: str, parts: Sequence[str], context: Context
+        self, request: ReasonRequest, asked: _Asked, context: Context
     ) -> _Found | None:
-        evidence, margin = request.evidence, self._margin
+        part, evidence, margin = asked.question, asked.evidence, self._margin
         earlier = _earlier_claim(request, part)
         if earlier is not None:
             faults = [each for each in request.findings if each.claim == earlier.id]
@@ -89,23 +126,26 @@ class ExtractiveReasoner:
             pointed_at = [item for item in others if any(f.evidence == item.id for f in faults)]
             evidence = tuple(pointed_at or others)
             margin += 0 if pointed_at else _SECOND_TRY
-        pages = shortlist(evidence, part, _topic(request, part, parts))
+        pages = shortlist(evidence, part, asked.topic)
         if questions.form(part) != "fact":
             excerpt = await settling(part, pages, self._ranker, context)
             return excerpt and _Found(_claim(part, *excerpt))
         texts = [page.text for page in pages]
         spans = await self._reader.read(context, "read.first", part, texts[:1])
-        if spans and (len(parts) > 1 or spans[0].margin < margin + _SURE):
+        if spans and (not asked.ranked or spans[0].margin < margin + _SURE):
             spans += await self._reader.read(context, "read.rest", part, texts[1:])
-        if found := _phrase(part, pages, spans, margin, _RANK_COST if len(parts) == 1 else 0):
+        if found := _phrase(part, pages, spans, margin, _RANK_COST if asked.ranked else 0):
             return found
         listed = announced_list(part, pages)
         return listed and _Found(_claim(part, *listed))
 
     def _draft(self, found: Sequence[_Found]) -> Draft:
         claims = [one.claim.model_copy(update={"id": f"c{n}"}) for n, one in enumerate(found, 1)]
-        answers = list(dict.fromkeys(claim.answer or claim.text for claim in claims))
+        answers = [claim.answer or claim.text for claim in claims]
         in_sentences = any(claim.answer == claim.text for claim in claims)
+        # A phrase says what it answers only by its place in the row.
+        if in_sentences or len(set(answers)) == 1:
+            answers = list(dict.fromkeys(answers))
         confidences = [one.confidence for one in found if one.confidence is not None]
         return Draft(
             answer=("\n" if in_sentences else "; ").join(answers),
@@ -120,6 +160,8 @@ def _why_not(question: str, request: ReasonRequest) -> str:
     best = (said for item in request.evidence[:1] for said in statements(item.text))
     if questions.over_all(question) and any(said.cells for said in best):
         missing += " The local reader cannot rank, add up or list rows. Name a chat model."
+    elif questions.needs_comparing(question, ""):
+        missing += " The local reader draws no comparison of its own. Name a chat model."
     return missing
 
 
@@ -132,6 +174,8 @@ def _phrase(
         if worth <= margin or span.start < page.offset:
             continue
         indexes = page.under(span.start, span.end)
+        if questions.needs_comparing(question, f"{heading(page.evidence)} {page.wording(indexes)}"):
+            continue
         confidence = round(1 / (1 + math.exp(-span.margin / 4)), 4)
         if listed := asks_for_the_list(question, page, indexes[0]):
             return _Found(_claim(question, page, listed), confidence)

@@ -19,6 +19,10 @@ MOVING = {"title": "Moving out", "text": "You must return:\n\n- the mailbox key\
 MEALS = "The daily meal allowance for business travel is $60."
 MEALS_TOO = "When you travel for work, you can spend up to $75 a day on meals."
 
+LISBON = "The Lisbon office opened in 2017. Dogs are welcome in the Lisbon office."
+OSLO = "The Oslo office opened in 2021. Dogs are not allowed in the Oslo office."
+BERN = "The Bern office opened in 2017."
+
 
 async def ask(question, *texts, by=None, **repair):
     request = {"question": question, "evidence": documents(*texts)}
@@ -62,6 +66,47 @@ async def test_a_question_is_answered_with_located_quotes(question, texts, expec
 async def test_what_the_documents_do_not_say_is_not_answered(question):
     _, verdict = await ask(question, LEAVE, REFUNDS)
     assert verdict is None or verdict.score < verdict.thresholds.reject
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("When did the Lisbon and Oslo offices open?", "2017; 2021"),
+        ("When did the Lisbon, Oslo and Bern offices open?", "2017; 2021; 2017"),
+        ("When did the Bern office and the Lisbon office open?", "2017"),
+        (
+            "Are dogs allowed in both Lisbon and Oslo?",
+            "Dogs are welcome in the Lisbon office.\nDogs are not allowed in the Oslo office.",
+        ),
+    ],
+)
+async def test_a_question_about_several_things_is_answered_for_each(question, expected):
+    draft, verdict = await ask(question, OSLO, LISBON, BERN)
+    assert draft.answer == expected
+    assert len(draft.claims) > 1
+    assert verdict.score >= verdict.thresholds.accept
+    assert not verdict.conflicts
+
+
+async def test_it_is_not_answered_for_one_of_them_alone():
+    _, verdict = await ask("When did the Lisbon and Madrid offices open?", LISBON, OSLO)
+    assert verdict is None or verdict.score < verdict.thresholds.accept
+
+
+async def test_a_name_with_an_and_in_it_stays_whole():
+    draft, _ = await ask(
+        "Who leads Research and Development?", "Research and Development is led by Mei Tanaka."
+    )
+    assert (draft.answer, len(draft.claims)) == ("Mei Tanaka", 1)
+
+
+async def test_a_comparison_is_answered_only_where_the_text_draws_it():
+    question = "Which office is older, Oslo or Lisbon?"
+    draft, _ = await ask(question, f"{OSLO} {LISBON}")
+    assert draft.answer is None
+    assert "Name a chat model" in draft.missing
+    draft, _ = await ask(question, "Of our offices, Lisbon is older than Oslo.")
+    assert draft.answer == "Lisbon"
 
 
 async def test_a_conflict_is_found_and_a_repair_follows_the_authority():
