@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, SecretBytes, SecretStr
+from pydantic import AnyUrl, BaseModel, SecretBytes, SecretStr
 
 from rna.contracts.base import Frozen, Json
 from rna.episodes.secrets import MASK, mark_secret
@@ -28,6 +29,7 @@ WRAPPING = 16
 _MAX_INT_BITS = 14_000  # Python refuses to read an integer of more than 4,300 digits
 _SMALL = 2**63
 _SEQUENCES, _MAPPINGS = (list, tuple), (dict, Mapping)
+_WRITTEN_AS_TEXT = (str, UUID, PurePath, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -121,7 +123,7 @@ def _simplify(value: object) -> object:
         return MASK
     if isinstance(value, SecretBytes):
         return MASK
-    if isinstance(value, str | UUID | PurePath):
+    if isinstance(value, _WRITTEN_AS_TEXT):
         return "".join(str(value))
     if type(value).__module__ == "numpy":
         return value.tolist()  # type: ignore[attr-defined]

@@ -13,9 +13,9 @@ import pydantic
 
 from rna.contracts.base import Json, checked
 from rna.contracts.evidence import Passage, Retrieval
-from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
-from rna.episodes.values import to_json
+from rna.contracts.tool import Tool, ToolContext, ToolSpec
 from rna.errors import CallFailed, InputError
+from rna.tools.signatures import Signature
 from rna.tools.threads import alone, in_thread
 
 
@@ -24,17 +24,10 @@ class FunctionTool(Tool):
     """It can still be called as the function that it was."""
 
     function: Callable[..., Any] = field(kw_only=True, repr=False)
+    _signature: Signature = field(kw_only=True, repr=False)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
-
-
-def argument_error(error: pydantic.ValidationError) -> ArgumentError:
-    problems: dict[str, str] = {}
-    for item in error.errors():
-        name, *inner = map(str, item["loc"] or ("arguments",))
-        problems.setdefault(name, f"{'.'.join(inner)} {item['msg']}".strip())
-    return ArgumentError(problems)
 
 
 def _is_context(annotation: object) -> bool:
@@ -45,8 +38,7 @@ def _gives_passages(annotation: object) -> bool:
     return annotation is Retrieval or typing.get_args(annotation)[:1] == (Passage,)
 
 
-def _hints(function: Callable[..., Any], name: str) -> dict[str, Any]:
-    target = function.func if isinstance(function, functools.partial) else function
+def _hints(target: Callable[..., Any], name: str) -> dict[str, Any]:
     try:
         return typing.get_type_hints(
             target if inspect.isroutine(target) else type(target).__call__, include_extras=True
@@ -69,9 +61,12 @@ def _require_plain(function: Callable[..., Any], name: str, parameters: list[str
 
 
 def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> FunctionTool:
-    name = terms.get("name") or getattr(function, "__name__", type(function).__name__)
-    hints = _hints(function, name)
-    parameters = inspect.signature(function).parameters
+    target, bound = function, {}
+    if isinstance(function, functools.partial):  # what it binds is the application's to choose
+        target, bound = function.func, function.keywords
+    name = terms.get("name") or getattr(target, "__name__", type(target).__name__)
+    hints = _hints(target, name)
+    parameters = {k: v for k, v in inspect.signature(function).parameters.items() if k not in bound}
     _require_plain(function, name, list(parameters))
     contexts = [each for each in parameters if _is_context(hints.get(each))]
     fields: dict[str, Any] = {}
@@ -87,30 +82,20 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
                 "recorded. Read it inside the tool with Secret('NAME').reveal()."
             )
         default = ... if parameter.default is parameter.empty else parameter.default
-        # Under an alias, a parameter may be called json, schema or anything else of pydantic's.
-        aliased = typing.Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
-        fields[f"p_{parameter.name}"] = (aliased, default)
-    config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
+        fields[parameter.name] = (annotation, default)
     try:
-        model = pydantic.create_model("Arguments", __config__=config, **fields)
-        schema = model.model_json_schema()
+        signature = Signature(fields)
     except pydantic.PydanticUserError as error:
         raise InputError(
             f"The tool {name} has an argument that JSON cannot carry. Use plain types or "
             "pydantic models, and take anything else from a ToolContext."
         ) from error
 
-    def validate(args: Mapping[str, Json]) -> dict[str, Any]:
-        try:
-            return {key[2:]: value for key, value in model.model_validate(dict(args))}
-        except pydantic.ValidationError as error:
-            raise argument_error(error) from error
-
     is_async = inspect.iscoroutinefunction(function)
 
     async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
-        typed = validate(args)
-        if context.writes and {k: to_json(typed[k]) for k in args} != args:
+        typed, recorded, _ = signature.settle(args)
+        if context.writes and {key: recorded.get(key) for key in args} != args:
             raise CallFailed("its validators change arguments that were final", billed=False)
         call = functools.partial(function, **typed, **dict.fromkeys(contexts, context))
         if is_async:
@@ -119,22 +104,9 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
         return await result if inspect.isawaitable(result) else result
 
     defaults = {
-        "description": inspect.getdoc(function) or "",
-        "parameters": _without_titles(schema),
+        "description": inspect.getdoc(target) or "",
+        "parameters": signature.schema,
         "returns": "passages" if _gives_passages(hints.get("return")) else "value",
     }
     spec = checked(ToolSpec, **{**defaults, **terms, "name": name})
-    return FunctionTool(spec, invoke, validate, function=function)
-
-
-def _without_titles(schema: Json) -> Json:
-    """Pydantic's titles repeat the names, in every prompt."""
-    if isinstance(schema, dict):
-        return {
-            key: item
-            if key in ("default", "const", "examples") and "type" in schema
-            else _without_titles(item)
-            for key, item in schema.items()
-            if not (key == "title" and isinstance(item, str))
-        }
-    return list(map(_without_titles, schema)) if isinstance(schema, list) else schema
+    return FunctionTool(spec, invoke, signature.validate, function=function, _signature=signature)

@@ -69,6 +69,8 @@ class Policy:
                 raise InputError(
                     f"A rule for {name} must be a plain function, not async: lambda call: 'allow'."
                 )
+        if isinstance(untrusted_writes, str):
+            untrusted_writes = (untrusted_writes,)
         self._untrusted_writes = frozenset(untrusted_writes)
         self._self_approval = self_approval
 

@@ -9,9 +9,11 @@ from typing import Any, Literal, TypedDict, Unpack, overload
 
 from rna.contracts.base import Json, checked
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
+from rna.episodes.values import to_json
 from rna.errors import InputError
 from rna.tools.functions import FunctionTool, from_function
 from rna.tools.imported import from_langchain, from_retriever
+from rna.tools.signatures import Settled
 
 
 class Terms(TypedDict, total=False):
@@ -82,6 +84,14 @@ def register(sources: Iterable[object]) -> dict[str, Tool]:
         if tools.setdefault(each.name, each) is not each:
             raise InputError(f"Two tools are named {each.name}. Rename one: tool(it, name=...).")
     return tools
+
+
+def settled(each: Tool, args: Mapping[str, Json]) -> Settled:
+    """The final arguments, for a rule and for the record. Raises `ValueError`."""
+    if isinstance(each, FunctionTool):
+        return each._signature.settle(args)
+    typed = validated(each, to_json(args))  # a copy, which its code may change
+    return Settled(typed, to_json(typed), typed)
 
 
 def validated(each: Tool, args: Mapping[str, Json]) -> dict[str, Any]:

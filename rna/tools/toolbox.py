@@ -16,7 +16,7 @@ from rna.episodes.divergence import same
 from rna.episodes.performing import explain
 from rna.episodes.values import to_json
 from rna.tools.policy import Policy, ToolCall
-from rna.tools.registry import validated
+from rna.tools.registry import settled, validated
 from rna.tools.writes import identity
 
 
@@ -87,10 +87,9 @@ class Toolbox:
         final = args
         if ruling.effect != "deny":
             try:
-                typed = validated(tool, to_json(args))  # a copy, which its code may change
-                final = to_json(typed)
+                typed, final, meant = settled(tool, args)
                 if self.specs[name].effect == "write":
-                    write = identity(self.homes.get(tool.invoke, "") + name, typed)
+                    write = identity(self.homes.get(tool.invoke, "") + name, meant)
             except Exception as error:
                 what = str(error) if isinstance(error, ArgumentError) else explain(error)
                 return {

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 import decimal
 import weakref
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import Enum
-
-from pydantic import BaseModel
 
 from rna.contracts.base import Json
 from rna.contracts.plan import StepOutcome
@@ -32,13 +29,6 @@ def _meaning(value: object) -> Json:
         return {"": str(_EXACT.normalize(Decimal(str(value))))}
     if isinstance(value, datetime) and value.tzinfo is not None:
         return value.astimezone(UTC).isoformat()
-    if isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
-        names = (
-            [f.name for f in dataclasses.fields(value)]
-            if dataclasses.is_dataclass(value)
-            else dict(value)
-        )
-        value = {name: getattr(value, name) for name in names}
     if isinstance(value, Mapping):
         return {str(key): _meaning(item) for key, item in value.items()}
     return list(map(_meaning, value)) if isinstance(value, list | tuple) else to_json(value)

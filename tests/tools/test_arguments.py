@@ -1,0 +1,163 @@
+"""A tool gets the very values that its rule saw, whatever their types."""
+
+import dataclasses
+import functools
+import uuid
+from datetime import date, datetime
+from decimal import Decimal
+from ipaddress import IPv4Address
+from typing import Annotated
+
+import pydantic
+import pytest
+from pydantic import AfterValidator, BaseModel, Field
+
+from rna import Policy, tool
+from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
+
+WRITE = {"effect": "write", "scopes": {"pay"}}
+
+
+class Hidden(BaseModel):
+    dry_run: bool = Field(False, exclude=True)
+
+
+class Aliased(BaseModel):
+    customer: str | None = Field(None, validation_alias="customerId")
+    region: str | None = Field(None, serialization_alias="regionId")
+
+
+class Rounded(BaseModel):
+    amount: Decimal
+
+    @pydantic.field_serializer("amount")
+    def cents(self, amount):
+        return f"{amount:.2f}"
+
+
+class Computed(BaseModel, extra="forbid"):
+    day: date
+
+    @pydantic.computed_field
+    def year(self) -> int:
+        return self.day.year
+
+
+class Update(BaseModel):
+    name: str | None = None
+    email: str | None = None
+
+
+@dataclasses.dataclass
+class Box:
+    size: int
+    label: str = "plain"
+
+
+CASES = [
+    (Hidden, {"dry_run": True}),
+    (Aliased, {"customerId": "u", "region": "eu"}),
+    (Rounded, {"amount": "0.004"}),
+    (Computed, {"day": "2026-01-02"}),
+    (list[Update], [{"name": "Ann"}, {"email": None}]),
+    (Box, {"size": "3"}),
+    (pydantic.RootModel[list[int]], [1]),
+    (Annotated[int, AfterValidator(lambda euros: 100 * euros)], 5),
+    (pydantic.HttpUrl, "https://example.com"),
+    (pydantic.Json[list[int]], "[1]"),
+    (IPv4Address, "192.0.2.1"),
+    (bytes, "text"),
+    (dict[int, tuple[date, Decimal]], {"1": ["2026-01-02", 5]}),
+    (set[int], [2, 1]),
+]
+
+
+@pytest.mark.parametrize("terms", [{}, {**WRITE, "approval": True}], ids=["read", "write"])
+@pytest.mark.parametrize(("kind", "given"), CASES)
+def test_the_tool_and_its_rule_get_what_was_asked_for(store, kind, given, terms):
+    ruled, got = [], []
+
+    def act(value: kind, limit: int = None, most: float = float("inf")) -> str:  # noqa: RUF013
+        got.append((value, limit, most))
+        return "done"
+
+    policy = Policy({"act": lambda call: ruled.append(tuple(call.args.values())) or "allow"})
+    steps = [step("a", "act", value=given)]
+    agent = scripted(store, steps, [tool(act, **terms)], policy=policy)
+    result = agent.run("act", principal=CLERK)
+    if terms:
+        result = agent.decide(result.escalations[0].id, "approve", by=BOSS)
+    wanted = (pydantic.TypeAdapter(kind).validate_python(given), None, float("inf"))
+    assert got == ruled[:1] == [wanted]
+    assert_replays_both_ways(agent, result)
+
+
+def test_an_update_of_one_field_sets_no_other(store):
+    def update(changes: Update) -> list[str]:
+        return list(changes.model_dump(exclude_unset=True))
+
+    steps = [step("a", "update", changes={"name": "Ann"})]
+    [action] = scripted(store, steps, [tool(update, **WRITE)]).run("go", principal=CLERK).actions
+    assert (action.args, action.result) == ({"changes": {"name": "Ann"}}, ["name"])
+
+
+class Refund(BaseModel):
+    amount: Decimal
+    notes: list[str] = Field(default_factory=list)
+    reference: uuid.UUID = Field(default_factory=uuid.uuid4)
+
+
+@dataclasses.dataclass
+class PlainRefund:
+    amount: Decimal
+    notes: list[str] = dataclasses.field(default_factory=list)
+    reference: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
+
+
+@pytest.mark.parametrize("kind", [Refund, PlainRefund])
+def test_a_default_that_is_made_afresh_does_not_make_a_new_write(store, kind):
+    paid = []
+
+    def pay(refund: kind, at: Annotated[datetime, Field(default_factory=datetime.now)]) -> None:
+        paid.append(refund.reference)
+
+    own = uuid.uuid4()
+    asked = [{"amount": 5}, {"amount": "5.00", "notes": []}, {"amount": 5, "reference": str(own)}]
+    planner = Plans([step(f"s{n}", "pay", refund=each) for n, each in enumerate(asked)])
+    agent = scripted(store, [], [tool(pay, **WRITE)], planner=planner)
+    result = agent.run("pay", principal=CLERK)
+    agent.fork(result.episode_id, allow_writes=True)
+    assert (len(paid), own in paid) == (2, True)
+    assert_replays_both_ways(agent, result)
+
+
+def test_a_validator_that_never_gives_the_same_value_is_refused_by_name(store):
+    def pay(note: Annotated[str, AfterValidator(lambda text: f"{text} {uuid.uuid4()}")]) -> None:
+        raise AssertionError
+
+    agent = scripted(store, [step("a", "pay", note="x")], [tool(pay, **WRITE)])
+    [action] = agent.run("pay", principal=CLERK).actions
+    assert "note: its validator gives another value each time" in action.reason
+
+
+def test_what_a_partial_binds_is_hidden_from_the_plan(store):
+    def send(to: str, account: str) -> str:
+        """Send it."""
+        return f"{to} from {account}"
+
+    bound = tool(functools.partial(send, account="acme"))
+    assert (bound.name, bound.spec.description) == ("send", "Send it.")
+    assert list(bound.spec.parameters["properties"]) == ["to"]
+    assert scripted(store, [step("a", "send", to="a")], [bound]).run("go").answer == "a from acme"
+    overriding = scripted(store, [step("a", "send", to="a", account="other")], [bound]).run("go")
+    assert (overriding.answer, "account" in overriding.reason) == (None, True)
+
+
+def test_an_address_in_a_result_is_recorded_as_text(store):
+    class Page(BaseModel):
+        url: pydantic.HttpUrl
+        host: IPv4Address
+
+    page = tool(lambda: Page(url="https://example.com/a", host="192.0.2.1"), name="page")
+    answer = scripted(store, [step("a", "page")], [page]).run("go").answer
+    assert answer == '{"url": "https://example.com/a", "host": "192.0.2.1"}'
