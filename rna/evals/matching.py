@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from fractions import Fraction
 
 from rna.evaluator.labels import is_right
 from rna.evaluator.quantities import quantities
@@ -14,32 +15,88 @@ AGREE = 0.6
 
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|none)\b|n['’]t\b", re.IGNORECASE)
 _ARTICLES = frozenset(("a", "an", "the"))
+_OPPOSITES = (
+    (
+        r"more|over|above|greater|higher|longer|at least",
+        r"less|fewer|under|below|lower|shorter|at most|up to",
+    ),
+    (r"before|until|earlier", r"after|since|later"),
+    (r"minimum", r"maximum"),
+    (r"r[io]ses?|increas\w+|grew|up", r"f[ae]lls?|decreas\w+|dropp?\w*|down"),
+    (r"allowed|permitted", r"forbidden|prohibited|banned"),
+    (r"required|mandatory", r"optional"),
+    (r"approved|accepted", r"rejected|denied|refused"),
+    (r"includ\w+|with", r"exclud\w+|without"),
+    (r"a\.?m", r"p\.?m"),
+)
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|[A-Z]\w+(?= [A-Z\d])")
+_PHRASE = 3
+"""Up to this many terms, an answer has no word to spare."""
 
 
 def _content(text: str) -> set[str]:
-    return set(terms(text) or words(text))
+    return {*_worded(text), *map(str, _figures(text))} or set(terms(text) or words(text))
 
 
 def agreement(one: str, other: str) -> float:
     """The share of the shorter answer's words that the longer has, so prose can match a phrase.
 
-    It is 0 when they give different figures, or when one negates what the other says.
+    It is 0 when they give different figures or names, or when one negates or reverses the other.
     """
     short, long = sorted((one, other), key=lambda text: (len(terms(text)), len(text)))
     if not terms(short):  # "Yes" and "No" have no word that carries meaning
         return float(bool(words(short)) and words(long)[: len(words(short))] == words(short))
     mine, theirs = _content(short), _content(long)
-    figures, other_figures = ({t for t in each if t[0].isdigit()} for each in (mine, theirs))
-    if (figures - other_figures and other_figures - figures) or _measured_otherwise(short, long):
+    if _each_has_its_own(_figures(short), _figures(long)) or _measured_otherwise(short, long):
+        return 0.0
+    if len(theirs) <= _PHRASE and _each_has_its_own(_worded(short), _worded(long)):
         return 0.0
     negated = bool(_NEGATION.search(short))
     spoken = (long[start:end] for start, end in sentences(long))
     nearest = max(spoken, key=lambda said: len(mine & _content(said)), default=long)
+    if _reversed(short, nearest) or (_lacks_a_name(long, short) and _lacks_a_name(short, nearest)):
+        return 0.0
     if negated != bool(_NEGATION.search(nearest)) and (negated or len(mine) > 2):
         return 0.0
     if not negated and f" not{_spelt(short)}" in _spelt(re.sub(r"n['’]t\b", " not", long)):
         return 0.0
     return len(mine & theirs) / len(mine)
+
+
+def _each_has_its_own(one: Set[object], other: Set[object]) -> bool:
+    return bool(one - other and other - one)
+
+
+def _figures(text: str) -> set[Fraction]:
+    """The word "one" is as often a pronoun, so it counts only before a unit."""
+    return {each.face for each in quantities(text) if each.text.casefold() != "one"}
+
+
+def _worded(text: str) -> set[str]:
+    """Its terms without its numbers, so that "two hours" has nothing that "2 hours" lacks."""
+    return set(terms(" ".join(word for word in words(text) if not quantities(word))))
+
+
+def _lacks_a_name(text: str, other: str) -> bool:
+    """Whether ``other`` has a capitalised word that ``text`` has in no form."""
+    known = set(map(stem, words(text)))
+    for each in quantities(other):  # "5 USD" names nobody
+        other = other.replace(each.text, "0")
+    names = (
+        name for name in _NAME.findall(other) if name != "I" and (name[1:] == "" or terms(name))
+    )
+    return any(not known.issuperset(map(stem, words(name))) for name in names)
+
+
+def _reversed(one: str, other: str) -> bool:
+    for pair in _OPPOSITES:
+        said = [
+            {side for side in pair if re.search(rf"(?<![a-z])(?:{side})\b", text, re.IGNORECASE)}
+            for text in (one, other)
+        ]
+        if _each_has_its_own(*said):
+            return True
+    return False
 
 
 def _measured_otherwise(one: str, other: str) -> bool:
