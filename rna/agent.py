@@ -89,6 +89,8 @@ class Agent(Runnable[Input, Result]):
             | {"budget": budget, "limits": limits, "memory": memory},
         )
         self._engine = self._blueprint.engine(self.store, notify)
+        if notify is None:
+            self._blueprint.warn_of_unused_notifiers()
 
     def run(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -134,9 +135,14 @@ def _supplied(text: str) -> tuple[str, object]:
     return step, json_or_text(value, "--result")
 
 
+def _exact(number: str) -> float | str:
+    """As text where a float would change it, which a typed argument takes just as well."""
+    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
+
+
 def json_or_text(value: str, option: str) -> Any:
     try:
-        return json.loads(value)
+        return json.loads(value, parse_float=_exact)
     except (ValueError, RecursionError) as error:
         if value.lstrip()[:1] in ("{", "["):
             raise InputError(f"{option} is not valid JSON ({error}). Mend it.") from error

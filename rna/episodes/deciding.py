@@ -52,7 +52,7 @@ def submit(
     if choice != "reject" and is_own(episode, escalation, by):
         raise NotAllowedError(
             f"{by.id} made this request, and cannot approve it. Ask someone else, "
-            "or allow it with Policy(self_approval=True)."
+            "or allow it with Policy(self_approval=True) on the agent or sub-agent that asked."
         )
     _require_fitting(escalation, choice, edit)
     try:

@@ -168,7 +168,15 @@ def _load(store: Store, row: object) -> tuple[Chain, Record, Parent | None]:
     record = chain.open(store._key)
     if not (fork := record.start.get("fork")):
         return chain, record, None
-    lineage, source = Lineage.model_validate(fork), Record()
+    lineage = Lineage.model_validate(fork)
+    return chain, record, Parent(ancestry(store, lineage), lineage)
+
+
+def ancestry(store: Store, lineage: Lineage | None) -> list[Record]:
+    """The records that a fork descends from, nearest first, as far back as they are kept."""
+    found: dict[str, Record] = {}
     with contextlib.suppress(NotFoundError, ErasedError):
-        source = store.get(lineage.parent).record
-    return chain, record, Parent(source, lineage)
+        while lineage is not None and lineage.parent not in found:
+            parent = store.get(lineage.parent)
+            found[lineage.parent], lineage = parent.record, parent.lineage
+    return list(found.values())

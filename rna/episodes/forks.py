@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from pydantic import Field
 
 from rna.contracts.base import Frozen, Json
@@ -54,9 +56,11 @@ def resolve_call(record: Record, name: str) -> str:
 
 
 class Parent:
-    def __init__(self, record: Record, lineage: Lineage) -> None:
-        self.record = record
-        self._lineage = lineage
+    """``ancestry`` is the parent's record, and then those that it was forked from in turn."""
+
+    def __init__(self, ancestry: Sequence[Record], lineage: Lineage) -> None:
+        self.record = record = ancestry[0] if ancestry else Record()
+        self._ancestry, self._lineage = ancestry, lineage
         at = lineage.at
         first = (event.seq for event in record.events if at and under(event.address, at))
         self._point = next(first, 0)
@@ -79,23 +83,31 @@ class Parent:
             return None
         return None if event.data.get("error", {}).get("code") in _CIRCUMSTANCES else event
 
-    def write(self, identity: str, address: str) -> dict[str, Json] | None:
-        """How the parent's write ended, under whatever step, so that a fork does not repeat it."""
-        for event in self.record.events:
-            if event.kind == "permission" and event.data.get("result", {}).get("write") == identity:
-                step = event.address.rpartition("/")[0]
-                attempts = attempts_of(self.record, step)
-                if self._redone(address) or self._redone(step) or not attempts:
-                    continue
-                last = attempts[-1].data
-                if "result" in last:
-                    return {"result": last["result"], "from": "parent"}
-                if may_have_acted(attempts):
-                    error = {"code": "unknown", "message": "its outcome in the parent is unknown"}
-                    return {"error": error, "from": "parent"}
-                if last["error"]["code"] not in _CIRCUMSTANCES:
-                    return {"error": last["error"], "from": "parent"}
+    def write(self, identity: str, address: str, args: Json) -> dict[str, Json] | None:
+        """How an ancestor's write ended, under whatever step, so that a fork does not repeat it."""
+        for record, step in self._asking_for(identity):
+            attempts = attempts_of(record, step)
+            if self._redone(address) or self._redone(step) or not attempts:
+                continue
+            last = attempts[-1].data
+            if "result" in last:
+                asked = (record.asked(attempts[-1].address) or attempts[-1]).data
+                ran_with = last.get("args", asked["request"]["args"])
+                edited = {} if ran_with == args else {"args": ran_with}
+                return {"result": last["result"], **edited, "from": "parent"}
+            if may_have_acted(attempts):
+                error = {"code": "unknown", "message": "its outcome in the parent is unknown"}
+                return {"error": error, "from": "parent"}
+            if last["error"]["code"] not in _CIRCUMSTANCES:
+                return {"error": last["error"], "from": "parent"}
         return None
+
+    def _asking_for(self, identity: str) -> Iterator[tuple[Record, str]]:
+        for record in self._ancestry:
+            for event in record.events:
+                permit = event.data.get("result", {}) if event.kind == "permission" else {}
+                if permit.get("write") == identity:
+                    yield record, event.address.rpartition("/")[0]
 
     def precedes(self, event: Event) -> bool:
         """Whether ``event`` ended before the fork's point, and so stands whatever has changed."""

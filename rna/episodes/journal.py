@@ -254,7 +254,7 @@ class Journal:
             return None
         if (override := self._parent.override(address)) is not None:
             return {"name": name, **self._stored(asked), **override}
-        if write is not None and (outcome := self._parent.write(write, address)) is not None:
+        if write is not None and (outcome := self._parent.write(write, address, asked["args"])):
             return {"name": name, **self._stored(asked), **outcome}
         event = self._from_parent(address, asked)
         return None if event is None else self._parent.copy(event)

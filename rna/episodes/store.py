@@ -167,6 +167,8 @@ class Store:
         """Remove the content of one episode or of a principal's, with their forks and memories."""
         if (episode_id is None) == (principal is None):
             raise InputError("Name an episode or a principal to erase, and not both.")
+        if not all(isinstance(each, str | None) for each in (episode_id, principal, tenant)):
+            raise InputError("erase takes ids as text, such as principal=user.id.")
         if episode_id is not None:
             wanted = episodes.c.number == reading.find_row(self._database, episode_id).number
         else:

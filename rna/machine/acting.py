@@ -26,19 +26,20 @@ _NEAREST = 4
 
 async def act(run: Run) -> None:
     described, toolbox, episode_id = run.description, run.parts.toolbox, run.cursor.episode_id
+    needs = {step.id: step.needs() for step in run.plan.steps}
     round = Round(
         toolbox,
         run.cursor.child(f"plan.{run.round}"),
         run.round,
-        check=functools.partial(
-            _check_step, run, {step.id: step.needs() for step in run.plan.steps}
-        ),
+        check=functools.partial(_check_step, run, needs),
         report=lambda outcome: run.tell(lambda: Stepped(episode_id=episode_id, outcome=outcome)),
         decision_seconds=described.limits.decision_seconds,
         by_model=not described.fixed_plan,
         untrusted=run.untrusted or (not described.fixed_plan and _has_seen_untrusted_text(run)),
+        needs=needs,
+        known=run.known,
     )
-    execution = await execute(run.plan, round, run.known)
+    execution = await execute(run.plan, round)
     run.outcomes += execution.outcomes
     for outcome, child in zip(execution.outcomes, execution.delegated, strict=True):
         if child is not None:
@@ -96,7 +97,7 @@ async def _check_step(
     names: tuple[str, ...],
 ) -> StepVerdict:
     """The evaluator sees only what the step waited for: anything else would depend on timing."""
-    nearest = [name for name in step.needs() if name in needs]
+    nearest = [name for name in needs[step.id] if name in needs]
     for name in nearest:
         if len(nearest) < _NEAREST:
             nearest += [each for each in needs[name] if each in needs and each not in nearest]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import logging
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ from rna.runtime.starting import MAX_QUESTION, require_label
 from rna.runtime.wiring import Code, choose_seams, component_of, require_independence, seam_of
 from rna.tools.policy import Policy
 from rna.tools.registry import register
+
+log = logging.getLogger("rna")
 
 
 class Changes(TypedDict, total=False):
@@ -105,6 +108,14 @@ class Blueprint:
             described.budget,
         )
         return Engine(store, described, code, redact, notify)
+
+    def warn_of_unused_notifiers(self) -> None:
+        for each in self.tools:
+            if isinstance(each, AgentTool) and each.engine.notify is not None:
+                log.warning(
+                    "The notify= of %s is not used while it is a sub-agent. Give %s one too.",
+                    *(each.name, self.settings["name"]),
+                )
 
     def as_tool(
         self,

@@ -15,7 +15,7 @@ from rna.contracts.escalation import Decision
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
 from rna.episodes import deciding, reading
-from rna.episodes.driver import Driver, new_id
+from rna.episodes.driver import Driver, ancestry, new_id
 from rna.episodes.episode import Episode
 from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
 from rna.episodes.journal import Redact, redactor
@@ -183,12 +183,14 @@ class Engine:
                 resolve_call(parent.record, k): v for k, v in zip(results, supplied, strict=True)
             },
             allow_writes=allow_writes,
-            same_view=principal is None or principal.tenant == parent.principal.tenant,
+            same_view=principal in (None, parent.principal),
         )
         asked = parent.question if question is None else question
         start = self.opening(asked, principal or parent.principal, parent.thread, parent.tags)
         start["fork"] = to_json(lineage)
-        driver = await Driver.begin(self.store, new_id(), start, Parent(parent.record, lineage))
+        earlier = await self.store._database.run(ancestry, self.store, parent.lineage)
+        source = Parent([parent.record, *earlier], lineage)
+        driver = await Driver.begin(self.store, new_id(), start, source)
         if driver is None:
             raise ConflictError("The fork's id was taken. Fork again.")
         return await self._tracked(self._drive(driver, self.description, None))

@@ -69,6 +69,13 @@ class Permitted:
         return request if self.spec.version == "1" else {**request, "version": self.spec.version}
 
     @property
+    def ran_with(self) -> dict[str, Json]:
+        """A fork can take over a write whose arguments an approver had edited."""
+        first = self.here.journal.record.results.get(self.here.at("attempt.1"))
+        args: dict[str, Json] = first.data.get("args", self.args) if first else self.args
+        return args
+
+    @property
     def when_refused(self) -> StepStatus:
         return "unknown" if self.may_have_acted else "denied"
 

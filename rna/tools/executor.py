@@ -22,8 +22,9 @@ class Execution:
     interruption: Paused | Halted | None
 
 
-async def execute(plan: Plan, round: Round, known: dict[str, StepOutcome]) -> Execution:
-    """Lets everything that can run finish. ``known`` holds earlier results, and gains these."""
+async def execute(plan: Plan, round: Round) -> Execution:
+    """Lets everything that can run finish."""
+    known = round.known
     runs = {step.id: StepRun(round, step) for step in plan.steps}
     loop = asyncio.get_running_loop()
     done: dict[str, asyncio.Future[StepOutcome]] = {name: loop.create_future() for name in runs}
@@ -33,7 +34,7 @@ async def execute(plan: Plan, round: Round, known: dict[str, StepOutcome]) -> Ex
         known[name] = await runs[name].run(inputs)
         done[name].set_result(known[name])
 
-    tasks = [asyncio.create_task(run(step.id, step.needs())) for step in plan.steps]
+    tasks = [asyncio.create_task(run(name, needs)) for name, needs in round.needs.items()]
     try:
         # Unlike gather, this does not pass a cancellation straight on to a write in flight.
         ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)

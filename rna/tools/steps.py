@@ -39,6 +39,29 @@ class Round:
     """False for a fixed plan, whose literal arguments a developer wrote."""
     untrusted: bool
     """The planner had seen untrusted text."""
+    needs: Mapping[str, tuple[str, ...]]
+    known: dict[str, StepOutcome]
+    """The outcomes of earlier rounds, and of this one as they come."""
+
+    def address_of(self, step: str) -> str:
+        return self.cursor.at(f"step.{step}")
+
+    def wrote_between(self, owner: str, step: str) -> bool:
+        """Whether the plan has ``step`` follow another write, which follows that of ``owner``."""
+        ahead, seen = [(step, False)], set[tuple[str, bool]]()
+        while ahead:
+            later, wrote = ahead.pop()
+            for name in self.needs[later]:
+                if name not in self.needs or (name, wrote) in seen:
+                    continue
+                seen.add((name, wrote))
+                outcome = self.known[name]
+                same = owner == (outcome.same_as or self.address_of(name))
+                if same and wrote:
+                    return True
+                ran = outcome.same_as is None and self.toolbox.specs[outcome.tool].effect == "write"
+                ahead.append((name, wrote or (ran and not same)))
+        return False
 
 
 class StepRun:
@@ -111,7 +134,7 @@ class StepRun:
         doubts = [permit["reason"]] if permit["effect"] == "ask" else []
         if call.identity is not None and (owner := self._other_owner(call.identity)):
             first = await writes_of(self._here.journal).outcome(owner)
-            if not self._step.repeat:
+            if not (self._step.repeat or self._round.wrote_between(owner, self._step.id)):
                 return self._outcome(
                     first.status, result=first.result, reason=first.reason, same_as=owner
                 )
@@ -128,6 +151,7 @@ class StepRun:
             return await self._delegate(call)
         self._call = call
         result = await call.call()
+        self._args = call.ran_with
         return self._outcome("succeeded", result=result, reason=call.remark)
 
     async def _authorise(self, key: str, args: dict[str, Json]) -> dict[str, Json]:

@@ -212,6 +212,14 @@ def test_an_approver_sees_who_asked_and_every_character(rna):
     assert lines[3] == '  Call: pay {"to": "Zo\\u200bë\\u00a0B"}'
 
 
+def test_an_edited_amount_keeps_every_digit(rna, waiting):
+    edit = ("edit", "--args", '{"amount": 12345678901234567.89, "rate": 0.25}')
+    rna("escalations", "decide", waiting["escalations"][0]["id"], *edit)
+    with Store() as store:
+        decision = store.escalation(waiting["escalations"][0]["id"]).decision
+    assert decision.args == {"amount": "12345678901234567.89", "rate": 0.25}
+
+
 def test_show_gives_a_decisions_edit_and_its_day_in_the_chosen_zone(rna, waiting, monkeypatch):
     later = time.time_ns() + 2 * 86400 * 10**9
     monkeypatch.setattr(time, "time_ns", lambda: later)

@@ -147,3 +147,8 @@ def test_pruning_spares_what_is_recent_or_waits(any_store):
     assert [each.episode_id for each in any_store.find()] == [waiting.episode_id]
     with pytest.raises(NotFoundError):
         any_store.get(done.episode_id)
+
+
+def test_erasing_takes_a_principals_id_and_says_so(store):
+    with pytest.raises(InputError, match=r"principal=user\.id"):
+        store.erase(principal=CLERK)

@@ -244,3 +244,7 @@ def test_a_value_that_a_model_wrote_is_checked_before_a_step_builds_on_it(build)
     steps = [step("a", "extract"), step("b", "look", x=Ref("a"))]
     result = build(steps, *tools, evaluator=FixedEvaluator(1, steps=0)).run("go")
     assert [(each.kind, each.step) for each in result.escalations] == [("uncertain_step", "b")]
+
+
+def test_one_untrusted_write_can_be_named_without_a_list():
+    assert Policy(untrusted_writes="refund").describe().settings["untrusted_writes"] == ["refund"]

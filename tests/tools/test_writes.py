@@ -256,15 +256,15 @@ def test_a_fork_asks_about_a_write_whose_outcome_in_the_parent_is_unknown(store,
     )
 
 
-def test_a_fork_for_another_tenant_reads_afresh(store):
+@pytest.mark.parametrize("other", [{"tenant": "other"}, {"id": "bob"}, {"scopes": {"hr"}}])
+def test_a_fork_for_another_principal_reads_afresh(store, other):
     def balance(context: ToolContext) -> str:
-        return context.principal.tenant
+        return context.principal.model_dump_json()
 
     agent = scripted(store, [step("a", "balance")], [tool(balance)])
     parent = agent.run("q", principal=Principal(id="u", tenant="acme"))
-    assert (
-        agent.fork(parent.episode_id, principal=Principal(id="u", tenant="other")).answer == "other"
-    )
+    asker = Principal(**{"id": "u", "tenant": "acme", **other})
+    assert agent.fork(parent.episode_id, principal=asker).answer == asker.model_dump_json()
 
 
 async def test_a_caller_that_goes_away_leaves_no_approval_open(store, pay):
@@ -325,3 +325,54 @@ def test_a_daily_allowance_is_charged_once_and_at_todays_limit(store):
         asked.id, "approve", by=BOSS
     )
     assert "daily budget" in done.reason
+
+
+@pytest.mark.parametrize("replanned", [False, True])
+def test_a_write_that_is_ordered_again_after_another_is_not_dropped(store, pay, paid, replanned):
+    steps = [step("a", "pay"), step("b", "pay", "a", to="bob"), step("c", "pay", "b")]
+    earlier = [Plan(steps=[step("first", "pay")], final=False)] * replanned
+    agent = scripted(store, [], [tool(pay, trusted=True)], planner=Plans(*earlier, steps))
+    [asked] = agent.run("pay", principal=CLERK).escalations
+    assert (asked.kind, asked.step, paid) == ("repeat", "c", ["ann", "bob"])
+    assert_replays_both_ways(agent, agent.decide(asked.id, "approve", by=BOSS))
+    assert paid == ["ann", "bob", "ann"]
+
+
+def test_a_write_that_is_only_asked_for_again_asks_nobody(store, pay, paid):
+    steps = [step("a", "pay"), step("b", "look", "a"), step("c", "pay", "b"), step("d", "pay", "c")]
+    again = [step("e", "pay", to="bob"), step("f", "pay", "e")]
+    planner = Plans(Plan(steps=steps, final=False), again)
+    agent = scripted(
+        store,
+        [],
+        [tool(pay, trusted=True), tool(lambda: 1, name="look", trusted=True)],
+        planner=planner,
+    )
+    assert (agent.run("pay", principal=CLERK).status, paid) == ("answered", ["ann", "bob"])
+
+
+def test_a_fork_of_a_fork_does_not_repeat_the_first_episodes_write(store, pay, paid):
+    steps = [step("a", "who"), step("b", "pay", to=Ref("a"))]
+    agent = scripted(store, steps, [pay, tool(lambda: "ann", name="who", trusted=True)])
+    first = agent.run("pay", principal=CLERK)
+    second = agent.fork(first.episode_id, results={"a": "bob"})
+    third = agent.fork(second.episode_id, results={"a": "ann"}, allow_writes=True)
+    assert (third.actions[0].status, paid) == ("succeeded", ["ann"])
+
+
+def test_a_fork_shows_the_edited_arguments_that_a_write_ran_with(store, pay, paid):
+    agent = scripted(store, [step("a", "pay", to="ann")], [tool(pay, approval=True)])
+    [asked] = agent.run("pay", principal=CLERK).escalations
+    result = agent.decide(asked.id, "edit", by=BOSS, args={"to": "bob"})
+    for _ in range(2):
+        result = agent.fork(result.episode_id)
+        assert (result.actions[0].args, paid) == ({"to": "bob"}, ["bob"])
+        assert_replays_both_ways(agent, result)
+
+
+def test_a_root_is_told_that_its_sub_agents_notifier_is_not_used(store, pay, caplog):
+    child = scripted(None, [step("a", "pay")], [pay], name="child", notify=print).as_tool()
+    delegate(store, child, notify=print)
+    assert not caplog.text
+    delegate(store, child, name="desk")
+    assert "notify= of child is not used while it is a sub-agent. Give desk one" in caplog.text
