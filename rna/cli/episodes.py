@@ -209,13 +209,18 @@ def _verified(store: Store, source: str, head: str | None, *, alone: bool) -> Ve
 @commands.command()
 def erase(
     episode_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
-    principal: Annotated[str | None, typer.Option(help="Every episode of this caller.")] = None,
+    principals: Annotated[
+        list[str] | None, typer.Option("--principal", help="Every episode of this caller.")
+    ] = None,
     tenant: Annotated[str | None, typer.Option(help="Only within this tenant.")] = None,
     app: AppOption = None,
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Remove content for good, from forks and memories too. The chain still verifies."""
+    if len(principals or ()) > 1:
+        raise InputError("Nothing was erased. Name one --principal at a time.")
+    principal = principals[0] if principals else None
     opened = existing_store(store, app)
     erasure = opened.erase(episode_id, principal=principal, tenant=tenant)
     if episode_id is not None and not erasure.erased:

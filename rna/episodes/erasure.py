@@ -93,11 +93,17 @@ def _delete(connection: sa.Connection, tables: Iterable[sa.Table], numbers: list
 
 
 def prune(database: Database, before: int) -> int:
-    """Delete episodes that ended before then. One that runs or waits is spared."""
+    """Delete episodes that ended before then. One that runs or waits is spared.
+
+    So is one whose fork is kept: the fork holds copies, which an erasure finds through it.
+    """
+    forks = episodes.alias()
+    forked = sa.select(forks.c.parent).where(forks.c.parent.is_not(None), ~forks.c.erased)
     old = sa.select(episodes.c.number).where(
         episodes.c.started < before,
         episodes.c.ended < before,
         episodes.c.status.not_in((index.RUNNING, "escalated")),
+        episodes.c.id.not_in(forked),
     )
     with database.write() as connection:
         connection.execute(schema.observations.delete().where(schema.observations.c.at < before))
@@ -108,7 +114,7 @@ def prune(database: Database, before: int) -> int:
             _delete(connection, (*_CONTENT, schema.costs, events, heads), numbers)
             connection.execute(episodes.delete().where(episodes.c.number.in_(numbers)))
         pruned += len(numbers)
-        if len(numbers) < _BATCH:
+        if not numbers:
             if pruned:
                 _scrub(database)
             return pruned

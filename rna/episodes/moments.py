@@ -33,6 +33,10 @@ def moment(text: str, zone: tzinfo | None) -> tuple[datetime, timedelta]:
     text = text.strip()
     if text[-1:].lower() in _UNITS:
         return datetime.now(UTC) - duration(text), timedelta(seconds=1)
+    # "9:05" and "20.55" are times of day too. ISO 8601 would take the second for an hour's part.
+    text = re.sub(
+        r"(?:^|(?<=[ T]))(\d\d?)[:.](\d\d)", lambda m: f"{m[1]:0>2}:{m[2]}", text, count=1
+    )
     if re.fullmatch(r"\d\d:\d\d(:\d\d)?", text):
         text = f"{datetime.now(UTC).astimezone(zone).date()} {text}"
     try:

@@ -23,7 +23,7 @@ from rna.episodes.schema import episodes
 from rna.episodes.search import Filters, Summary
 from rna.episodes.secrets import Secret, mark_secret
 from rna.episodes.spending import Spending, spending
-from rna.errors import ConflictError, InputError, NotFoundError
+from rna.errors import ConflictError, ErasedError, InputError, NotFoundError
 
 Location = str | os.PathLike[str]
 
@@ -148,6 +148,11 @@ class Store:
             number = self._leases.insert(connection, chain, columns | {"imported": True}, batch)
             if number is not None:
                 index.close_rows(self._database, connection, number, record)
+        if number is None and reading.find_row(self._database, chain.episode_id).erased:
+            raise ErasedError(
+                f"Episode {chain.episode_id} was erased from this store, and stays so. "
+                "Replay the file itself, or import it into another store with --store."
+            )
         if number is None and chain.head not in (
             e.hash for e in self._chain(chain.episode_id).sealed
         ):

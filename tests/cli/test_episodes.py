@@ -116,6 +116,7 @@ def test_a_time_lasts_as_long_as_it_is_precise():
         datetime(2026, 12, 22, 13, 17, tzinfo=UTC),
         timedelta(minutes=1),
     )
+    assert moment("2026-12-22 9.05", berlin) == moment("2026-12-22 09:05", berlin)
     assert moment("2026-10-25", berlin)[1] == timedelta(hours=25)
     assert moment("2026-12-22T14:17:05Z", berlin)[1] == timedelta(seconds=1)
     with pytest.raises(InputError, match="clocks changed"):
@@ -210,6 +211,10 @@ def test_an_approver_sees_who_asked_and_every_character(rna):
     lines = rna("escalations", "list").splitlines()
     assert lines[1] == "  Asked by clerk: Pay"
     assert lines[3] == '  Call: pay {"to": "Zo\\u200bë\\u00a0B"}'
+
+
+def test_erase_does_not_pass_over_one_of_two_principals(rna, waiting):
+    assert "at a time" in rna("episodes", "erase", "--principal", "a", "--principal", "b", code=2)
 
 
 def test_an_edited_amount_keeps_every_digit(rna, waiting):

@@ -1,5 +1,5 @@
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from pydantic import SecretStr
 
 from rna import Principal, Ref, Secret, Store, tool
+from rna.episodes import erasure
+from rna.episodes.events import from_time
 from rna.episodes.schema import metadata
 from rna.errors import BusyError, ErasedError, InputError, NotFoundError
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
@@ -152,3 +154,22 @@ def test_pruning_spares_what_is_recent_or_waits(any_store):
 def test_erasing_takes_a_principals_id_and_says_so(store):
     with pytest.raises(InputError, match=r"principal=user\.id"):
         store.erase(principal=CLERK)
+
+
+def test_pruning_keeps_the_way_from_a_person_to_the_forks_of_their_episodes(any_store):
+    agent = scripted(any_store, [step("a", "look")], [tool(lambda: "private", name="look")])
+    first = agent.run("Mine", principal=CLERK)
+    between = datetime.now(UTC)
+    fork = agent.fork(first.episode_id, principal=BOSS)
+    assert erasure.prune(any_store._database, from_time(between)) == 0
+    assert set(any_store.erase(principal=CLERK.id).erased) == {first.episode_id, fork.episode_id}
+    agent.fork(agent.run("Mine").episode_id)
+    assert (any_store.prune(timedelta(0)), any_store.find()) == (4, [])
+
+
+def test_importing_an_erased_episode_says_that_it_stays_erased(store, tmp_path):
+    episode_id = scripted(store, [], []).run("Mine").episode_id
+    (tmp_path / "e.json").write_text(store.export(episode_id))
+    store.erase(episode_id)
+    with pytest.raises(ErasedError, match="stays so"):
+        store.import_file(tmp_path / "e.json")
