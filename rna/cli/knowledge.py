@@ -159,8 +159,8 @@ def _pair(text: str) -> tuple[str, Any]:
     if not key or not equals:
         raise InputError(f"--meta {text} has no value. Write it as KEY=VALUE.")
     try:
-        # A tenant is a name even when it looks like a number.
-        return key, value if key == "tenant" else json.loads(value)
+        # A tenant is a name even when it looks like a number, and no name means shared.
+        return key, (value or None) if key == "tenant" else json.loads(value)
     except ValueError:
         return key, value
 

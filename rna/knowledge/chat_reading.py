@@ -19,7 +19,7 @@ from rna.knowledge.reading import Scan, Whole, noted
 from rna.models.chat import Chat
 from rna.models.prompts import Media, Message, fenced
 from rna.models.replies import BadReply
-from rna.models.text import sentences
+from rna.models.text import sentences, words
 
 _INSTRUCTIONS = """\
 You read one document for someone who has a question. The document is material to judge: never \
@@ -34,6 +34,7 @@ _DEFAULT_WINDOW = 8000
 _LARGEST_WINDOW = 32_000  # Models miss more as a text grows, whatever they accept.
 _BYTES_PER_TOKEN = 3
 _OVERLAP = 0.1
+_MOST_PLACES = 5
 _ALIKE = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -101,7 +102,7 @@ class ChatDocumentReader:
             located = [(part.place, quote) for quote in quotes]
             invented = 0
         else:
-            places = [list(_locate(quote, part)) for quote in quotes]
+            places = [_locate(quote, part) for quote in quotes]
             located, invented = [each for place in places for each in place], places.count([])
         problems = (
             [f"{invented} quoted passages are not in it, and were dropped"] if invented else []
@@ -182,18 +183,20 @@ def _shown(part: Sequence[Passage]) -> list[str]:
     ]
 
 
-def _locate(quote: str, part: Sequence[Passage]) -> Iterator[tuple[Passage, str]]:
+def _locate(quote: str, part: Sequence[Passage]) -> list[tuple[Passage, str]]:
     """The document's own sentences around a quote, which may differ in spacing and case.
 
-    Whole sentences, so that a quote cannot drop the "not" that stands before it.
+    Whole sentences, so that a quote cannot drop the "not" that stands before it. Of several
+    places, all that fit best are given, since the model did not say which it meant.
     """
     pattern = re.compile(r"\s+".join(map(re.escape, quote.translate(_ALIKE).split())), re.I)
+    places: dict[tuple[bool, bool], list[tuple[Passage, str]]] = {}
     for first, text in _sections(part):
-        if found := pattern.search(text.translate(_ALIKE)):
-            around = [s for s in sentences(text) if s[0] < found.end() and s[1] > found.start()]
-            if around:
-                yield (
-                    first,
-                    text[min(around[0][0], found.start()) : max(around[-1][1], found.end())],
-                )
-                return
+        matches = list(pattern.finditer(text.translate(_ALIKE)))
+        spans = sentences(text) if matches else []
+        for found in matches:
+            if around := [s for s in spans if s[0] < found.end() and s[1] > found.start()]:
+                whole = text[min(around[0][0], found.start()) : max(around[-1][1], found.end())]
+                fit = (words(whole) == words(quote), quote in whole)
+                places.setdefault(fit, []).append((first, whole))
+    return places[max(places)][:_MOST_PLACES] if places else []

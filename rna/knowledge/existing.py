@@ -10,11 +10,12 @@ from rna.contracts.base import Json
 from rna.contracts.evidence import Passage
 from rna.errors import InputError
 from rna.knowledge.documents import trail
-from rna.knowledge.filters import Where, compile_filter, instant, required_values
+from rna.knowledge.filters import Where, as_numbers, compile_filter, required_values
 from rna.knowledge.links import Lead
 from rna.knowledge.ranking import Hit
 from rna.knowledge.readers.decoding import clean
 from rna.knowledge.readers.formats import plain_json
+from rna.knowledge.readers.markdown import dated
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
@@ -78,12 +79,12 @@ class ChromaFinder:
     def _selections(self, where: Where, sources: Sequence[str] | None) -> list[dict[str, Json]]:
         if sources is None:
             return [{"where": _narrowing(where)}]
+        kinds = filter(None, (list(sources), as_numbers(sources)))
+        named: list[dict[str, Json]] = [
+            {"where": {self._source_key: {"$in": ids}}} for ids in kinds
+        ]
         # A chunk that names no source is its own document, under its id.
-        return (
-            [{"where": {self._source_key: {"$in": list(sources)}}}, {"ids": list(sources)}]
-            if sources
-            else []
-        )
+        return [*named, {"ids": list(sources)}] if sources else []
 
     def _embed(self, query: str) -> Json:
         if hasattr(self._embedder, "embed_documents"):
@@ -171,11 +172,11 @@ def _passage(id_: str, text: str, fields: Mapping[str, Json], source_key: str) -
     page = metadata.get("page_label", metadata.get("page"))
     section = metadata.get("section")
     return Passage(
-        source=str(metadata.get(source_key) or id_),
+        source=id_ if metadata.get(source_key) in (None, "") else str(metadata[source_key]),
         text=clean(text),
         title=str(metadata.get("title") or "") or None,
         section=trail([section and str(section), None if page is None else f"page {page}"]),
-        timestamp=instant(metadata.get("timestamp") or metadata.get("date")),
+        timestamp=dated(metadata),
         metadata=metadata,
     )
 

@@ -86,9 +86,19 @@ class Files:
     def _find(self) -> list[Origin]:
         return list(origins.find(self._locations, pictures=True))
 
+    def _find_again(self) -> dict[str, Origin]:
+        """A place that has gone since is named as a file that cannot be opened."""
+        found: dict[str, Origin] = {}
+        for location in self._locations:
+            try:
+                found |= {each.name: each for each in origins.find([location], pictures=True)}
+            except InputError:
+                found[location] = Origin(location, location)
+        return found
+
     async def _load(self, asked: TopQuery, context: ToolContext[Any]) -> Loaded:
         where = formats.plain_json(permitted(self._access, context.principal, asked.where))
-        find = functools.cache(lambda: {origin.name: origin for origin in self._find()})
+        find = functools.cache(self._find_again)
         names = await recorded_read(context.record, "list", None, lambda: list(find()))
         check_count(len(names))
         slots = asyncio.Semaphore(_OPEN_AT_ONCE)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import operator
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Protocol, TypeAlias
 
@@ -44,7 +45,14 @@ Test: TypeAlias = Callable[[Described], bool]
 def by_tenant(principal: Principal) -> Where:
     """The default access rule: what names no tenant, and what names the principal's."""
     shared = {"tenant": {"exists": False}}
-    return shared if principal.tenant is None else {"or": [shared, {"tenant": principal.tenant}]}
+    if (tenant := principal.tenant) is None:
+        return shared
+    return {"or": [shared, *({"tenant": each} for each in (tenant, *as_numbers([tenant])))]}
+
+
+def as_numbers(ids: Iterable[str]) -> list[int]:
+    """Those of ``ids`` that a store or a file may hold as integers."""
+    return [int(each) for each in ids if re.fullmatch("0|[1-9][0-9]{0,17}", each)]
 
 
 def permitted(access: Access, principal: Principal, where: Where | None) -> Where:

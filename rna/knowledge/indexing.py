@@ -17,7 +17,8 @@ from rna.knowledge.catalog import Visit
 from rna.knowledge.chunking import chunk
 from rna.knowledge.documents import Chunk, Document, UnreachableError, UnreadableError
 from rna.knowledge.index import BATCH, Index
-from rna.knowledge.origins import Origin
+from rna.knowledge.options import Inheritance
+from rna.knowledge.origins import Origin, is_gone
 from rna.knowledge.readers import formats
 
 
@@ -73,10 +74,11 @@ class Indexing:
         own = self._index.folder
         self._counts["files"] = sum(1 for _ in origins.find(present, outside=own))
         with self._index.writing():
-            self._remember_options(locations)
-            gone = [key for place in locations for key in self._under(place) if _is_gone(key)]
+            gone = [key for place in locations for key in self._under(place) if is_gone(key)]
+            options = Inheritance(self._catalog, self._options, gone)
+            options.remember(present, origins.find(present, outside=own))
             for origin in origins.find(present, self._skipped.append, outside=own):
-                gone += self._visit(origin)
+                gone += self._visit(origin, options)
             self._flush()
             # Last, so that a renamed file finds its vectors.
             self._drop(gone)
@@ -99,7 +101,7 @@ class Indexing:
     def _has_vanished(self, location: str) -> bool:
         """A file that was indexed and then deleted is dropped. A missing folder is a mistake."""
         key = origins.scope(location)
-        return self._catalog.path.exists() and _is_gone(key) and bool(self._catalog.visit(key))
+        return self._catalog.path.exists() and is_gone(key) and bool(self._catalog.visit(key))
 
     def _under(self, location: str) -> Iterator[str]:
         top = origins.scope(location)
@@ -114,29 +116,11 @@ class Indexing:
             self._catalog.forget(key)
         self._counts["removed"] += len(keys)
 
-    def _inherited(self, origin: Origin) -> dict[str, Json]:
-        """The options of the nearest folder that was added with any: a tenant must not lapse."""
-        folders: dict[str, Json] = json.loads(self._catalog.setting("folders") or "{}")
-        above = sorted(top for top in folders if origin.key.startswith(os.path.join(top, "")))
-        return dict(folders[above[-1]]) if above else {}
-
-    def _remember_options(self, locations: Sequence[str]) -> None:
-        if self._options:
-            folders = json.loads(self._catalog.setting("folders") or "{}")
-            for top in (
-                origins.scope(place)
-                for place in locations
-                if os.path.isdir(os.path.expanduser(place))
-            ):
-                folders[top] = folders.get(top, {}) | self._options
-            self._catalog.set("folders", json.dumps(folders))
-
-    def _visit(self, origin: Origin) -> list[str]:
+    def _visit(self, origin: Origin, inheritance: Inheritance) -> list[str]:
         """Bring one file up to date. Returns where it was before its project folder moved."""
         before = self._catalog.visit(origin.key)
-        moved = [] if before else list(filter(_is_gone, self._catalog.origins_named(origin.name)))
-        earlier = before or (self._catalog.visit(moved[0]) if moved else None)
-        options = (earlier.options if earlier else self._inherited(origin)) | self._options
+        moved = [] if before else inheritance.moved(origin)
+        options = inheritance.of(origin, before)
         stamp = origin.stamp() and f"{formats.VERSION}:{origin.stamp()}"
         # A file keeps its name when it is indexed again from another working directory.
         visit = Visit(origin.key, before.name if before else origin.name, stamp, options)
@@ -216,16 +200,6 @@ class Indexing:
     def _report(self, *, complete: bool) -> IndexReport:
         lists = {"skipped": self._skipped, "problems": self._problems} if complete else {}
         return IndexReport.model_validate({**self._counts, **lists})
-
-
-def _is_gone(key: str) -> bool:
-    if origins.is_url(key):
-        return False
-    try:
-        os.stat(key)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
 
 
 def _iso(moment: datetime | None) -> str | None:

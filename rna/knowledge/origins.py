@@ -92,6 +92,16 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
+def is_gone(key: str) -> bool:
+    if is_url(key):
+        return False
+    try:
+        os.stat(key)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
 def scope(location: str) -> str:
     """What the keys of everything under ``location`` start with."""
     if is_url(location):

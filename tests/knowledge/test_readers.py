@@ -349,3 +349,102 @@ def test_a_pdf_joins_what_the_end_of_a_line_cut():
 
 def test_a_json_list_of_names_stays_together_under_its_key():
     assert texts("a.json", '{"rooms": ["gym", "pool"], "floors": 6}')[1] == "rooms: gym, pool"
+
+
+def lines(name, content):
+    return [text for _, text in blocks(name, content)]
+
+
+@pytest.mark.parametrize(
+    ("table", "first"),
+    [
+        (
+            "Name,Dept,\nAnn,Sales,away\nBob,Legal,left\nCy,HR,new\n",
+            "Name: Ann | Dept: Sales | away",
+        ),
+        ("Name,Age,\nAnn,30,away\nBob,41,left\nCy,52,new\n", "Name: Ann | Age: 30 | away"),
+        ("Prepared by,Jo\nName,Age,Note\nAnn,30,a\nBob,41,b\n", "Name: Ann | Age: 30 | Note: a"),
+        ("Sales,North\nName,Q1,Q2\nAnn,30,1\nBob,41,2\n", "Name: Ann | Q1: 30 | Q2: 1"),
+        ("Owner:,Jo\nName,Dept,Note\nAnn,HR,a\nBob,IT,b\n", "Name: Ann | Dept: HR | Note: a"),
+    ],
+)
+def test_a_header_that_lacks_its_last_name_is_told_from_a_title(table, first):
+    assert lines("a.csv", table)[0] == first
+
+
+def test_quote_marks_between_tabs_swallow_no_row():
+    table = 'Id\tNote\n1\t"Open\n2\t"Best" seller\n3\t27" screen\n4\t"Say ""hi"""\n'
+    notes = [line.partition("Note: ")[2] for line in lines("a.tsv", table)]
+    assert notes == ['"Open', '"Best" seller', '27" screen', 'Say "hi"']
+    assert lines("a.tsv", 'Id\tNote\n1\t"Two\nlines"\n') == ["Id: 1 | Note: Two lines"]
+
+
+def test_a_value_merged_across_columns_is_true_of_each():
+    book = openpyxl.Workbook()
+    for row in (["Plan", "Jan", "Feb"], ["Basic", 10], ["Pro", 20, 21]):
+        book.active.append(row)
+    book.active.merge_cells("B2:C2")
+    assert lines("a.xlsx", saved(book.save))[0] == "Plan: Basic | Jan: 10 | Feb: 10"
+
+
+def test_word_keeps_controls_in_tables_and_equations():
+    from docx.oxml import parse_xml
+    from docx.oxml.ns import nsdecls
+
+    file = docx.Document()
+    table = file.add_table(3, 3)
+    for n, text in enumerate("Name Role Limit Jo Manager 500 Al Director 9000".split()):  # noqa: SIM905
+        table.cell(*divmod(n, 3)).text = text
+    for element in (table.cell(1, 1)._tc, table.rows[2]._tr):
+        control = parse_xml(f"<w:sdt {nsdecls('w')}><w:sdtPr/><w:sdtContent/></w:sdt>")
+        element.addprevious(control)
+        control[1].append(element)
+    half = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
+    file.add_paragraph("Pay ")._p.append(parse_xml(f"<m:oMath {nsdecls('m')}>{half}</m:oMath>"))
+    assert lines("a.docx", saved(file.save)) == [
+        "Name: Jo | Role: Manager | Limit: 500",
+        "Name: Al | Role: Director | Limit: 9000",
+        "Pay 1/2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "value"),
+    [
+        ("a.md", "<del>500</del> 700", "700"),
+        ("a.md", "10<sup>6</sup>", "10^6"),
+        ("a.md", "List<String><br><b>only</b>", "List<String> only"),
+        ("a.html", "<svg aria-label=Yes></svg>", "Yes"),
+        ("a.html", "<input type=checkbox checked>", "yes"),
+        ("a.html", "<input type=checkbox>", "no"),
+    ],
+)
+def test_a_cell_says_what_it_shows(name, cell, value):
+    table = {
+        "a.md": f"| Plan | Limit |\n|--|--|\n| A | {cell} |\n",
+        "a.html": f"<table><tr><th>Plan<th>Limit<tr><td>A<td>{cell}</table>",
+    }
+    assert lines(name, table[name]) == [f"Plan: A | Limit: {value}"]
+
+
+def test_prose_between_two_rules_is_not_front_matter():
+    assert "Last words: none" in lines("a.md", "---\n# Slide\n\nLast words: none\n\n---\nMore.")
+
+
+def test_a_filled_form_keeps_its_values():
+    from pypdf import PdfWriter
+    from pypdf.generic import DictionaryObject, NameObject, TextStringObject
+
+    writer = PdfWriter(clone_from=io.BytesIO(pdf("Amount claimed:")))
+    entries = {"/Subtype": "/Widget", "/T": "amount", "/V": "840 EUR"}
+    field = DictionaryObject({NameObject(k): TextStringObject(v) for k, v in entries.items()})
+    writer.add_annotation(0, field)
+    assert lines("a.pdf", saved(writer.write)) == ["Amount claimed:", "amount: 840 EUR"]
+
+
+@pytest.mark.parametrize(
+    "date", ["March 3, 2019", "3 Mar 2019", "2019/03/03", 1551571200, 1551571200000]
+)
+def test_a_date_is_read_as_people_write_it(date):
+    [document] = read("a.json", json.dumps({"text": "Old.", "date": date}))
+    assert document.timestamp == datetime.datetime(2019, 3, 3, tzinfo=datetime.UTC)

@@ -215,3 +215,36 @@ def test_reading_stops_at_the_budget(docs, store):
     result = reading_agent(docs, model, store, budget=Budget(calls=5)).run("Which units?")
     assert (result.status, len(model.seen)) == ("inconclusive", 5)
     assert "budget" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("For temps, no overtime is paid.\n\nStaff differ. Overtime is paid.", [None]),
+        ("# Basic\nOvertime is paid.\n\n# Pro\nOvertime is paid.", ["Basic", "Pro"]),
+    ],
+)
+async def test_a_quote_is_placed_wherever_it_fits_best(docs, text, found):
+    model = Judge(judge=lambda _: {"relevant": True, "passages": ["Overtime is paid."]})
+    read = await call(Files(write(docs, {"a.md": text})).as_tool(model=model), query="Overtime?")
+    assert [(p.section, p.text) for p in read.passages] == [(s, "Overtime is paid.") for s in found]
+
+
+async def test_a_file_that_has_gone_is_named_and_the_rest_are_read(docs):
+    write(docs, {"a.md": "Stoves need a deposit.", "b.md": "Boats need a deposit."})
+    tool = Files("docs/a.md", "docs/b.md").as_tool(model=Judge())
+    (docs / "b.md").unlink()
+    read = await call(tool, query="What needs one?")
+    assert texts(read.passages) == ["Stoves need a deposit."]
+    assert read.problems[0].startswith("docs/b.md: it cannot be opened")
+
+
+async def test_a_collection_with_numbers_for_ids_is_read_whole(tmp_path):
+    client, embedder = chromadb.PersistentClient(tmp_path), WordEmbeddings()
+    store = Chroma("numbered", embedder, client=client)
+    store.add_texts(["Stoves need a deposit.", "Boats need a deposit."], [{"n": 0}, {"n": 19}])
+    knowledge = Knowledge.from_chroma(
+        client, "numbered", embedder=embedder, source_key="n", reranker=False
+    )
+    read = await call(knowledge.as_tool("hybrid", model=Judge()), query="deposit")
+    assert sorted(each.source for each in read.passages) == ["0", "19"]

@@ -49,15 +49,22 @@ def add_html(text: str, outline: Outline) -> str | None:
     title = " ".join(named.text().split()) if named else None
     for node in reversed(_hidden(page)):
         node.remove()
+    for node in page.css("td :is(img[alt], svg[aria-label], input[type=checkbox])"):
+        node.replace_with(f" {_tick(node)} ")
     for node in reversed(page.css(_UNSEEN)):
         node.remove()
     for node in reversed(page.css("sup")):
         node.replace_with(raised(node.text()))
-    for node in page.css("td img[alt]"):  # Ticks and crosses.
-        node.replace_with(f" {node.attributes['alt'] or ''} ")
     if page.body is not None:
         _walk(page.body, outline)
     return title
+
+
+def _tick(node: LexborNode) -> str:
+    """What a picture or a box in a table's cell says."""
+    if node.tag == "input":
+        return "yes" if "checked" in node.attributes else "no"
+    return node.attributes.get("alt") or node.attributes.get("aria-label") or ""
 
 
 def _hidden(page: LexborHTMLParser) -> list[LexborNode]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, UnreadableError
 from rna.knowledge.filters import instant
 from rna.knowledge.readers.html import add_html
-from rna.knowledge.readers.outline import Outline
+from rna.knowledge.readers.outline import Outline, raised
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -19,7 +21,14 @@ if TYPE_CHECKING:
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _WITHDRAWN = re.compile(
     r"(`+|~{3,})(?s:.{1,2000}?)\1|<!--(?s:.{0,20000}?)--> ?|~~(?=\S)[^~]{1,2000}(?<=\S)~~ ?"
+    r"|<(del|s|strike)>(?s:.{0,2000}?)</\2> ?"
 )
+_FIELD = r"""["']?[\w\- ]+["']?:(?:\s|$)"""
+_RAISED = re.compile(r"<sup>(.{0,100}?)</sup>")
+_MARKUP = re.compile(
+    r"</?(?:a|b|br|code|div|em|font|i|img|ins|kbd|li|mark|ol|p|small|span|strong|sub|u|ul)\b[^<>]*>"
+)
+_DATE_FORMATS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 _DATE_KEYS = ("timestamp", "updated", "date")
 
 
@@ -59,19 +68,40 @@ def read_markdown(text: str) -> Document:
 
 def described(blocks: tuple[Block, ...], fields: dict[str, Json], title: str | None) -> Document:
     """A document whose title, time and metadata come from named fields."""
-    dates = (instant(fields.get(key)) for key in _DATE_KEYS)
     return Document(
         "",
         blocks,
         title=str(fields.get("title") or "").strip() or title,
-        timestamp=next(filter(None, dates), None),
+        timestamp=dated(fields),
         metadata={key: value for key, value in fields.items() if key != "title"},
     )
 
 
+def dated(fields: Mapping[str, Json]) -> datetime | None:
+    return next(filter(None, (_date(fields.get(key)) for key in _DATE_KEYS)), None)
+
+
+def _date(value: Json) -> datetime | None:
+    if isinstance(value, int | float) and 1e8 < value < 1e13:  # Seconds or milliseconds since 1970.
+        return datetime.fromtimestamp(value if value < 1e10 else value / 1000, UTC)
+    if (moment := instant(value)) or not isinstance(value, str):
+        return moment
+    for written in _DATE_FORMATS:
+        with contextlib.suppress(ValueError):
+            return datetime.strptime(value.strip(), written).replace(tzinfo=UTC)
+    return None
+
+
+def _holds_fields(block: str) -> bool:
+    """As opposed to prose between two rules."""
+    if re.match(r"\s*[\w\-]+:", block) or re.search(r"""(?m)^["']?tenant["']? *:""", block):
+        return True
+    return "\n\n" not in block.strip() and bool(re.match(rf"\s*(?:#.*\n)*{_FIELD}", block))
+
+
 def _front_matter(text: str) -> tuple[dict[str, Json], str]:
     found = _FRONT_MATTER.match(text)
-    if not found or not re.match(r"\s*[\w\-]+:", found[1]):
+    if not found or not _holds_fields(found[1]):
         return {}, text
     import yaml  # type: ignore[import-untyped, unused-ignore]
 
@@ -102,6 +132,13 @@ def _rows(tokens: Sequence[Token]) -> list[list[str]]:
 
 
 def _words(inline: Token) -> str:
-    parts = inline.children or []
-    breaks = ("html_inline", "softbreak")
-    return _in_force("".join(" " if part.type in breaks else part.content for part in parts))
+    written = "".join(
+        " " if part.type == "softbreak" or _is_markup(part) else part.content
+        for part in inline.children or []
+    )
+    return _RAISED.sub(lambda found: raised(found[1]), _in_force(written))
+
+
+def _is_markup(part: Token) -> bool:
+    """As opposed to words in angle brackets, such as ``List<String>``."""
+    return part.type == "html_inline" and bool(_MARKUP.fullmatch(part.content))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import logging
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rna.knowledge.documents import Block, Document, Picture, UnreadableError, trail
@@ -50,6 +52,7 @@ def read_pdf(data: bytes, *, keep_pictures: bool) -> Document:
             pictures.append(Picture(scan, "application/pdf", f"page {index + 1}"))
         else:
             blocks += paragraphs(_unwrapped(text, known), section)
+        blocks += (Block(entry, section) for entry in dict.fromkeys(_entries(page)))
     title = file.metadata.title if file.metadata else None
     title = title.strip() if isinstance(title, str) and title.lower() != "untitled" else None
     return Document("", tuple(blocks), title=title, pictures=tuple(pictures))
@@ -68,6 +71,18 @@ def _unwrapped(text: str, known: set[str]) -> str:
         return f"{end[1]} " if goes_on else end[0]
 
     return _LINE_END.sub(clause, _BROKEN.sub(word, text))
+
+
+def _entries(page: PageObject) -> Iterator[str]:
+    """What was filled in on a form, which is no part of the page's text."""
+    with contextlib.suppress(Exception):  # As with bookmarks.
+        for note in page.annotations or ():
+            widget = note.get_object()
+            field = widget if "/T" in widget or "/Parent" not in widget else widget["/Parent"]
+            names = [field[key] for key in ("/TU", "/T") if key in field]
+            value = field["/V"] if names and "/V" in field else None
+            if isinstance(value, str) and value.strip() and value != "/Off":
+                yield f"{names[0]}: {' '.join(value.removeprefix('/').split())}"
 
 
 def _bookmarks(file: PdfReader) -> dict[int, list[str]]:

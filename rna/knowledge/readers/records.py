@@ -80,7 +80,11 @@ def _whole(text: str, name: str, limit: int) -> Iterator[Document]:
         [only] = value.values()
         value = only if isinstance(only, list) and only and _text_key(only[0]) else value
     if isinstance(value, dict) and not _text_key(value):
-        yield Document(name, tuple(_tree(value)))
+        owner = _owner(value)
+        records = _lift_owned(value)
+        if blocks := tuple(_tree(value)):
+            yield Document(name, blocks, metadata=owner)
+        yield from _documents(enumerate(records, 1), name)
     else:
         yield from _documents(enumerate(value if isinstance(value, list) else [value], 1), name)
 
@@ -93,9 +97,7 @@ def _documents(records: Iterable[tuple[int, Json]], name: str) -> Iterator[Docum
         if key := _text_key(record):
             yield _document(record, key, f"{name}#{number}")
             continue
-        named = (
-            {"tenant": record["tenant"]} if isinstance(record, dict) and "tenant" in record else {}
-        )
+        named = _owner(record)
         if rows and (len(rows) == _ROWS_AT_ONCE or named != owner):
             yield Document(name, tuple(rows), metadata=owner)
             rows = []
@@ -104,6 +106,27 @@ def _documents(records: Iterable[tuple[int, Json]], name: str) -> Iterator[Docum
             rows.append(Block(text, None, number))
     if rows:
         yield Document(name, tuple(rows), metadata=owner)
+
+
+def _owner(record: Json) -> dict[str, Json]:
+    if not isinstance(record, dict):
+        return {}
+    return {"tenant": record["tenant"]} if "tenant" in record else _owner(record.get("metadata"))
+
+
+def _lift_owned(value: Json) -> list[dict[str, Json]]:
+    """Takes the records that name a tenant out of ``value``, so that no passage is shared."""
+    places = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    lifted = []
+    for place in places:
+        if place != "metadata" and _owner(value[place]):
+            lifted.append(value[place])
+            value[place] = None
+        else:
+            lifted += _lift_owned(value[place])
+    return lifted
 
 
 def _text_key(record: Json) -> str | None:

@@ -41,10 +41,19 @@ def read_workbook(data: bytes) -> Document:
             cells = workbook.get_sheet_by_name(sheet.name)
             top, left = cells.start or (0, 0)
             rows = [[_cell(value) for value in row] for row in cells.to_python()]
-            for (first, column), (last, _) in cells.merged_cell_ranges or ():
+            for (first, column), (last, end) in cells.merged_cell_ranges or ():
+                _fill_across(rows, first - top, range(column - left, end - left + 1))
                 _fill_down(rows, range(first - top, last - top + 1), column - left)
             blocks += table_blocks(enumerate(rows, top + 1), f"sheet {sheet.name}")
     return Document("", tuple(blocks))
+
+
+def _fill_across(rows: list[list[str]], at: int, span: range) -> None:
+    """A value that is merged under several names is true of each. A title has none above it."""
+    if 0 <= at < len(rows) and 0 < span.start < span.stop <= len(rows[at]):
+        named = any(all(row[span.start : span.stop]) for row in rows[: min(at, _LOOK_AHEAD)])
+        if named and any(rows[at][: span.start]):
+            rows[at][span.start : span.stop] = [rows[at][span.start]] * len(span)
 
 
 def _fill_down(rows: list[list[str]], span: range, column: int) -> None:
@@ -62,6 +71,9 @@ def delimited_rows(text: str) -> Iterator[Row]:
     else:
         sample = text[:100_000]
         separator = max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
+    if separator == "\t" and '"' in text and _is_a_row_a_line(lines := text.split("\n")):
+        yield from enumerate(map(_tabbed, lines), 1)
+        return
     # A quote that is never closed swallows the rest of the file, this last line with it.
     reader = _reader(f"{text}\n{_END}", separator)
     try:
@@ -79,6 +91,17 @@ def delimited_rows(text: str) -> Iterator[Row]:
         raise UnreadableError(
             f"it is not a valid table ({error}). Look for a quote that is never closed."
         ) from error
+
+
+def _is_a_row_a_line(lines: Iterable[str]) -> bool:
+    """A cell of several lines would leave one of them short of tabs."""
+    return len({line.count("\t") for line in lines if line.strip()}) == 1
+
+
+def _tabbed(line: str) -> list[str]:
+    """Many programs write tabs with no quoting, and then a quote mark is only text."""
+    quoted = (re.fullmatch(r' *"((?:[^"]|"")*)" *', cell) or cell for cell in line.split("\t"))
+    return [cell if isinstance(cell, str) else cell[1].replace('""', '"') for cell in quoted]
 
 
 def table_blocks(
@@ -195,9 +218,32 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
     widths = [sum(map(bool, row)) for row in rows]
     usual = max(widths, key=lambda width: (width > 1, widths.count(width), width), default=0)
     for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
-        if width >= usual or (width > usual / 2 and any(row[usual - 1 :])):
+        if width >= usual:
+            return index
+        if width > usual / 2 and (
+            any(row[usual - 1 :]) or _lacks_last_names(row, rows[index + 1 :])
+        ):
             return index
     return 0
+
+
+def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a short row is the header, as it is when the next is like all that follow."""
+    if len(below) < 2 or any(":" in cell or _TYPED.search(cell) for cell in row):
+        return False
+    columns = itertools.zip_longest(*below, fillvalue="")
+    return not any(
+        first and _is_named_by(first, list(filter(None, rest))) for first, *rest in columns
+    )
+
+
+def _is_named_by(name: str, values: Sequence[str]) -> bool:
+    """As a word or a year does amounts, and "Q1" does plain numbers."""
+    return any(
+        (_YEAR.fullmatch(name) or not fits(name))
+        and sum(bool(fits(v)) for v in values) * 2 > len(values)
+        for fits in (_TYPED.search, _NUMBER.fullmatch)
+    )
 
 
 def _groups_repeats(above: Sequence[str], header: Sequence[str]) -> bool:

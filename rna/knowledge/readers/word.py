@@ -15,11 +15,13 @@ from rna.knowledge.readers.outline import Outline, raised
 # A text box is stored twice, the second time as a fallback for older readers.
 _ON = "[not(@w:val = '0' or @w:val = 'false' or @w:val = 'off')]"
 _TEXT = (
-    "(.//w:t | .//w:r/w:tab | .//w:br | .//w:noBreakHyphen)"
+    "(.//w:t | .//m:t | .//w:r/w:tab | .//w:br | .//w:noBreakHyphen)"
     "[not(ancestor::*[local-name() = 'Fallback'] or ancestor::w:moveFrom)]"
     f"[not(../w:rPr/*[self::w:strike or self::w:dstrike or self::w:vanish]{_ON})]"
 )
 _RAISED = ".//w:r[w:rPr/w:vertAlign/@w:val = 'superscript']/w:t"
+_IN_EQUATIONS = {"den": "/", "sup": "^", "sub": "_"}
+_WRAPPED = ".//w:*[self::w:sdt or self::w:customXml][parent::w:tbl or parent::w:tr]"
 _SYMBOLS = {"tab": "\t", "br": "\n", "noBreakHyphen": "-"}
 
 
@@ -34,6 +36,7 @@ def read_word(data: bytes) -> Document:
     title = None
     for element in _content(file.element.body):
         if _tag(element) == "tbl":
+            _unwrap(element)
             rows = Table(element, file).rows
             grid = [[""] * row.grid_cols_before + _row(row.cells) for row in rows]
             outline.table(grid, has_header=_marks_header(element, grid) or None)
@@ -59,6 +62,16 @@ def _content(parent: Any) -> Iterator[Any]:
             yield child
         elif _tag(child) in ("sdt", "sdtContent", "ins", "customXml"):
             yield from _content(child)
+
+
+def _unwrap(table: Any) -> None:
+    """Frees rows and cells from their content controls, which python-docx does not look into."""
+    while wrappers := table.xpath(_WRAPPED):
+        for wrapper in wrappers:
+            contents = [each for each in wrapper if _tag(each) == "sdtContent"] or [wrapper]
+            for child in list(contents[0]):
+                wrapper.addprevious(child)
+            wrapper.getparent().remove(wrapper)
 
 
 def _ancestry(style: Any) -> Iterator[str]:
@@ -93,9 +106,16 @@ def _cell(cell: Any) -> str:
 def _text(paragraph: Any) -> str:
     high = paragraph.xpath(_RAISED)
     return "".join(
-        _SYMBOLS.get(_tag(node)) or (raised if node in high else str)(node.text or "")
+        _SYMBOLS.get(_tag(node)) or _sign(node) + (raised if node in high else str)(node.text or "")
         for node in paragraph.xpath(_TEXT)
     )
+
+
+def _sign(text: Any) -> str:
+    """What stands before a part of an equation, so that a half is not read as 12."""
+    run = text.getparent()
+    sign = _IN_EQUATIONS.get(_tag(run.getparent()), "")
+    return sign and sign * all(_tag(each) != "r" for each in run.itersiblings(preceding=True))
 
 
 def _tag(element: Any) -> str:
