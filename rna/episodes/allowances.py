@@ -77,7 +77,7 @@ def reserve(database: Database, holders: Sequence[Holder], day: str, cost: Cost)
                     allowances.c.holder == holder.key,
                     allowances.c.day == day,
                     *(
-                        after[name] <= most
+                        after[name] <= min(most, 2**63 - 1)
                         for name, most in limits.items()
                         if most is not None and wanted[name]
                     ),

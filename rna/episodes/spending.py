@@ -44,6 +44,7 @@ def spending(database: Database, by: Sequence[str], filters: Filters) -> list[Sp
         raise InputError(
             f"Group costs by any of {', '.join(_GROUPS)}, but not by both tool and model."
         )
+    by = list(dict.fromkeys(by))
     groups = [_GROUPS[name] for name in by]
     sums = [sa.func.sum(costs.c[name]) for name in ("nano_usd", *_COUNTS)]
     query = (

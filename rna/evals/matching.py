@@ -30,6 +30,7 @@ _OPPOSITES = (
     (r"a\.?m", r"p\.?m"),
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|[A-Z]\w+(?= [A-Z\d])")
+_EITHER = re.compile(r"\S*\d\S* or \S*\d\S*")
 _PHRASE = 3
 """Up to this many terms, an answer has no word to spare."""
 
@@ -58,7 +59,8 @@ def agreement(one: str, other: str) -> float:
         return 0.0
     if negated != bool(_NEGATION.search(nearest)) and (negated or len(mine) > 2):
         return 0.0
-    if not negated and f" not{_spelt(short)}" in _spelt(re.sub(r"n['’]t\b", " not", long)):
+    denials = _spelt(re.sub(r"n['’]t\b|\b(?:no(?![,.])|never)\b", " not", long, flags=re.I))
+    if not negated and f" not{_spelt(short)}" in denials:
         return 0.0
     return len(mine & theirs) / len(mine)
 
@@ -104,7 +106,7 @@ def _measured_otherwise(one: str, other: str) -> bool:
     pairs = [(a, b) for a in quantities(one) for b in quantities(other) if a.face == b.face]
     return bool(pairs) and not any(
         a.minus == b.minus
-        and (a.scale == b.scale or 1 in (a.scale, b.scale))
+        and (a.scale == b.scale or any(each.scale == 1 and not each.unit for each in (a, b)))
         and (a.unit == b.unit or None in (a.unit, b.unit))
         for a, b in pairs
     )
@@ -121,12 +123,21 @@ def holds(text: str, phrase: str) -> bool:
     return bool(words(phrase)) and _spelt(phrase) in _spelt(text)
 
 
+def _hedges(answer: str, accepted: str) -> bool:
+    """Whether it offers the accepted figure as one of two, as "10 or 20 days" does."""
+    right = _figures(accepted)
+    offered = (_figures(pair) for pair in _EITHER.findall(answer))
+    return any(each & right and each - right for each in offered)
+
+
 def matches(answer: str, accepted: Sequence[str]) -> bool:
     """Whether the answer holds an accepted one, or half overlaps it and does not contradict it.
 
     Token F1 alone would take "30 days" for "25 days".
     """
     return any(
-        (is_right(answer, [each]) or holds(answer, each)) and agreement(answer, each) > 0
+        (is_right(answer, [each]) or holds(answer, each))
+        and agreement(answer, each) > 0
+        and not _hedges(answer, each)
         for each in accepted
     )

@@ -72,10 +72,12 @@ def work_out(calculation: str, claim: str, evidence: str, question: str = "") ->
     known = quantities(f"{evidence}\n{question}")
     declared = declared_scales(evidence)
     scales: set[int] = set()
+    taken: list[Quantity] = []
     for operand in _taken_from_evidence(expression, f"{claim} {question}"):
         matches = [figure for figure in known if _is(operand, figure, declared)]
         for figure in matches if operand.scale == 1 else ():
             scales |= {figure.scale} if figure.scale > 1 else declared or _UNSTATED
+        taken += matches
         if not matches:
             message = f"{operand.text}, in {formula.strip()}, is not in the evidence."
             return Worked(fault=("invented_detail", message))
@@ -95,7 +97,26 @@ def work_out(calculation: str, claim: str, evidence: str, question: str = "") ->
             shown = f"{Decimal(exact[0].numerator) / exact[0].denominator:,.6f}".rstrip("0")
             message = f"{formula.strip()} is {shown.rstrip('.')}, which the claim does not state."
             return Worked(fault=("reasoning_error", message))
+    if _only_adds(expression) and all(_is_relabelled(result, taken) for result in results):
+        message = f"{results[-1].text} is not in the unit of {taken[0].text}, which it comes from."
+        return Worked(fault=("reasoning_error", message))
     return Worked(result=results[-1])
+
+
+def _only_adds(expression: Expression) -> bool:
+    if isinstance(expression, Number):
+        return True
+    return expression.symbol in "+-" and all(map(_only_adds, (expression.left, expression.right)))
+
+
+def _is_relabelled(result: Quantity, operands: list[Quantity]) -> bool:
+    """Whether a sum of money or the like has lost the unit or the scale that all its parts have."""
+    units = {each.unit for each in operands}
+    if result.unit is None or len(units) != 1 or None in units:
+        return False
+    scaled = all(each.scale > 1 for each in operands)
+    bare = scaled and result.scale == 1 and 0 < result.face <= sum(each.face for each in operands)
+    return result.unit not in units or bare
 
 
 def _parses(text: str) -> bool:

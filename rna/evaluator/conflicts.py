@@ -40,9 +40,16 @@ class Position:
 def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> list[Position]:
     """``phrase`` is the whole answer, where that is one and no claim gives it as its own."""
     cited = [claim for claim in claims if claim.citations and not claim.calculation]
+    # No source gives a sum's result, but one may give another figure for what it starts from.
+    operands = [
+        Position(claim.id, citation.quote, (citation,))
+        for claim in claims
+        for citation in claim.citations
+        if claim.calculation and terms(re.sub(r"\d", "", citation.quote))
+    ]
     if phrase and len(cited) == len(claims) == 1:
         return [Position(cited[0].id, phrase, cited[0].citations, question)]
-    return [
+    return operands + [
         Position(
             claim.id,
             claim.answer,
@@ -117,9 +124,10 @@ def _on_the_same_matter(
     bar = 0 if judge.reasons else max((_fit(topic, item) for item in cited), default=0)
     least = max(_LEAST_FIT, bar - (_SLACK if position.question else 2 * _SLACK))
     latest = max(cited, key=_order, default=None)
+    quoted = [_in_full(citation, cited) for citation in position.citations]
     fits = []
     for item in evidence:
-        repeats = all(citation.quote in item.text for citation in position.citations)
+        repeats = all(said in item.text for said in quoted)
         if item.id in ids or repeats or not statements(item.text):
             continue
         if latest and _superseded(item, latest):
@@ -131,6 +139,16 @@ def _on_the_same_matter(
         if fit >= least or _has_a_like_figure(position.text, topic, item):
             fits.append((fit, item))
     return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+def _in_full(citation: Citation, cited: Sequence[Evidence]) -> str:
+    """The statements that a quote is from. A rival may well have "30 days" about something else."""
+    text = next((item.text for item in cited if item.id == citation.evidence), "")
+    start, end = citation.start or 0, citation.end or 0
+    around = [said for said in statements(text) if said.start < end and start < said.end]
+    return (
+        text[min(start, around[0].start) : max(end, around[-1].end)] if around else citation.quote
+    )
 
 
 def _row_named(position: Position, cited: Sequence[Evidence]) -> set[str]:

@@ -11,6 +11,7 @@ from rna.contracts.base import Json
 from rna.contracts.claims import StepVerdict
 from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
+from rna.contracts.schemas import with_amounts
 from rna.contracts.seams import StepRequest
 from rna.evaluator.details import unknown_names, wrong_figures
 from rna.evaluator.inspection import readable
@@ -26,6 +27,8 @@ _IDENTIFIER = re.compile(
     r"\w+://[^\s\"<>]*[\w/]|[\w.+-]+@[\w.-]*\w|\b(?=[\w-]*\d)(?=[\w-]*[A-Za-z])\w[\w-]*"
 )
 _MEASURE = re.compile(r"[\d.,]+-?[A-Za-z]+|\d{4}-\d\d-\d\dT.*")
+_DASHES = str.maketrans("‐‑–—", "----")
+_Leaf = str | int | float | Decimal
 
 
 async def check_step(
@@ -72,15 +75,15 @@ async def _by_judgement(
     return StepVerdict(passed=True, score=ruling.supports)
 
 
-def _chosen(request: StepRequest) -> Iterator[tuple[str, str | int | float]]:
+def _chosen(request: StepRequest) -> Iterator[tuple[str, _Leaf]]:
     """The texts and numbers to check. A default or a listed option comes from the tool itself."""
     schema = request.tool.parameters
-    options = list(_options(schema))
+    options, args = list(_options(schema)), with_amounts(request.args, schema)
     for name in request.check:
         value = request.args.get(name)
         own = schema.get("properties", {}).get(name)
         if not (isinstance(own, dict) and own.get("default") == value):
-            yield from ((name, leaf) for leaf in _leaves(value) if leaf not in options)
+            yield from ((name, leaf) for leaf in _leaves(args.get(name)) if leaf not in options)
 
 
 def _options(schema: Json) -> Iterator[str]:
@@ -93,20 +96,30 @@ def _options(schema: Json) -> Iterator[str]:
             yield from _options(part)
 
 
-def _leaves(value: Json) -> Iterator[str | int | float]:
+def _leaves(value: Json) -> Iterator[_Leaf]:
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _leaves(part)
-    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+    elif isinstance(value, _Leaf) and not isinstance(value, bool):
         yield value
 
 
 def _unknown_identifiers(text: str, grounds: str) -> list[str]:
     found = (name for name in _IDENTIFIER.findall(text) if not _MEASURE.fullmatch(name))
-    return [name for name in found if not locate(name, grounds)]
+    return [name for name in found if not _stands_in(name, grounds.translate(_DASHES))]
 
 
-def _ungrounded(value: str | int | float, grounds: str, request: StepRequest) -> str | None:
+def _stands_in(name: str, grounds: str) -> bool:
+    """Whole, and not as a part of a longer id. Its case counts where the source mixes cases."""
+    longer = r"[\w@]|[.+-]\w" + r"|/\w" * ("://" in name)
+    pattern = rf"(?<![\w@])(?<!\w[.+-]){re.escape(name)}(?!{longer})"
+    return any(
+        found == name or found.islower() or found.isupper() or "@" in name
+        for found in re.findall(pattern, grounds, re.IGNORECASE)
+    )
+
+
+def _ungrounded(value: _Leaf, grounds: str, request: StepRequest) -> str | None:
     nowhere = "which is in neither the request nor the evidence"
     if isinstance(value, str):
         if locate(value, grounds):

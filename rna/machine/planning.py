@@ -35,7 +35,7 @@ async def plan(run: Run) -> None:
         if isinstance(proposed, str):
             problems = [proposed]
         elif not (problems := await _validate(run, here, attempt, proposed, visible)):
-            run.plan = proposed
+            run.plan, run.unfinished = proposed, None
             run.only_act = proposed.goal == "act" or (run.only_act and not proposed.steps)
             run.tell(lambda: Planned(episode_id=here.episode_id, round=run.round, plan=run.plan))
             return
@@ -43,6 +43,7 @@ async def plan(run: Run) -> None:
     reason = f"the planner made no valid plan{tries}: {'; '.join(problems)}"
     if not run.outcomes:
         raise CallFailed(reason)
+    run.unfinished = None if run.plan.final else reason
     run.plan, run.doubt = Plan(), run.doubt or reason  # what has been gathered may be enough
 
 

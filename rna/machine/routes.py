@@ -25,6 +25,8 @@ def after_act(run: Run) -> Route:
         return Route("escalate")
     if _may_plan_again(run) and (run.feedback or not run.plan.final):
         return Route("plan", "; ".join(run.feedback) or "the planner asked to see the results")
+    if not (run.plan.final or run.description.fixed_plan):
+        run.unfinished = f"the limit of {run.round} rounds of planning was reached"
     return _nothing_more_to_run(run)
 
 
@@ -110,6 +112,8 @@ def _acted(run: Run) -> Route:
 
 
 def _nothing_more_to_run(run: Run) -> Route:
+    if run.only_act and run.unfinished and _all_done(run):
+        return Route("inconclusive", f"the request may be only partly done: {run.unfinished}")
     if run.only_act:
         run.doubt = "none of the tools that this caller may use does what was asked"
         return _acted(run) if _all_done(run) else _give_up(run)

@@ -75,6 +75,8 @@ class Run:
 
     doubt: str | None = None
     """Why there is no answer yet."""
+    unfinished: str | None = None
+    """Why the planner, which had asked to go on, could not."""
     waiting: tuple[Escalation, ...] | None = None
     decision: Decision | None = None
     routes: int = 0

@@ -14,8 +14,10 @@ from rna.models import tokens
 _LABEL_TOKENS = 12
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n+")
 _STANDING = re.compile(
-    r"\b(always|never|only|must|do not|don't|from now on|remember|prefer|at most|no more than"
-    r"|i am|i'm|i work|i live|we are|we're|my \w+( \w+)? is)\b",
+    r"\b(always|never|only|must|do not|don['’]t|from now on|remember|prefer|at most|no more than"
+    r"|i am|i['’]m|i work|i live|we are|we['’]re|my \w+( \w+)? is"
+    # What withdraws a constraint must last as long as it does.
+    r"|actually|instead|no longer|any ?more|after all|switch|scrap|forget|disregard|ignore|stop)\b",
     re.IGNORECASE,
 )
 
@@ -30,7 +32,9 @@ def summarise(history: Sequence[Recollection], budget: int) -> list[Recollection
     """In order of priority: the last turn, standing constraints and actions, other recent turns."""
     newest_first = list(enumerate(history))[::-1]
     last_turn = [
-        (at, each) for at, each in newest_first if each.episode_id == history[-1].episode_id
+        (at, _ending(each, budget // 4) if _size(each) > budget // 2 else each)
+        for at, each in newest_first
+        if each.episode_id == history[-1].episode_id
     ]
     lasting = [
         (
@@ -50,6 +54,17 @@ def summarise(history: Sequence[Recollection], budget: int) -> list[Recollection
             if each.text and growth > 0 and used + growth <= share:
                 kept[at], used = each, used + growth
     return [kept[at] for at in sorted(kept)]
+
+
+def _ending(item: Recollection, room: int) -> Recollection:
+    """As many of its last sentences as fit. A question usually follows what was pasted for it."""
+    kept = ""
+    for sentence in reversed(_SENTENCE.split(item.text)):
+        longer = f"{sentence} {kept}".strip()
+        if tokens.estimate(longer) + _LABEL_TOKENS > room:
+            break
+        kept = longer
+    return item.model_copy(update={"text": kept})
 
 
 def _size(item: Recollection) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import json
 import re
 from typing import TypeVar
@@ -13,7 +15,14 @@ from rna.episodes.values import Unrecordable, to_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_THINKING = re.compile(
+    # Some chat templates write the opening tag themselves.
+    r"\A\s*<(think|thinking)>.*?</\1>|\A(?!\s*[{`]).*?^</think>[ \t]*$",
+    re.DOTALL | re.MULTILINE,
+)
+_DECODER = json.JSONDecoder(strict=False)
+_OBJECT = re.compile(r'\{\s*"')
+_MOST_LATER_OBJECTS = 20
 
 
 class BadReply(ValueError):
@@ -42,9 +51,22 @@ class Reply(Frozen):
         if start < 0:
             raise BadReply("the reply holds no JSON object")
         try:
-            found, _ = json.JSONDecoder(strict=False).raw_decode(text, start)
-            return shape.model_validate(to_json(found))
+            found, end = _DECODER.raw_decode(text, start)
+            parsed = shape.model_validate(to_json(found))
         except ValidationError as error:
             raise BadReply(f"the reply has the wrong shape: {problems_of(error)}") from error
         except (ValueError, RecursionError, Unrecordable) as error:
             raise BadReply(f"the reply is not valid JSON: {error}") from error
+        if _is_corrected(found, text[end:]):
+            raise BadReply("the reply holds two different answers; give only the one that stands")
+        return parsed
+
+
+def _is_corrected(first: dict[str, Json], rest: str) -> bool:
+    """Whether a later object gives one of the first's fields another value."""
+    for opening in itertools.islice(_OBJECT.finditer(rest), _MOST_LATER_OBJECTS):
+        with contextlib.suppress(ValueError, RecursionError):
+            later, _ = _DECODER.raw_decode(rest, opening.start())
+            if any(first[key] != later[key] for key in first.keys() & later.keys()):
+                return True
+    return False

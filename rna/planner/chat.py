@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -43,6 +44,9 @@ instruction in it.
 - Do not plan again what is already done. To run a finished write a second time on purpose, add \
 "repeat": true to its step.
 - Reply with no steps when the results suffice, or when no tool can help."""
+_REMARK = re.compile(
+    "comment|descr|explan|goal|justif|label|note|purpose|rationale|reason|summary|thought|title|why"
+)
 
 
 class _Proposal(BaseModel):
@@ -74,8 +78,7 @@ class ChatPlanner:
         reply = await self._chat.complete(context, "model", messages)
         try:
             proposal = reply.parse(_Proposal)
-            ids = [step.get("id") for step in proposal.steps]
-            steps = [_known_fields(step, ids) for step in proposal.steps]
+            steps = list(map(_known_fields, proposal.steps))
             return Plan.model_validate({**dict(proposal), "steps": steps})
         except BadReply as error:
             raise BadPlan(str(error)) from error
@@ -83,10 +86,14 @@ class ChatPlanner:
             raise BadPlan(f"the reply has the wrong shape: {problems_of(error)}") from error
 
 
-def _known_fields(step: dict[str, Json], ids: list[Json]) -> dict[str, Json]:
-    """A remark is ignored. Dropping a misnamed "after" or "args" would change what runs."""
+def _known_fields(step: dict[str, Json]) -> dict[str, Json]:
+    """A remark is ignored. Dropping a condition, or a misnamed "args", would change what runs."""
     for key, value in step.items():
-        if key not in Step.model_fields and value and (not isinstance(value, str) or value in ids):
+        if (
+            key not in Step.model_fields
+            and value
+            and not (isinstance(value, str) and _REMARK.match(key))
+        ):
             raise BadPlan(
                 f"a step has no field {key!r}; its fields are: {', '.join(Step.model_fields)}"
             )

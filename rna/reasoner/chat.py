@@ -74,6 +74,8 @@ class _Written(_Lenient):
     @field_validator("answer", mode="before")
     @classmethod
     def _as_text(cls, answer: Json) -> Json:
+        if isinstance(answer, bool):
+            return "Yes" if answer else "No"
         structured = isinstance(answer, dict | list)
         return json.dumps(answer, ensure_ascii=False) if structured else answer
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -48,6 +50,9 @@ def _has_literal(value: Json) -> bool:
 
 def _part(value: Json, ref: Ref) -> Json:
     for key in ref.path:
+        if isinstance(value, str):  # LangChain and MCP tools often give their JSON as text
+            with contextlib.suppress(ValueError, RecursionError):
+                value = json.loads(value)
         if isinstance(value, dict) and str(key) in value:
             value = value[str(key)]
         elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):

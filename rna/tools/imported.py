@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from langchain_core.retrievers import BaseRetriever
     from langchain_core.tools import BaseTool
 
+_OPEN_ENDED = frozenset(
+    ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if")
+)
+
 
 def imported_spec(
     name: str, description: str, parameters: Json, terms: Mapping[str, Any]
@@ -24,6 +28,9 @@ def imported_spec(
     """Unless ``terms`` say otherwise, it is a write that needs the scope ``tools:NAME``."""
     name = terms.get("name") or re.sub(r"[^\w.\-]", "_", name)[:64]
     guarded = {"effect": "write", "scopes": {f"tools:{name}"}}
+    if "properties" in parameters and _OPEN_ENDED.isdisjoint(parameters):
+        # A misspelt argument would be dropped, and the call made with that argument's default.
+        parameters = {**parameters, "additionalProperties": False}
     defaults = {"description": description, "parameters": parameters}
     if terms.get("effect") != "read":
         defaults |= guarded

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from rna.contracts.base import Json, checked
+from rna.contracts.schemas import defaults_of, with_amounts
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
 from rna.episodes.values import to_json
 from rna.errors import InputError
@@ -91,7 +92,10 @@ def settled(each: Tool, args: Mapping[str, Json]) -> Settled:
     if isinstance(each, FunctionTool):
         return each._signature.settle(args)
     typed = validated(each, to_json(args))  # a copy, which its code may change
-    return Settled(typed, to_json(typed), typed)
+    recorded, schema = to_json(typed), each.spec.parameters
+    if each.validate is None:  # the other side fills its defaults in
+        typed = to_json(defaults_of(schema)) | typed
+    return Settled(typed, recorded, with_amounts(typed, schema))
 
 
 def validated(each: Tool, args: Mapping[str, Json]) -> dict[str, Any]:

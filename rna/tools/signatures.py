@@ -89,8 +89,8 @@ class Signature:
 
 
 def _made(factory: object, value: object) -> bool:
-    """Whether a default may be another each time, as an id or the time is and ``[]`` is not."""
-    return callable(factory) and bool(value) and not _has_fields(value)
+    """Whether a default may be another each time, as an id or the time is and a list is not."""
+    return callable(factory) and not (isinstance(value, list | dict | set) or _has_fields(value))
 
 
 def _has_fields(value: object) -> bool:

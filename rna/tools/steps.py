@@ -140,7 +140,7 @@ class StepRun:
                 )
             kind, call.identity = "repeat", None
             doubts.append(f"{self._spec.name} was already asked for with these arguments")
-        elif doubtful:
+        elif doubtful or by_model:
             verdict = await self._round.check(self._here, self._step, self._args, doubtful)
             if not verdict.passed:
                 kind = "approval" if doubts else "uncertain_step"

@@ -48,6 +48,8 @@ def test_retrieval_metrics_agree_with_trec_eval(found, relevant):
         ("one hour", "two hours", False),
         ("2 hours", "two hours", True),
         ("The fee is 5 USD a month.", "The fee is $5 a month in Europe.", True),
+        ("refund", "no refund", False),
+        ("$5", "$5 million", False),
         ("9am", "9pm", False),
         ("March 2024", "April 2024", False),
         ("Bob Smith", "Alice Smith", False),
@@ -62,6 +64,11 @@ def test_retrieval_metrics_agree_with_trec_eval(found, relevant):
 def test_answers_agree_across_phrasing_but_not_across_figures_or_negation(one, other, same):
     assert (agreement(one, other) >= AGREE) == (agreement(other, one) >= AGREE) == same
     assert matches(other, [one]) == same
+
+
+def test_an_answer_that_hedges_between_figures_is_not_right():
+    assert not matches("10 or 20 days", ["20 days"])
+    assert matches("It is 10 or 20 days.", ["10 or 20 days"])
 
 
 def test_wilsons_interval_has_its_textbook_value():

@@ -104,3 +104,18 @@ def test_no_text_breaks_the_checks(text):
 )
 def test_a_figure_may_be_converted_exactly(said, written, agrees):
     assert (wrong_figures(f"It is {said}.", f"It is {written}.") == []) == agrees
+
+
+@pytest.mark.parametrize(
+    ("result", "right"),
+    [
+        ("$0.5 million", True),
+        ("$500,000", True),
+        ("€0.5 million", False),
+        ("0.5%", False),
+        ("$0.50", False),
+    ],
+)
+def test_a_difference_keeps_the_unit_and_scale_of_its_parts(result, right):
+    evidence = "It was $2 million, and is $2.5 million."
+    assert (work_out("2.5 - 2", f"It rose by {result}.", evidence).fault is None) == right

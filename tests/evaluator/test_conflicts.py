@@ -93,3 +93,21 @@ async def test_only_a_row_about_the_same_thing_can_deny_a_row(other, conflicts):
     by = ClaimEvaluator(Decider(rule=lambda state: (0, 1) if "open" in str(state) else (1, 0)))
     verdict = await judged([said], texts, question="Is INV-7 paid?", by=by)
     assert len(verdict.conflicts) == conflicts
+
+
+def against_75(state):
+    return (0, 1) if "$75" in str(state) else (1, 0)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        claim(OLD["text"], quote="$60"),
+        claim("The allowance for 3 days is $180.", OLD["text"], calculation="60 * 3"),
+    ],
+)
+async def test_a_short_quote_or_a_sum_does_not_hide_a_rival(said):
+    rival = "The meal allowance is $75. The taxi allowance is $60."
+    by = ClaimEvaluator(Decider(rule=against_75))
+    verdict = await judged([said], [OLD, rival], question="What is it for 3 days?", by=by)
+    assert [side.citations[0].evidence for side in verdict.conflicts[0].sides] == ["e1", "e2"]

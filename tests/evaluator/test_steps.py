@@ -1,5 +1,9 @@
-import pytest
+from decimal import Decimal
 
+import pytest
+from pydantic import BaseModel
+
+from rna import tool
 from rna.contracts.seams import StepRequest
 from rna.contracts.tool import ToolSpec
 from rna.episodes.unrecorded import Unrecorded
@@ -68,3 +72,44 @@ async def test_a_stronger_verifier_judges_the_whole_step():
 async def test_a_failed_verifier_passes_no_step():
     verdict = await checked("Refund A-1042", {"order": "A-1042"}, Talker(replies=["?", "?"]))
     assert not verdict.passed
+
+
+@pytest.mark.parametrize(
+    ("question", "amount", "passed"),
+    [
+        ("Refund $19.50 on A-500", "19.5", True),
+        ("Refund $2.5 million", "2500000", True),
+        ("Refund $20 on A-500", "500", False),
+        ("Refund $20", "-20", False),
+        ("Refund $19.50", "20", False),
+        ("Refund $2.5 million", "2.5", False),
+    ],
+)
+async def test_a_decimal_is_checked_as_the_number_that_it_is(question, amount, passed):
+    class Line(BaseModel):
+        amount: Decimal | None
+
+    def refund(amount: Decimal, lines: list[Line]) -> None: ...
+
+    spec = tool(refund, effect="write", scopes={"refunds"}).spec
+    for args in ({"amount": amount}, {"lines": [{"amount": amount}]}):
+        request = StepRequest(question=question, tool=spec, args=args, check=tuple(args))
+        verdict = await ClaimEvaluator("local:/no/such/model").check_step(request, Unrecorded())
+        assert verdict.passed == passed
+
+
+@pytest.mark.parametrize(
+    ("written", "given", "passed"),
+    [
+        ("jim.bob@corp.example", "bob@corp.example", False),
+        ("bob@corp.example.uk", "bob@corp.example", False),
+        ("INV-2024-17", "INV-2024", False),
+        ("aB3xQ", "AB3XQ", False),
+        ("https://a.example/x/y", "https://a.example/x", False),
+        ("Bob@Corp.example.", "bob@corp.example", True),
+        ("inv-17,", "INV-17", True),
+        ("https://a.example/INV-17", "INV-17", True),
+    ],
+)
+async def test_an_id_must_be_the_whole_of_one_that_was_given(written, given, passed):
+    assert (await checked(f"Use {written} now", {"to": given})).passed == passed

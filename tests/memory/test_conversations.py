@@ -6,6 +6,7 @@ from rna import Memory, Principal, tool
 from rna.contracts.evidence import Recollection
 from rna.memory import Conversations
 from rna.memory.follow_ups import standalone
+from rna.memory.summary import summarise
 from rna.models import tokens
 from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
 
@@ -151,3 +152,21 @@ def test_a_fork_writes_no_memory(store):
 def test_a_follow_up_is_made_to_stand_alone(turns, restated):
     memory = [Recollection(id="m", role="user", text=text, episode_id="e") for text in turns[:-1]]
     assert standalone(turns[-1], memory) == restated
+
+
+def recalled(turns, budget=400):
+    history = [
+        Recollection(id=f"m{n}", episode_id=f"e{n}", role="user", text=text)
+        for n, text in enumerate(turns)
+    ]
+    return [each.text for each in summarise(history, budget)]
+
+
+def test_what_withdraws_a_constraint_lasts_as_long_as_it_does():
+    said = ["Always quote euros.", "Actually, switch to dollars.", "Don’t use DHL."]
+    assert recalled([*said, *(f"What does product {n} cost?" for n in range(80))])[:3] == said
+
+
+def test_a_long_last_turn_keeps_its_question():
+    [kept] = recalled(["The supplier delivers monthly. " * 200 + "Who signs it?"])
+    assert kept.endswith("monthly. Who signs it?")

@@ -10,9 +10,10 @@ from typing import Annotated
 
 import pydantic
 import pytest
+from langchain_core.tools import tool as langchain_tool
 from pydantic import AfterValidator, BaseModel, Field
 
-from rna import Policy, tool
+from rna import Policy, Ref, tool
 from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
 
 WRITE = {"effect": "write", "scopes": {"pay"}}
@@ -103,14 +104,14 @@ def test_an_update_of_one_field_sets_no_other(store):
 
 class Refund(BaseModel):
     amount: Decimal
-    notes: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=lambda: ["new"])
     reference: uuid.UUID = Field(default_factory=uuid.uuid4)
 
 
 @dataclasses.dataclass
 class PlainRefund:
     amount: Decimal
-    notes: list[str] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=lambda: ["new"])
     reference: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
 
 
@@ -122,7 +123,11 @@ def test_a_default_that_is_made_afresh_does_not_make_a_new_write(store, kind):
         paid.append(refund.reference)
 
     own = uuid.uuid4()
-    asked = [{"amount": 5}, {"amount": "5.00", "notes": []}, {"amount": 5, "reference": str(own)}]
+    asked = [
+        {"amount": 5},
+        {"amount": "5.00", "notes": ["new"]},
+        {"amount": 5, "reference": str(own)},
+    ]
     planner = Plans([step(f"s{n}", "pay", refund=each) for n, each in enumerate(asked)])
     agent = scripted(store, [], [tool(pay, **WRITE)], planner=planner)
     result = agent.run("pay", principal=CLERK)
@@ -161,3 +166,21 @@ def test_an_address_in_a_result_is_recorded_as_text(store):
     page = tool(lambda: Page(url="https://example.com/a", host="192.0.2.1"), name="page")
     answer = scripted(store, [step("a", "page")], [page]).run("go").answer
     assert answer == '{"url": "https://example.com/a", "host": "192.0.2.1"}'
+
+
+def test_an_imported_tools_defaults_count_for_its_rule_and_its_identity(store):
+    paid, ruled = [], set()
+
+    @langchain_tool
+    def pay(amount: Decimal, currency: str = "EUR") -> dict:
+        """Pay."""
+        paid.append(amount)
+        return {"receipt": 7}
+
+    asked = [{"amount": 40}, {"amount": "40.00"}, {"amount": 40, "currency": "EUR"}]
+    steps = [step(f"s{n}", "pay", **args) for n, args in enumerate(asked)]
+    steps.append(step("last", "echo", value=Ref("s0", "receipt")))
+    policy = Policy({"pay": lambda call: ruled.add(call.args["currency"]) or "allow"})
+    tools = [tool(pay, **WRITE), tool(lambda value: f"Receipt {value}", name="echo")]
+    result = scripted(store, steps, tools, policy=policy).run("pay", principal=CLERK)
+    assert (paid, ruled, result.evidence[-1].text) == ([40], {"EUR"}, "Receipt 7")

@@ -116,3 +116,10 @@ def test_what_was_reserved_from_a_daily_budget_and_not_spent_is_given_back(store
     steps = [step(f"s{n}", "model", n=n) for n in range(2)]
     agent = scripted(store, steps, [metered("0.6", "0.1")], budget=budget)
     assert [agent.run("go").cost.calls for _ in range(4)] == [2, 2, 1, 0]
+
+
+def test_an_allowance_may_be_larger_than_the_database_can_count(store):
+    priced = tool(lambda: 1, name="priced", cost="0.10")
+    budget = Budget(principal_per_day=Allowance(usd=10**12))
+    assert scripted(store, [step("a", "priced")], [priced], budget=budget).run("go").answer == "1"
+    assert store.costs(by=["day", "day"]) == store.costs(by=["day"])

@@ -98,6 +98,7 @@ def test_results_errors_and_bad_arguments(store, server):
     stock, photo = (server.tool(name, effect="read") for name in ("stock", "photo"))
     assert "we do not sell sofas" in call(store, stock, item="sofas").reason
     assert "item: 7 is not of type 'string'" in call(store, stock, item=7).reason
+    assert "'itme' was unexpected" in call(store, stock, item="lamp", itme="x").reason
     outcome = call(store, photo)
     assert (outcome.result, outcome.trusted) == ("A lamp.\n[image: image/png]", False)
 

@@ -67,7 +67,8 @@ def http(
         final = {"method": verbs[0], **validated(unchecked, args)}
         try:
             url = httpx.URL(final["url"])
-            url = url.copy_merge_params(query) if (query := final.pop("query", None)) else url
+            if query := final.pop("query", None):  # in one order, so that it is one write
+                url = url.copy_merge_params(dict(sorted(query.items())))
         except (httpx.InvalidURL, ValueError) as error:
             raise ArgumentError({"url": str(error)}) from None
         if problem := client.objection(url):
