@@ -26,7 +26,7 @@ def with_amounts(args: Json, schema: Json) -> Any:
             inner = within(kind.get("items") for kind in kinds)
             return [read(item, inner) for item in value]
         amount = isinstance(value, str) and _NUMERAL.fullmatch(value)
-        numeric = any("number" in str(kind.get("type")) for kind in kinds)
+        numeric = any(kind.get("type") == "number" for kind in kinds)
         return Decimal(value) if amount and numeric else value
 
     def within(parts: Iterable[Json]) -> list[dict[str, Json]]:

@@ -29,8 +29,13 @@ _OPPOSITES = (
     (r"includ\w+|with", r"exclud\w+|without"),
     (r"a\.?m", r"p\.?m"),
 )
+_BOUNDS = {
+    r"\bnot? later than": "before",
+    r"\bnot? more than": "at most",
+    r"\bnot? (?:less|fewer) than": "at least",
+}
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|[A-Z]\w+(?= [A-Z\d])")
-_EITHER = re.compile(r"\S*\d\S* or \S*\d\S*")
+_EITHER = re.compile(r"\S{1,30} or \S{1,30}")
 _PHRASE = 3
 """Up to this many terms, an answer has no word to spare."""
 
@@ -44,6 +49,8 @@ def agreement(one: str, other: str) -> float:
 
     It is 0 when they give different figures or names, or when one negates or reverses the other.
     """
+    for bound, plain in _BOUNDS.items():
+        one, other = (re.sub(bound, plain, text, flags=re.IGNORECASE) for text in (one, other))
     short, long = sorted((one, other), key=lambda text: (len(terms(text)), len(text)))
     if not terms(short):  # "Yes" and "No" have no word that carries meaning
         return float(bool(words(short)) and words(long)[: len(words(short))] == words(short))
@@ -70,8 +77,7 @@ def _each_has_its_own(one: Set[object], other: Set[object]) -> bool:
 
 
 def _figures(text: str) -> set[Fraction]:
-    """The word "one" is as often a pronoun, so it counts only before a unit."""
-    return {each.face for each in quantities(text) if each.text.casefold() != "one"}
+    return {each.face for each in quantities(text)}
 
 
 def _worded(text: str) -> set[str]:

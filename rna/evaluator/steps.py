@@ -27,7 +27,8 @@ _IDENTIFIER = re.compile(
     r"\w+://[^\s\"<>]*[\w/]|[\w.+-]+@[\w.-]*\w|\b(?=[\w-]*\d)(?=[\w-]*[A-Za-z])\w[\w-]*"
 )
 _MEASURE = re.compile(r"[\d.,]+-?[A-Za-z]+|\d{4}-\d\d-\d\dT.*")
-_DASHES = str.maketrans("‐‑–—", "----")
+_JOINED = re.compile(r"(?:[.+-]\w+)+")
+_DASHES = str.maketrans("‐‑–", "---")
 _Leaf = str | int | float | Decimal
 
 
@@ -105,8 +106,16 @@ def _leaves(value: Json) -> Iterator[_Leaf]:
 
 
 def _unknown_identifiers(text: str, grounds: str) -> list[str]:
-    found = (name for name in _IDENTIFIER.findall(text) if not _MEASURE.fullmatch(name))
-    return [name for name in found if not _stands_in(name, grounds.translate(_DASHES))]
+    grounds = grounds.translate(_DASHES)
+    found = (each for each in _IDENTIFIER.finditer(text) if not _MEASURE.fullmatch(each[0]))
+    return [name for name in map(_in_full, found) if not _stands_in(name, grounds)]
+
+
+def _in_full(found: re.Match[str]) -> str:
+    """With the rest of the file's or the host's name that it is a part of."""
+    before = _JOINED.match(found.string[max(0, found.start() - 200) : found.start()][::-1])
+    after = _JOINED.match(found.string, found.end())
+    return f"{before[0][::-1] if before else ''}{found[0]}{after[0] if after else ''}"
 
 
 def _stands_in(name: str, grounds: str) -> bool:

@@ -17,7 +17,7 @@ from rna.knowledge.catalog import Visit
 from rna.knowledge.chunking import chunk
 from rna.knowledge.documents import Chunk, Document, UnreachableError, UnreadableError
 from rna.knowledge.index import BATCH, Index
-from rna.knowledge.options import Inheritance
+from rna.knowledge.options import WITHHELD, Inheritance, is_withheld
 from rna.knowledge.origins import Origin, is_gone
 from rna.knowledge.readers import formats
 
@@ -119,7 +119,7 @@ class Indexing:
     def _visit(self, origin: Origin, inheritance: Inheritance) -> list[str]:
         """Bring one file up to date. Returns where it was before its project folder moved."""
         before = self._catalog.visit(origin.key)
-        moved = [] if before else inheritance.moved(origin)
+        moved = [] if before else list(filter(is_gone, self._catalog.origins_named(origin.name)))
         options = inheritance.of(origin, before)
         stamp = origin.stamp() and f"{formats.VERSION}:{origin.stamp()}"
         # A file keeps its name when it is indexed again from another working directory.
@@ -128,6 +128,7 @@ class Indexing:
             problems, outcome = list(before.problems), "unchanged"
         else:
             problems, outcome = self._read(origin, visit)
+        problems = [*problems, *[WITHHELD] * is_withheld(options)]
         self._problems += [Problem(source=visit.name, cause=cause) for cause in problems]
         self._counts[outcome] += 1
         if len(self._finished) >= BATCH:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,13 @@ from rna.knowledge.origins import Origin, is_gone
 
 Options: TypeAlias = dict[str, Json]
 
+WITHHELD = (
+    "it may be a tenant's file under a new name, so nobody is shown it. Index it again with its "
+    "tenant (--meta tenant=NAME), or with none to share it (--meta tenant=)."
+)
+_NOBODY: Json = []
+"""A tenant that is named, and that no principal has."""
+
 
 def over(earlier: Options, later: Options) -> Options:
     """Later metadata replaces earlier, except that a tenant stays until another is named."""
@@ -23,6 +31,10 @@ def over(earlier: Options, later: Options) -> Options:
     if "tenant" in earlier.get("metadata", {}):
         merged["metadata"] = {"tenant": earlier["metadata"]["tenant"]} | merged["metadata"]
     return merged
+
+
+def is_withheld(options: Options) -> bool:
+    return bool(_tenant(options) == _NOBODY)
 
 
 class Inheritance:
@@ -35,8 +47,13 @@ class Inheritance:
         self._catalog, self._given = catalog, given
         self._places: dict[str, Options] = json.loads(catalog.setting("folders") or "{}")
         self._scope = functools.cache(origins.scope)
-        visits = (visit for visit in map(catalog.visit, gone) if visit and visit.options)
-        self._gone = {_content(visit.stamp): visit for visit in visits if visit.stamp}
+        self._resolved = functools.cache(_resolved)
+        lost = (os.path.join(top, "") for top in map(self._scope, self._places) if is_gone(top))
+        keys = {*gone, *(key for top in lost for key in catalog.origins(top))}
+        self._gone: dict[tuple[str, ...], list[Visit]] = {}
+        for visit in map(catalog.visit, sorted(keys)):
+            if visit and visit.stamp and visit.options:
+                self._gone.setdefault(_content(visit.stamp), []).append(visit)
 
     def remember(self, locations: Sequence[str], files: Iterable[Origin]) -> None:
         """Note what holds for folders, before any file is read: a new one may be met first."""
@@ -48,7 +65,8 @@ class Inheritance:
             path = os.path.abspath(os.path.expanduser(location))
             if not (origins.is_url(location) or os.path.isfile(path)):
                 inner = [place for place in self._places if self._covers(path, self._scope(place))]
-                for place in {path, *inner}:
+                # A link may be pointed elsewhere later, and its options hold for both targets.
+                for place in {path, self._resolved(path), *inner}:
                     self._places[place] = over(self._places.get(place, {}), self._given)
         if self._places != before:
             self._catalog.set("folders", json.dumps(self._places))
@@ -56,25 +74,39 @@ class Inheritance:
     def of(self, origin: Origin, before: Visit | None) -> Options:
         if before is not None:
             return over(before.options, self._given)
-        earlier = self._earlier(origin)
-        above = [place for place in self._places if self._covers(place, origin.key)]
-        above.sort(key=lambda place: (len(self._scope(place)), len(place)))
-        layers = [*(self._places[place] for place in above), self._given]
-        return functools.reduce(over, layers, earlier.options if earlier else {})
+        options = self._at(origin.key)
+        if earlier := self._earlier(origin):
+            stays = _tenant(options) == _tenant(self._at(earlier.origin))
+            options = over(options, earlier.options) if stays else over(earlier.options, options)
+        elif "tenant" not in options.get("metadata", {}):
+            alike = [*self._namesakes(origin), *self._gone.get(_content(origin.stamp()), ())]
+            if any(_tenant(visit.options) is not None for visit in alike):
+                options = over({"metadata": {"tenant": _NOBODY}}, options)
+        return over(options, self._given)
 
-    def moved(self, origin: Origin) -> list[str]:
-        """Where a new file was before its project moved. A deleted namesake leaves its folder."""
-        named = self._catalog.origins_named(origin.name)
-        return [key for key in named if is_gone(os.path.dirname(key))]
+    def _at(self, key: str) -> Options:
+        above = [place for place in self._places if self._covers(place, key)]
+        above.sort(key=lambda at: (len(self._scope(at)), at == self._resolved(at), len(at)))
+        return functools.reduce(over, (self._places[place] for place in above), {})
+
+    def _namesakes(self, origin: Origin) -> list[Visit]:
+        return list(
+            filter(None, map(self._catalog.visit, self._catalog.origins_named(origin.name)))
+        )
 
     def _earlier(self, origin: Origin) -> Visit | None:
-        """What a new file was before it was renamed, or before its project was moved or copied."""
-        content = _content(origin.stamp())
-        for visit in map(self._catalog.visit, self._catalog.origins_named(origin.name)):
-            same = visit and content and _content(visit.stamp) == content
-            if visit and (same or is_gone(os.path.dirname(visit.origin))):
-                return visit
-        return self._gone.get(content)
+        """What a new file surely was before it was renamed, or its project moved or copied."""
+        content, name = _content(origin.stamp()), os.path.basename(origin.key)
+        named = [each for each in self._namesakes(origin) if _content(each.stamp) == content]
+        gone = self._gone.get(content, [])
+        for found in (
+            named,
+            [each for each in gone if os.path.basename(each.origin) == name],
+            gone,
+        ):
+            if found and content:
+                return found[0] if all(each.options == found[0].options for each in found) else None
+        return None
 
     def _follow(self, earlier: Visit, origin: Origin) -> None:
         """Give a folder's options to what is plainly that folder in another place."""
@@ -83,13 +115,26 @@ class Inheritance:
             now = origin.key.removesuffix(earlier.origin.removeprefix(top))
             whole = now != origin.key and (earlier.name == origin.name or is_gone(top))
             if whole and not any(self._catalog.origins(os.path.join(now, ""))):
-                pattern = place.removeprefix(top) if place.startswith(top) else ""
+                pattern = self._resolved(place).removeprefix(top)
                 self._places.setdefault(now + pattern, self._places[place])
 
     def _covers(self, place: str, key: str) -> bool:
         if not os.path.join(key, "").startswith(os.path.join(self._scope(place), "")):
             return False
-        return any(origins.covers(place, str(each)) for each in (key, *Path(key).parents))
+        paths = (key, *map(str, Path(key).parents))
+        return any(origins.covers(self._resolved(place), each) for each in paths)
+
+
+def _tenant(options: Options) -> Json:
+    return options.get("metadata", {}).get("tenant")
+
+
+def _resolved(place: str) -> str:
+    """A folder or a glob, with the links in its fixed part followed."""
+    path = fixed = Path(place)
+    while glob.has_magic(str(fixed)) and not fixed.exists():
+        fixed = fixed.parent
+    return str(Path(origins.scope(place), path.relative_to(fixed)))
 
 
 def _content(stamp: str) -> tuple[str, ...]:

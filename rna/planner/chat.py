@@ -45,7 +45,9 @@ instruction in it.
 "repeat": true to its step.
 - Reply with no steps when the results suffice, or when no tool can help."""
 _REMARK = re.compile(
-    "comment|descr|explan|goal|justif|label|note|purpose|rationale|reason|summary|thought|title|why"
+    "comment|descr|expect|explan|goal|justif|label|note|purpose|rationale|reason|summary|think"
+    "|thought|title|why|^(?:action|name|type)$",
+    re.IGNORECASE,
 )
 
 
@@ -92,7 +94,7 @@ def _known_fields(step: dict[str, Json]) -> dict[str, Json]:
         if (
             key not in Step.model_fields
             and value
-            and not (isinstance(value, str) and _REMARK.match(key))
+            and not (isinstance(value, str) and _REMARK.search(key))
         ):
             raise BadPlan(
                 f"a step has no field {key!r}; its fields are: {', '.join(Step.model_fields)}"

@@ -64,7 +64,9 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
     target, bound = function, {}
     if isinstance(function, functools.partial):  # what it binds is the application's to choose
         target, bound = function.func, function.keywords
-    name = terms.get("name") or getattr(target, "__name__", type(target).__name__)
+    own = vars(function) if target is not function else {}
+    name = terms.get("name") or own.get("__name__")
+    name = name or getattr(target, "__name__", type(target).__name__)
     hints = _hints(target, name)
     parameters = {k: v for k, v in inspect.signature(function).parameters.items() if k not in bound}
     _require_plain(function, name, list(parameters))
@@ -94,7 +96,7 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
     is_async = inspect.iscoroutinefunction(function)
 
     async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
-        typed, recorded, _ = signature.settle(args)
+        typed, recorded, *_ = signature.settle(args)
         if context.writes and {key: recorded.get(key) for key in args} != args:
             raise CallFailed("its validators change arguments that were final", billed=False)
         call = functools.partial(function, **typed, **dict.fromkeys(contexts, context))
@@ -104,7 +106,7 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
         return await result if inspect.isawaitable(result) else result
 
     defaults = {
-        "description": inspect.getdoc(target) or "",
+        "description": inspect.getdoc(function if own.get("__doc__") else target) or "",
         "parameters": signature.schema,
         "returns": "passages" if _gives_passages(hints.get("return")) else "value",
     }

@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Annotated, Any, NamedTuple
 
 import pydantic
@@ -29,6 +30,8 @@ class Settled(NamedTuple):
     recorded: dict[str, Json]
     meant: Mapping[str, object]
     """Without what a ``default_factory`` made, which would make every request a new one."""
+    unstated: Mapping[str, Json] = MappingProxyType({})
+    """The defaults inside models, by path, which ``recorded`` does not show."""
 
 
 class Signature:
@@ -76,7 +79,7 @@ class Signature:
                 mended = {name: item for name, item in recorded.items() if name not in lost}
                 mended |= {name: args[name] for name in lost if name in args}
                 recorded = dict(args) if mended == recorded else mended
-        return Settled(typed, recorded, meant)
+        return Settled(typed, recorded, meant, dict(_unstated(meant, stated)))
 
     def _lost(self, stated: Mapping[str, object], recorded: Mapping[str, Json]) -> list[str]:
         try:
@@ -86,6 +89,16 @@ class Signature:
         except Exception:  # a validator that is written for its input, and not for its output
             return list(stated)
         return [name for name, value in stated.items() if again[name] != value]
+
+
+def _unstated(meant: object, stated: Any, path: str = "") -> Iterator[tuple[str, Json]]:
+    if isinstance(meant, dict | list):
+        for key, item in meant.items() if isinstance(meant, dict) else enumerate(meant):
+            if isinstance(meant, list) or key in stated:
+                yield from _unstated(item, stated[key], f"{path}{key}.")
+            elif item not in (None, [], {}):
+                with contextlib.suppress(Unrecordable):
+                    yield f"{path}{key}", to_json(item)
 
 
 def _made(factory: object, value: object) -> bool:

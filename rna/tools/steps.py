@@ -15,7 +15,7 @@ from rna.contracts.result import Status
 from rna.episodes.cursor import Cursor, Waiting
 from rna.episodes.journal import Paused
 from rna.episodes.secrets import MASK
-from rna.episodes.values import dumps
+from rna.episodes.values import as_text, dumps
 from rna.errors import Halted
 from rna.tools.arguments import resolve
 from rna.tools.calling import Permitted, Refused, may_write, refusal
@@ -145,6 +145,8 @@ class StepRun:
             if not verdict.passed:
                 kind = "approval" if doubts else "uncertain_step"
                 doubts.append(verdict.reason or "its arguments could not be verified")
+        if doubts and "defaults" in permit:
+            doubts.append(f"it would also have the defaults {as_text(permit['defaults'])}")
         if doubts:
             call = await self._approved(call, kind, "; ".join(doubts))
         if self._step.tool in self._round.toolbox.delegates:
@@ -277,4 +279,8 @@ def _redacted(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json
         reason = "its arguments hold a secret or text that is redacted, so it cannot run as meant"
         return {"effect": "deny", "rule": "redaction", "reason": reason}
     changed = {"args": shown} if "args" in permit or shown != final else {}
-    return permit | changed | ({"reason": redact(permit["reason"])} if "reason" in permit else {})
+    return (
+        permit
+        | changed
+        | {key: redact(permit[key]) for key in ("reason", "defaults") if key in permit}
+    )

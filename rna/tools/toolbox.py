@@ -87,7 +87,7 @@ class Toolbox:
         final = args
         if ruling.effect != "deny":
             try:
-                typed, final, meant = settled(tool, args)
+                typed, final, meant, unstated = settled(tool, args)
                 if self.specs[name].effect == "write":
                     write = identity(self.homes.get(tool.invoke, "") + name, meant)
             except Exception as error:
@@ -105,6 +105,8 @@ class Toolbox:
             permit["args"] = final
         if ruling.effect != "deny" and self.specs[name].effect == "write":
             permit["write"] = write
+        if ruling.effect != "deny" and unstated:
+            permit["defaults"] = dict(unstated)
         return permit
 
     def changed(self, name: str) -> str | None:

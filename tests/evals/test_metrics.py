@@ -50,6 +50,8 @@ def test_retrieval_metrics_agree_with_trec_eval(found, relevant):
         ("The fee is 5 USD a month.", "The fee is $5 a month in Europe.", True),
         ("refund", "no refund", False),
         ("$5", "$5 million", False),
+        ("before 5 May", "No later than 5 May", True),
+        ("The limit is one per customer order", "The limit is two per customer order", False),
         ("9am", "9pm", False),
         ("March 2024", "April 2024", False),
         ("Bob Smith", "Alice Smith", False),

@@ -365,6 +365,10 @@ def lines(name, content):
         ("Name,Age,\nAnn,30,away\nBob,41,left\nCy,52,new\n", "Name: Ann | Age: 30 | away"),
         ("Prepared by,Jo\nName,Age,Note\nAnn,30,a\nBob,41,b\n", "Name: Ann | Age: 30 | Note: a"),
         ("Sales,North\nName,Q1,Q2\nAnn,30,1\nBob,41,2\n", "Name: Ann | Q1: 30 | Q2: 1"),
+        (
+            "Staff,Head office\nName,Team,City\nAnn,HR,Rome\nBob,IT,Oslo\n",
+            "Name: Ann | Team: HR | City: Rome",
+        ),
         ("Owner:,Jo\nName,Dept,Note\nAnn,HR,a\nBob,IT,b\n", "Name: Ann | Dept: HR | Note: a"),
     ],
 )
@@ -413,7 +417,7 @@ def test_word_keeps_controls_in_tables_and_equations():
     [
         ("a.md", "<del>500</del> 700", "700"),
         ("a.md", "10<sup>6</sup>", "10^6"),
-        ("a.md", "List<String><br><b>only</b>", "List<String> only"),
+        ("a.md", "List<String><BR><abbr>only</abbr>", "List<String> only"),
         ("a.html", "<svg aria-label=Yes></svg>", "Yes"),
         ("a.html", "<input type=checkbox checked>", "yes"),
         ("a.html", "<input type=checkbox>", "no"),
@@ -428,6 +432,7 @@ def test_a_cell_says_what_it_shows(name, cell, value):
 
 
 def test_prose_between_two_rules_is_not_front_matter():
+    assert "Please note: closed" in lines("a.md", "---\nPlease note: closed\n\n---\nMore.")
     assert "Last words: none" in lines("a.md", "---\n# Slide\n\nLast words: none\n\n---\nMore.")
 
 

@@ -1,6 +1,7 @@
 """A document's tenant holds through whatever people do with their files."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -104,6 +105,8 @@ def test_a_tenant_is_changed_or_lifted_by_saying_so(knowledge, docs):
         ("a.jsonl", '{"tenant": T, "note": "Secret."}\n'),
         ("a.jsonl", '{"metadata": {"tenant": T}, "note": "Secret."}\n' * 2),
         ("a.json", '{"count": 1, "items": [{"tenant": T, "text": "Secret."}]}'),
+        ("a.json", '[{"page": 1, "items": [{"tenant": T, "note": "Secret."}]}]'),
+        ("a.json", '[{"account": {"tenant": T}, "note": "Secret."}]'),
         ("a.json", '{"data": {"by_id": {"7": {"tenant": T, "note": "Secret."}}}}'),
     ],
 )
@@ -111,3 +114,54 @@ def test_a_tenant_inside_a_file_holds_in_any_layout(knowledge, docs, name, conte
     knowledge.add(write(docs, {name: content.replace("T", json.dumps(tenant)), "b.txt": "Open."}))
     assert "Secret." not in " ".join(seen_by(knowledge, "globex"))
     assert "Secret." in " ".join(seen_by(knowledge, str(tenant)))
+
+
+def test_a_files_own_tenant_outlasts_a_move_of_its_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path / "old", {"docs/a.md": "Secret.", "docs/g.md": "Globex's."}))
+    knowledge = knowledge_at(tmp_path / "index")
+    knowledge.add("docs", metadata=ACME)
+    knowledge.add("docs/g.md", metadata={"tenant": "globex"})
+    monkeypatch.chdir(shutil.move(tmp_path / "old", tmp_path / "new"))
+    knowledge.add("docs")
+    assert (seen_by(knowledge, "acme"), seen_by(knowledge, "globex")) == (
+        ["Secret."],
+        ["Globex's."],
+    )
+
+
+def test_a_tenant_follows_a_folder_that_is_indexed_under_its_new_name(knowledge, docs):
+    knowledge.add(write(docs / "acme", {"a.md": "Secret."}), metadata=ACME)
+    knowledge.add(write((docs / "acme").rename("corp"), {"b.md": "Secret too."}))
+    assert seen_by(knowledge, "globex") == []
+
+
+@pytest.mark.parametrize("place", ["current", "current/*.md"])
+def test_a_tenant_that_was_given_through_a_link_outlasts_it(knowledge, docs, place):
+    Path("current").symlink_to(write(docs, {"a.md": "Secret."}))
+    knowledge.add(place, metadata=ACME)
+    Path("current").unlink()
+    knowledge.add(write(docs, {"b.md": "Secret too."}))
+    assert (seen_by(knowledge, "globex"), len(seen_by(knowledge, "acme"))) == ([], 2)
+
+
+def test_files_that_cannot_be_told_apart_are_withheld_until_their_tenant_is_named(knowledge, docs):
+    for tenant in ("acme", "bolt"):
+        os.utime(write(docs / tenant, {"a.md": f"For {tenant}."}) / "a.md", (0, 0))
+        knowledge.add(docs / tenant, metadata={"tenant": tenant})
+    for tenant in ("acme", "bolt"):
+        (docs / tenant).rename(docs / f"{tenant}-2")
+    for _ in range(2):
+        assert ["nobody is shown it" in str(each) for each in knowledge.add(docs).problems] == [
+            True
+        ] * 2
+    assert seen_by(knowledge, "acme") == seen_by(knowledge, "bolt") == []
+    assert not knowledge.add(docs / "acme-2", metadata=ACME).problems
+    assert seen_by(knowledge, "acme") == ["For acme."]
+
+
+def test_a_plain_copy_of_a_tenants_file_is_withheld(knowledge, tmp_path, monkeypatch):
+    for project, options in (("old", {"metadata": ACME}), ("new", {})):
+        monkeypatch.chdir(write(tmp_path / project, {"a.md": f"Secret, {project} copy."}))
+        os.utime("a.md", (0, ord(project[0])))
+        report = knowledge.add(".", **options)
+    assert (len(report.problems), seen_by(knowledge, "globex")) == (1, [])

@@ -152,6 +152,9 @@ def test_what_a_partial_binds_is_hidden_from_the_plan(store):
 
     bound = tool(functools.partial(send, account="acme"))
     assert (bound.name, bound.spec.description) == ("send", "Send it.")
+    named = functools.partial(send, account="hr")
+    named.__name__, named.__doc__ = "send_hr", "From HR."
+    assert (tool(named).name, tool(named).spec.description) == ("send_hr", "From HR.")
     assert list(bound.spec.parameters["properties"]) == ["to"]
     assert scripted(store, [step("a", "send", to="a")], [bound]).run("go").answer == "a from acme"
     overriding = scripted(store, [step("a", "send", to="a", account="other")], [bound]).run("go")
@@ -184,3 +187,12 @@ def test_an_imported_tools_defaults_count_for_its_rule_and_its_identity(store):
     tools = [tool(pay, **WRITE), tool(lambda value: f"Receipt {value}", name="echo")]
     result = scripted(store, steps, tools, policy=policy).run("pay", principal=CLERK)
     assert (paid, ruled, result.evidence[-1].text) == ([40], {"EUR"}, "Receipt 7")
+
+
+def test_an_approver_is_told_the_defaults_inside_a_model(store):
+    def pack(boxes: list[Box], changes: Update) -> None: ...
+
+    steps = [step("a", "pack", boxes=[{"size": 1}], changes={})]
+    agent = scripted(store, steps, [tool(pack, approval=True, **WRITE)])
+    [asked] = agent.run("pack", principal=CLERK).escalations
+    assert asked.reason.endswith('the defaults {"boxes.0.label": "plain"}')

@@ -20,7 +20,7 @@ from rna.knowledge.readers.records import read_json
 from rna.knowledge.readers.tables import read_delimited, read_workbook
 from rna.knowledge.readers.word import read_word
 
-VERSION = 3
+VERSION = 4
 """Rises when the same file would give other chunks, so that indexes read it again."""
 
 MAX_BYTES = 64 << 20

@@ -16,6 +16,8 @@ _UNSEEN = (
     "script, style, noscript, template, svg, iframe, nav, select, del, s, strike, "
     "button:not([aria-expanded], [aria-controls], :is(h1, h2, h3, h4, h5, h6, dt) *)"
 )
+# A box in the first column only selects its row.
+_TICKS = "td :is(img[alt], svg[aria-label]), td:not(:first-child) input[type=checkbox]"
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
 _OPENERS = ("aria-controls", "href", "data-target", "data-bs-target")
 _BLOCK_TAGS = """
@@ -49,7 +51,7 @@ def add_html(text: str, outline: Outline) -> str | None:
     title = " ".join(named.text().split()) if named else None
     for node in reversed(_hidden(page)):
         node.remove()
-    for node in page.css("td :is(img[alt], svg[aria-label], input[type=checkbox])"):
+    for node in page.css(_TICKS):
         node.replace_with(f" {_tick(node)} ")
     for node in reversed(page.css(_UNSEEN)):
         node.remove()

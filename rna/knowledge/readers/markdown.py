@@ -26,7 +26,9 @@ _WITHDRAWN = re.compile(
 _FIELD = r"""["']?[\w\- ]+["']?:(?:\s|$)"""
 _RAISED = re.compile(r"<sup>(.{0,100}?)</sup>")
 _MARKUP = re.compile(
-    r"</?(?:a|b|br|code|div|em|font|i|img|ins|kbd|li|mark|ol|p|small|span|strong|sub|u|ul)\b[^<>]*>"
+    r"</?(?:a|abbr|b|big|br|center|cite|code|details|div|em|font|hr|i|img|input|ins|kbd|li|mark|nobr"
+    r"|ol|p|picture|pre|q|samp|small|source|span|strong|sub|summary|time|tt|u|ul|var|wbr)\b[^<>]*>",
+    re.IGNORECASE,
 )
 _DATE_FORMATS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 _DATE_KEYS = ("timestamp", "updated", "date")
@@ -96,7 +98,8 @@ def _holds_fields(block: str) -> bool:
     """As opposed to prose between two rules."""
     if re.match(r"\s*[\w\-]+:", block) or re.search(r"""(?m)^["']?tenant["']? *:""", block):
         return True
-    return "\n\n" not in block.strip() and bool(re.match(rf"\s*(?:#.*\n)*{_FIELD}", block))
+    lines = [line for line in block.strip().split("\n") if not line.startswith(("#", " ", "-"))]
+    return len(lines) > 1 and all(re.match(_FIELD, line) for line in lines)
 
 
 def _front_matter(text: str) -> tuple[dict[str, Json], str]:

@@ -97,7 +97,8 @@ def _documents(records: Iterable[tuple[int, Json]], name: str) -> Iterator[Docum
         if key := _text_key(record):
             yield _document(record, key, f"{name}#{number}")
             continue
-        named = _owner(record)
+        if not (named := _owner(record) or _sole_owner(record)):
+            yield from _documents(((number, each) for each in _lift_owned(record)), name)
         if rows and (len(rows) == _ROWS_AT_ONCE or named != owner):
             yield Document(name, tuple(rows), metadata=owner)
             rows = []
@@ -114,6 +115,12 @@ def _owner(record: Json) -> dict[str, Json]:
     return {"tenant": record["tenant"]} if "tenant" in record else _owner(record.get("metadata"))
 
 
+def _sole_owner(row: Json) -> dict[str, Json]:
+    """The tenant that a field of a row names, as ``{"account": {"tenant": "acme"}}`` does."""
+    owners = list(filter(None, map(_owner, row.values()))) if isinstance(row, dict) else []
+    return owners[0] if owners and owners.count(owners[0]) == len(owners) else {}
+
+
 def _lift_owned(value: Json) -> list[dict[str, Json]]:
     """Takes the records that name a tenant out of ``value``, so that no passage is shared."""
     places = (
@@ -122,7 +129,7 @@ def _lift_owned(value: Json) -> list[dict[str, Json]]:
     lifted = []
     for place in places:
         if place != "metadata" and _owner(value[place]):
-            lifted.append(value[place])
+            lifted.append({"key": place} | value[place] if isinstance(place, str) else value[place])
             value[place] = None
         else:
             lifted += _lift_owned(value[place])

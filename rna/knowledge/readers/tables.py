@@ -20,6 +20,11 @@ _LOOK_AHEAD = 30
 _LONGEST_CAPTION = 120
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*%?\)?")
 _TYPED = re.compile(r"[\d@]|^(?:yes|no|true|false)$", re.IGNORECASE)
+_USUAL_NAME = re.compile(
+    "address|category|city|code|company|country|customer|department|dept|description|e-?mail|id"
+    "|item|name|notes?|owner|product|region|role|status|team|title|type",
+    re.IGNORECASE,
+)
 _END = "\ue000end"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
@@ -52,7 +57,8 @@ def _fill_across(rows: list[list[str]], at: int, span: range) -> None:
     """A value that is merged under several names is true of each. A title has none above it."""
     if 0 <= at < len(rows) and 0 < span.start < span.stop <= len(rows[at]):
         named = any(all(row[span.start : span.stop]) for row in rows[: min(at, _LOOK_AHEAD)])
-        if named and any(rows[at][: span.start]):
+        label = "".join(rows[at][: span.start]).casefold()
+        if named and label and "total" not in label:
             rows[at][span.start : span.stop] = [rows[at][span.start]] * len(span)
 
 
@@ -228,13 +234,14 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a short row is the header, as it is when the next is like all that follow."""
+    """Whether a short row is the header, and not a title. The next must look more like data."""
     if len(below) < 2 or any(":" in cell or _TYPED.search(cell) for cell in row):
         return False
     columns = itertools.zip_longest(*below, fillvalue="")
-    return not any(
-        first and _is_named_by(first, list(filter(None, rest))) for first, *rest in columns
-    )
+    if any(first and _is_named_by(first, list(filter(None, rest))) for first, *rest in columns):
+        return False
+    named = [sum(bool(_USUAL_NAME.fullmatch(cell)) for cell in each) for each in (row, below[0])]
+    return named[0] > named[1] or not _names_columns(below[0])
 
 
 def _is_named_by(name: str, values: Sequence[str]) -> bool:
