@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rna.contracts.escalation import Decision, Escalation
-from rna.episodes.chain import sign
+from rna.episodes.chain import key_id, sign
 from rna.episodes.database import Database
 from rna.episodes.events import now, to_time
 from rna.episodes.index import RUNNING, plain
@@ -16,7 +16,7 @@ from rna.episodes.leases import lock_head, mark_running
 from rna.episodes.reading import stored_id
 from rna.episodes.schema import episodes, escalations, heads
 from rna.episodes.values import dumps, to_json
-from rna.errors import ConflictError, IntegrityError, NotFoundError
+from rna.errors import ConflictError, InputError, IntegrityError, NotFoundError
 
 _JOINED = sa.select(escalations, episodes.c.id.label("episode_id")).join(
     episodes, episodes.c.number == escalations.c.episode
@@ -74,7 +74,7 @@ class Inbox:
         """Compare and set: of two answers to one escalation, the second is refused."""
         with self._database.write() as connection:
             number = self._row(connection, escalation_id).episode
-            lock_head(connection, number)
+            self._require_key(lock_head(connection, number))
             current = _escalation(self._row(connection, escalation_id))
             if current.state != "pending":
                 by = (
@@ -89,6 +89,14 @@ class Inbox:
             self._set(connection, escalation_id, "decided", decision)
             mark_running(connection, number)
 
+    def _require_key(self, head: Any) -> None:
+        """A decision under another key would use the escalation up, and never be followed."""
+        if head.key_id != key_id(self._key):
+            raise InputError(
+                "Nothing was changed: the episode began with another RNA_SIGNING_KEY than this "
+                "process has. Set the same one, or none if it had none."
+            )
+
     def _set(self, connection: sa.Connection, id: str, state: str, decision: Decision) -> None:
         text = dumps(to_json(decision))
         connection.execute(
@@ -99,7 +107,7 @@ class Inbox:
     def cancel(self, number: int, decision: Decision) -> None:
         """Has no effect on an episode that has ended."""
         with self._database.write() as connection:
-            lock_head(connection, number)
+            self._require_key(lock_head(connection, number))
             status = connection.scalar(
                 sa.select(episodes.c.status).where(episodes.c.number == number)
             )

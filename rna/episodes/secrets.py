@@ -7,7 +7,7 @@ import os
 import re
 import threading
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from rna.errors import InputError
 
@@ -20,16 +20,21 @@ _known: tuple[str, ...] = ()
 
 
 def mark_secret(value: str, shortest: int = 8) -> None:
-    """Mask ``value``, as it is and as a URL or JSON would spell it, from now on.
+    """Mask ``value``, as it is and as a URL, JSON or Python would spell it, from now on.
 
     A short one is left: local servers take keys such as "none", which documents say too.
     """
     global _known
+    if value != value.strip():  # a key that was read from a file ends in a newline
+        mark_secret(value.strip(), shortest)
     if len(value) < shortest or value in _known or value in MASK:
         return
     spellings = {
         value,
         quote(value, safe="", errors="replace"),
+        quote(value, errors="replace"),
+        quote_plus(value, errors="replace"),
+        repr(value)[1:-1],
         json.dumps(value)[1:-1],
         json.dumps(value, ensure_ascii=False)[1:-1],
     }

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 from collections.abc import Sequence, Set
 from fractions import Fraction
 
+from rna.episodes.values import as_text
 from rna.evaluator.labels import is_right
 from rna.evaluator.quantities import quantities
 from rna.models.text import sentences, stem, terms, words
@@ -49,6 +52,10 @@ def agreement(one: str, other: str) -> float:
 
     It is 0 when they give different figures or names, or when one negates or reverses the other.
     """
+    if (fields := _fields(one)) and (others := _fields(other)) and (both := fields.keys() & others):
+        return min(
+            float(fields[key] == others[key]) or agreement(fields[key], others[key]) for key in both
+        )
     for bound, plain in _BOUNDS.items():
         one, other = (re.sub(bound, plain, text, flags=re.IGNORECASE) for text in (one, other))
     short, long = sorted((one, other), key=lambda text: (len(terms(text)), len(text)))
@@ -70,6 +77,14 @@ def agreement(one: str, other: str) -> float:
     if not negated and f" not{_spelt(short)}" in denials:
         return 0.0
     return len(mine & theirs) / len(mine)
+
+
+def _fields(text: str) -> dict[str, str]:
+    """Of an answer that is a JSON object, as an output type's is."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if text.lstrip().startswith("{"):
+            return {key: as_text(value) for key, value in json.loads(text).items()}
+    return {}
 
 
 def _each_has_its_own(one: Set[object], other: Set[object]) -> bool:

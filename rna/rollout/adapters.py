@@ -116,11 +116,13 @@ class Adapters:
 
 def _question(arguments: Arguments) -> str | None:
     """None unless it is plain which text is meant: another may be a key or a system prompt."""
-    if (named := _field(arguments, _QUESTION, str)) is not None:
+    if (named := _field(arguments, _QUESTION[:2], str)) is not None:
         return str(named)
+    holders = (arguments, *arguments.values())
     for names in (_QUESTION[:2], _QUESTION[2:]):
-        if found := {_field(each, names, str) for each in arguments.values()} - {None}:
-            return str(found.pop()) if len(found) == 1 else None
+        if found := {_field(each, names, str) for each in holders} - {None}:
+            rivalled = names != _QUESTION[:2] and any(map(_names_a_question, holders))
+            return str(found.pop()) if len(found) == 1 and not rivalled else None
     match [each for each in arguments.values() if not isinstance(each, int | float | None)]:
         case [str(only)]:
             return only
@@ -129,10 +131,23 @@ def _question(arguments: Arguments) -> str | None:
     return None
 
 
+def _names_a_question(holder: Any) -> bool:
+    """As ``user_question`` does, beside which a ``text`` is something else."""
+    fields = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
+    return any(
+        isinstance(value, str) and re.search("question|query", str(name), re.IGNORECASE)
+        for name, value in fields.items()
+    )
+
+
+def is_http_error(error: Exception) -> bool:
+    return any(kind.__name__ == "HTTPException" for kind in type(error).__mro__)
+
+
 def http_status(outcome: Any) -> int:
     """Of a web framework's response or ``HTTPException``. A provider's error has a status too."""
     if isinstance(outcome, Exception):
-        if all(kind.__name__ != "HTTPException" for kind in type(outcome).__mro__):
+        if not is_http_error(outcome):
             return 500
         return int(_field(outcome, ("status_code", "code"), int) or 500)
     return int(_field(outcome, ("status_code",), int) or 200)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rna.agent import Agent
-from rna.rollout.adapters import Adapters, Arguments, Asked, http_status
+from rna.rollout.adapters import Adapters, Arguments, Asked, http_status, is_http_error
 from rna.rollout.background import Background
 from rna.rollout.capture import Capture
 from rna.rollout.comparing import Exchange
@@ -50,10 +50,14 @@ class Request:
             if responds:
                 self.response = self._adapters.respond(served.result, self._arguments)
         except Exception as error:
-            if served.binding or side.status != "answered":
-                raise  # an HTTP error is one way to respond, and a write must not be made twice
+            if side.status != "answered" and is_http_error(error):
+                raise  # which is one way to respond
             self._background.warn("respond= failed", error)
-            side, responds = side.model_copy(update={"status": "failed"}), False
+            answered, side = side.status == "answered", side.model_copy(update={"status": "failed"})
+            # A write must not be made twice, nor the old code answer what rna was told to keep.
+            if served.binding or not answered:
+                raise
+            responds = False
         finally:
             self._note(new=side, served=True, fell_back=not responds)
         return responds

@@ -29,6 +29,8 @@ from rna.runtime.running import Listener, Runner, output_problem
 from rna.runtime.starting import opening, require_id, require_same_request
 from rna.runtime.wiring import Code, restore
 
+_NOBODY_IS_ASKED = "nobody is asked about a trial"
+
 
 def cancellation(by: str, reason: str | None = None) -> Decision:
     return Decision(choice="cancel", by=by, at=datetime.now(UTC), reason=reason)
@@ -206,7 +208,9 @@ class Engine:
         code = self.code or restore(Description.model_validate(driver.record.start["agent"]))
         runner = Runner(driver.episode_id, code, described, self.store, listener)
         result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
-        if result.status == Status.ESCALATED:
+        if result.status == Status.ESCALATED and driver.record.start.get("trial"):
+            await self.cancel(driver.episode_id, "rna", _NOBODY_IS_ASKED if self.code else None)
+        elif result.status == Status.ESCALATED:
             await self.announce(driver.episode_id)
         return self.typed(result)
 

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -146,8 +147,12 @@ def _today(described: Description, code: Code) -> Budget:
 
 
 def output_problem(output: type[BaseModel], answer: str) -> str | None:
+    """A misnamed field is one too: it would be checked, and then give way to a default."""
+    extra: Literal["forbid"] | None = (
+        None if output.model_config.get("extra") == "allow" else "forbid"
+    )
     try:
-        output.model_validate_json(answer)
+        output.model_validate_json(answer, extra=extra)
     except ValidationError as error:
         return f"the answer is not a valid {output.__name__}: {problems_of(error)}"
     return None

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 
 from rna.contracts.principal import Principal
-from rna.contracts.result import Result, Status
+from rna.contracts.result import Result
 from rna.runtime.engine import Engine
 
 
@@ -23,9 +22,5 @@ async def trial(
 
     An escalation is withdrawn at once. The result is the one that a caller would have got.
     """
-    quiet = engine if engine.notify is None else dataclasses.replace(engine, notify=None)
-    start = quiet.opening(question, principal, thread, tags) | {"trial": True}
-    result = await quiet.run(start, episode_id)
-    if result.status == Status.ESCALATED:
-        await quiet.cancel(result.episode_id, "rna", "nobody is asked about a trial")
-    return result
+    start = engine.opening(question, principal, thread, tags) | {"trial": True}
+    return await engine.run(start, episode_id)

@@ -7,7 +7,7 @@ from rna import Store, tool
 from rna.episodes import export
 from rna.episodes.chain import Chain
 from rna.episodes.schema import events
-from rna.errors import ConflictError, InputError, IntegrityError
+from rna.errors import ConflictError, InputError, IntegrityError, RnaError
 from tests.support.agents import BOSS, CLERK, replay_without_code, scripted, step
 
 KEY = "a-signing-key-for-tests"
@@ -205,3 +205,19 @@ def test_nothing_that_an_export_names_is_imported(store, tmp_path, monkeypatch):
     )
     (file := tmp_path / "e.json").write_text(store.export(result.episode_id))
     assert replay_without_code(store, file).served_whole == ("planted.Reasoner",)
+
+
+@pytest.mark.parametrize("key", [None, "w" * 40])
+def test_a_decision_under_another_key_uses_nothing_up(store_url, key):
+    def agent(key):
+        pay = tool(lambda: "paid", name="pay", effect="write", scopes={"pay"}, approval=True)
+        return scripted(Store(store_url, signing_key=key), [step("a", "pay")], [pay])
+
+    right, wrong = agent("k" * 40), agent(key)
+    with right.store, wrong.store:
+        [asked] = right.run("Pay.", principal=CLERK).escalations
+        with pytest.raises(RnaError, match="RNA_SIGNING_KEY"):
+            wrong.decide(asked.id, "reject", by=BOSS)
+        with pytest.raises(RnaError, match="RNA_SIGNING_KEY"):
+            wrong.cancel(asked.episode_id)
+        assert right.decide(asked.id, "approve", by=BOSS).answer == "paid"

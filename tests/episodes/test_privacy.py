@@ -1,6 +1,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 import pytest
 import sqlalchemy as sa
@@ -173,3 +174,11 @@ def test_importing_an_erased_episode_says_that_it_stays_erased(store, tmp_path):
     store.erase(episode_id)
     with pytest.raises(ErasedError, match="stays so"):
         store.import_file(tmp_path / "e.json")
+
+
+@pytest.mark.parametrize("spell", [quote, quote_plus, repr, str.strip])
+def test_a_secret_is_masked_however_a_client_spells_it(store, monkeypatch, spell):
+    monkeypatch.setenv("SHOP_LOGIN", 'horse\'s "staple"+battery/9\n')
+    look = tool(lambda: f"sent {spell(Secret('SHOP_LOGIN').reveal())}", name="look")
+    result = scripted(store, [step("a", "look")], [look]).run("go")
+    assert "battery" not in store.export(result.episode_id)

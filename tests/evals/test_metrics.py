@@ -52,6 +52,8 @@ def test_retrieval_metrics_agree_with_trec_eval(found, relevant):
         ("$5", "$5 million", False),
         ("before 5 May", "No later than 5 May", True),
         ("The limit is one per customer order", "The limit is two per customer order", False),
+        ('{"eligible": true, "days": 28}', '{"eligible": false, "days": 28}', False),
+        ('{"eligible": true, "days": 28}', '{"days": 28.0, "eligible": true}', True),
         ("9am", "9pm", False),
         ("March 2024", "April 2024", False),
         ("Bob Smith", "Alice Smith", False),

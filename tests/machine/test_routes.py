@@ -191,3 +191,12 @@ def test_the_audit_sample_gives_the_live_error_rate(any_store):
         audit.review(sampled[0], correct=True, by=BOSS)
     with pytest.raises(NotFoundError, match="not in the sample"):
         audit.review(outside, correct=True, by=BOSS)
+
+
+def test_a_misnamed_field_does_not_give_way_to_a_default(store):
+    class Leave(BaseModel):
+        days: int = 30
+
+    reasoner = ChatReasoner(ScriptedModel([says({"number": 28}), says({"days": 28})]))
+    agent = scripted(store, STEPS, [look], reasoner=reasoner, output=Leave)
+    assert agent.run("How much?").output == Leave(days=28)

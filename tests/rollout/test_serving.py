@@ -141,3 +141,14 @@ def test_a_store_outage_falls_back_rolls_back_and_is_recorded_afterwards(staged)
         ask.rollout.close()
         report = Rollouts(store).report("ask")
         assert (report.setting.rolled_back, report.new.requests, paid) == (True, 10, [1])
+
+
+def test_a_respond_that_breaks_on_an_inconclusive_result_counts_as_a_failure(store, staged):
+    setting = {"inconclusive": "respond"}
+    ask = staged(
+        old, reading(store, score=0.0), "live", setting=setting, respond=lambda r: r.answer[0]
+    )
+    with pytest.raises(TypeError):
+        ask("Leave?")
+    ask.rollout.flush()
+    assert Rollouts(store).report("ask").new.failed.value == 1

@@ -145,3 +145,16 @@ async def test_a_runnable_keeps_its_attributes_and_its_events_carry_rnas_answer(
         {"chunk": "rna: 25 days"},
         {"output": "rna: 25 days"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "question"),
+    [
+        ({"body": {"question": "Leave?"}, "prompt": "You are a bot."}, "Leave?"),
+        ({"body": {"user_question": "Leave?", "text": "A document."}}, None),
+        ({"body": {"message": "Leave?"}, "prompt": "You are a bot."}, None),
+    ],
+)
+def test_a_prompt_or_a_document_is_not_taken_for_the_question(store, staged, arguments, question):
+    staged(lambda body, prompt=None: "old", reading(store), "live")(**arguments)
+    assert [each.question for each in store.find()] == ([question] if question else [])

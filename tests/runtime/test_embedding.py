@@ -165,3 +165,35 @@ def test_a_host_that_streams_messages_gets_none_of_the_agents(store):
         list(graph.stream({"question": "q"}, config, stream_mode="messages", subgraphs=True)) == []
     )
     assert store.find()[0].status == "answered"
+
+
+def charging(store, done):
+    write = {"effect": "write", "scopes": {"pay"}}
+    charge = tool(lambda: done.append("charge"), name="charge", **write)
+    ship = tool(lambda: done.append("ship"), name="ship", approval=True, **write)
+    return host(scripted(store, [step("a", "charge"), step("b", "ship", "a")], [charge, ship]))
+
+
+@pytest.mark.parametrize("updated", [False, True])
+def test_a_node_continues_its_episode_whatever_the_host_did_meanwhile(store, updated):
+    graph, thread = charging(store, done := []), {"configurable": {"thread_id": "1"}}
+    paused = graph.invoke(
+        {"question": "go"}, {"configurable": {"thread_id": "1", "principal": CLERK}}
+    )
+    [asked] = paused["__interrupt__"][0].value["escalations"]
+    if updated:
+        graph.update_state(thread, {"result": {}})
+    unclear = graph.invoke(Command(resume="approve"), thread)
+    assert "Nothing was decided" in unclear["__interrupt__"][0].value["error"]
+    said = {"escalation_id": asked["id"], "choice": "approve", "by": BOSS.model_dump(mode="json")}
+    assert graph.invoke(Command(resume=said), thread)["result"]["status"] == "answered"
+    assert done == ["charge", "ship"]
+
+
+@pytest.mark.parametrize(("named", "charges"), [({}, 2), ({"episode_id": "request-1"}, 1)])
+def test_two_threads_share_an_episode_only_if_they_name_it(store, named, charges):
+    graph = charging(store, done := [])
+    for thread in "12":
+        given = {"thread_id": thread, "principal": CLERK, **named}
+        graph.invoke({"question": "go"}, {"configurable": given})
+    assert done == ["charge"] * charges
