@@ -19,7 +19,7 @@ from rna.knowledge.index import Index
 from rna.models.embedder import LocalEmbedder
 from rna.testing import EchoReasoner, FixedEvaluator
 
-ANSWERED = 30
+ANSWERED = 50
 
 
 def distinct(found, count):
