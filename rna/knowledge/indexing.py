@@ -128,7 +128,6 @@ class Indexing:
             problems, outcome = list(before.problems), "unchanged"
         else:
             problems, outcome = self._read(origin, visit)
-        problems = [*problems, *[WITHHELD] * is_withheld(options)]
         self._problems += [Problem(source=visit.name, cause=cause) for cause in problems]
         self._counts[outcome] += 1
         if len(self._finished) >= BATCH:
@@ -158,13 +157,18 @@ class Indexing:
     def _chunks(
         self, origin: Origin, visit: Visit, report: Callable[[str], None], held: set[str]
     ) -> Iterator[Chunk]:
-        embedder = self._index.embedder
+        embedder, told = self._index.embedder, False
         with origin.open() as file:
             encoding = visit.options.get("encoding") or file.encoding
             for read in formats.read(
                 file.stream, visit.name, file.suffix, report, encoding=encoding
             ):
                 document = replace(read, metadata=read.metadata | visit.options.get("metadata", {}))
+                if is_withheld(visit.options) and read.metadata.get("tenant") is not None:
+                    document.metadata["tenant"] = read.metadata["tenant"]
+                elif is_withheld(visit.options) and not told:
+                    report(WITHHELD)
+                    told = True
                 digest = _digest(origin.key, document)
                 when = document.timestamp or file.modified
                 self._counts["documents"] += f"{digest}-0" not in held

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel, ValidationError
@@ -80,7 +80,7 @@ class ChatPlanner:
         reply = await self._chat.complete(context, "model", messages)
         try:
             proposal = reply.parse(_Proposal)
-            steps = list(map(_known_fields, proposal.steps))
+            steps = [_known_fields(step, request.tools) for step in proposal.steps]
             return Plan.model_validate({**dict(proposal), "steps": steps})
         except BadReply as error:
             raise BadPlan(str(error)) from error
@@ -88,14 +88,14 @@ class ChatPlanner:
             raise BadPlan(f"the reply has the wrong shape: {problems_of(error)}") from error
 
 
-def _known_fields(step: dict[str, Json]) -> dict[str, Json]:
+def _known_fields(step: dict[str, Json], tools: Sequence[ToolSpec]) -> dict[str, Json]:
     """A remark is ignored. Dropping a condition, or a misnamed "args", would change what runs."""
+    called = next((each.parameters for each in tools if each.name == step.get("tool")), {})
+    given = step["args"] if isinstance(step.get("args"), dict) else {}
     for key, value in step.items():
-        if (
-            key not in Step.model_fields
-            and value
-            and not (isinstance(value, str) and _REMARK.search(key))
-        ):
+        astray = key in called.get("properties", ()) and key not in given
+        remark = isinstance(value, str) and _REMARK.search(key) and not astray
+        if key not in Step.model_fields and (astray or (value and not remark)):
             raise BadPlan(
                 f"a step has no field {key!r}; its fields are: {', '.join(Step.model_fields)}"
             )

@@ -135,7 +135,7 @@ def _names_a_question(holder: Any) -> bool:
     """As ``user_question`` does, beside which a ``text`` is something else."""
     fields = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
     return any(
-        isinstance(value, str) and re.search("question|query", str(name), re.IGNORECASE)
+        isinstance(value, str) and re.search("(?:question|query)$", str(name), re.IGNORECASE)
         for name, value in fields.items()
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,10 +13,12 @@ from rna.contracts.base import checked
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
 from rna.episodes.episode import Episode
-from rna.episodes.values import digest
+from rna.episodes.journal import redactor
+from rna.episodes.values import digest, to_json
 from rna.errors import InputError, NotFoundError
 from rna.runtime.engine import Engine
 from rna.runtime.loop import wait_for
+from rna.runtime.starting import require_question
 
 _EDITS = ("args", "result", "answer", "claim")
 _HOW_TO_DECIDE = (
@@ -26,36 +27,47 @@ _HOW_TO_DECIDE = (
 )
 
 
+def _named_in(said: object) -> str | None:
+    named = isinstance(said, Mapping) and (said.get("id") or said.get("escalation_id"))
+    return named if isinstance(named, str) else None
+
+
 async def _place(engine: Engine, question: str, config: RunnableConfig) -> dict[str, Any]:
     """The episode that this run of the node is, as options of `Agent.run`.
 
     LangGraph runs an interrupted node again from the top: under the same task's name, unless the
-    host has updated the state. Then the episode that waits is found by its tag.
+    host has updated the state. Then the decision that resumes it tells which episode is meant.
     """
     given, store = config.get("configurable", {}), engine.store
-    if given.get("episode_id") or not (task := given.get("checkpoint_ns")):
-        return {}
+    if not (task := given.get("checkpoint_ns")):
+        return {"episode_id": None}
     name = engine.description.name
-    episode_id = f"lg-{digest([task, name, question])}"
-    node = re.sub(r":[^|]*", "", task)
-    tag = f"node={digest([str(given.get('thread_id', task)), node, name, question])[:16]}"
-    principal, tags = given.get("principal"), given.get("tags") or ()
+    episode_id = f"lg-{digest([task, name, require_question(question)])}"
+    # Only `interrupt` gives these out in public, and it would stop a run that has none.
+    pad: Any = given.get("__pregel_scratchpad")
+    answers = [*pad.resume, pad.get_null_resume(False)] if hasattr(pad, "get_null_resume") else []
+    recorded = redactor(engine.redact)(to_json(question))
 
     def begun() -> Episode | None:
         with contextlib.suppress(NotFoundError):
             return store.get(episode_id)
-        waiting = (
-            store.get(each.episode_id) for each in store.find(tags=[tag], status="escalated")
-        )
-        return next((each for each in waiting if principal in (None, each.principal)), None)
+        for named in filter(None, map(_named_in, answers)):
+            with contextlib.suppress(NotFoundError, InputError):
+                found = store.get(store.escalation(named).episode_id)
+                if found.id.startswith("lg-") and (found.agent.name, found.question) == (
+                    name,
+                    recorded,
+                ):
+                    return found
+        return None
 
     if (episode := await store._database.run(begun)) is None:
-        return {"episode_id": episode_id, "tags": tags if isinstance(tags, str) else [*tags, tag]}
-    kept = {
-        "principal": principal or episode.principal,
-        "thread": given.get("thread", episode.thread),
-    }
-    return {"episode_id": episode.id, **kept}
+        return {"episode_id": episode_id}
+    principal, thread = (
+        given.get("principal") or episode.principal,
+        given.get("thread", episode.thread),
+    )
+    return {"episode_id": episode.id, "principal": principal, "thread": thread}
 
 
 def as_node(
@@ -76,8 +88,7 @@ def as_node(
             shown = {"episode_id": latest.episode_id, "escalations": list(pending.values())}
             said = interrupt({**shown, "error": error} if error else shown)
             # Earlier answers come again too. Each names its escalation, so none is used twice.
-            named = isinstance(said, Mapping) and (said.get("id") or said.get("escalation_id"))
-            if not (isinstance(named, str) and named in pending):
+            if (named := _named_in(said)) is None or named not in pending:
                 error = None if said is True else _HOW_TO_DECIDE
                 continue
             try:

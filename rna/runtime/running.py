@@ -6,7 +6,6 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -146,13 +145,18 @@ def _today(described: Description, code: Code) -> Budget:
     return described.budget.model_copy(update={name: getattr(current, name) for name in daily})
 
 
+@functools.lru_cache(maxsize=64)
+def _takes_any_field(output: type[BaseModel]) -> bool:
+    schema = output.model_json_schema()
+    return any(
+        each.get("additionalProperties") for each in (schema, *schema.get("$defs", {}).values())
+    )
+
+
 def output_problem(output: type[BaseModel], answer: str) -> str | None:
     """A misnamed field is one too: it would be checked, and then give way to a default."""
-    extra: Literal["forbid"] | None = (
-        None if output.model_config.get("extra") == "allow" else "forbid"
-    )
     try:
-        output.model_validate_json(answer, extra=extra)
+        output.model_validate_json(answer, extra=None if _takes_any_field(output) else "forbid")
     except ValidationError as error:
         return f"the answer is not a valid {output.__name__}: {problems_of(error)}"
     return None

@@ -79,7 +79,7 @@ class Signature:
                 mended = {name: item for name, item in recorded.items() if name not in lost}
                 mended |= {name: args[name] for name in lost if name in args}
                 recorded = dict(args) if mended == recorded else mended
-        return Settled(typed, recorded, meant, dict(_unstated(meant, stated)))
+        return Settled(typed, recorded, meant, dict(_unstated(kept, args)))
 
     def _lost(self, stated: Mapping[str, object], recorded: Mapping[str, Json]) -> list[str]:
         try:
@@ -91,14 +91,30 @@ class Signature:
         return [name for name, value in stated.items() if again[name] != value]
 
 
-def _unstated(meant: object, stated: Any, path: str = "") -> Iterator[tuple[str, Json]]:
-    if isinstance(meant, dict | list):
-        for key, item in meant.items() if isinstance(meant, dict) else enumerate(meant):
-            if isinstance(meant, list) or key in stated:
-                yield from _unstated(item, stated[key], f"{path}{key}.")
-            elif item not in (None, [], {}):
+def _unstated(value: Any, given: Json, path: str = "") -> Iterator[tuple[str, Json]]:
+    """Without a field that its model hides."""
+    inner = (
+        dict(enumerate(given))
+        if isinstance(given, list)
+        else given
+        if isinstance(given, Mapping)
+        else {}
+    )
+    if _has_fields(value):
+        for name, item, stated, factory in _fields(value, given):
+            if stated:
+                yield from _unstated(item, inner.get(name), f"{path}{name}.")
+            elif item not in (None, [], {}) and not (_made(factory, item) or _hides(value, name)):
                 with contextlib.suppress(Unrecordable):
-                    yield f"{path}{key}", to_json(item)
+                    yield f"{path}{name}", to_json(item)
+    elif isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _unstated(item, inner.get(key), f"{path}{key}.")
+
+
+def _hides(holder: Any, name: str) -> bool:
+    declared = getattr(type(holder), "model_fields", None) or holder.__dataclass_fields__
+    return bool(getattr(declared[name], "exclude", False)) or not declared[name].repr
 
 
 def _made(factory: object, value: object) -> bool:

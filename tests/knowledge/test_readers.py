@@ -369,6 +369,7 @@ def lines(name, content):
             "Staff,Head office\nName,Team,City\nAnn,HR,Rome\nBob,IT,Oslo\n",
             "Name: Ann | Team: HR | City: Rome",
         ),
+        ("Foo,Bar\nSLA,level,see\nPTO,leave,ask\nWFH,home,ask\n", "Foo: Bar"),
         ("Owner:,Jo\nName,Dept,Note\nAnn,HR,a\nBob,IT,b\n", "Name: Ann | Dept: HR | Note: a"),
     ],
 )
@@ -416,6 +417,7 @@ def test_word_keeps_controls_in_tables_and_equations():
     ("name", "cell", "value"),
     [
         ("a.md", "<del>500</del> 700", "700"),
+        ("a.md", "cp <source> <U>", "cp <source> <U>"),
         ("a.md", "10<sup>6</sup>", "10^6"),
         ("a.md", "List<String><BR><abbr>only</abbr>", "List<String> only"),
         ("a.html", "<svg aria-label=Yes></svg>", "Yes"),
@@ -453,3 +455,16 @@ def test_a_filled_form_keeps_its_values():
 def test_a_date_is_read_as_people_write_it(date):
     [document] = read("a.json", json.dumps({"text": "Old.", "date": date}))
     assert document.timestamp == datetime.datetime(2019, 3, 3, tzinfo=datetime.UTC)
+
+
+@pytest.mark.parametrize(
+    "fields", ["# ours\nlevel: high", '"level": high', "Next review: 2\nlevel: high"]
+)
+def test_front_matter_may_begin_in_any_valid_way(fields):
+    assert read("a.md", f"---\n{fields}\n---\nText.")[0].metadata["level"] == "high"
+
+
+@pytest.mark.parametrize(("name", "row"), [("Done", "Done: yes | Task: Pay"), ("", "Task: Pay")])
+def test_a_box_that_only_selects_its_row_says_nothing(name, row):
+    page = f"<table><tr><th>{name}<th>Task<tr><td><input type=checkbox checked><td>Pay</table>"
+    assert lines("a.html", page) == [row]

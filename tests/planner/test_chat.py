@@ -18,7 +18,7 @@ def run(store, *replies, evaluator=None):
     paid = []
 
     @tool(effect="write", scopes={"pay"}, trusted=True)
-    def pay(amount: int = 0) -> None:
+    def pay(amount: int = 0, type: str = "full") -> None:
         paid.append(amount)
 
     seams = {"reasoner": EchoReasoner(), "evaluator": evaluator or FixedEvaluator(1)}
@@ -47,6 +47,7 @@ def test_thinking_and_remarks_are_passed_over(store, reply):
     [
         f"```json\n{plan(80)}\n```\nSorry, a correction:\n```json\n{plan(30)}\n```",
         plan(80, condition="s0 == true"),
+        plan(80, type="partial"),
         plan(80, depends_on="s1, s2"),
         json.dumps({"steps": [{"id": "a", "tool": "pay", "arguments": '{"amount": 20}'}]}),
     ],

@@ -12,7 +12,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from rna import Agent, Limits, Plan, tool
-from rna.errors import InputError
+from rna.errors import ConflictError, InputError
 from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
 from tests.support.agents import BOSS, CLERK, Plans, scripted, step
 
@@ -181,19 +181,20 @@ def test_a_node_continues_its_episode_whatever_the_host_did_meanwhile(store, upd
         {"question": "go"}, {"configurable": {"thread_id": "1", "principal": CLERK}}
     )
     [asked] = paused["__interrupt__"][0].value["escalations"]
-    if updated:
-        graph.update_state(thread, {"result": {}})
     unclear = graph.invoke(Command(resume="approve"), thread)
     assert "Nothing was decided" in unclear["__interrupt__"][0].value["error"]
+    if updated:
+        graph.update_state(thread, {"result": {}})
     said = {"escalation_id": asked["id"], "choice": "approve", "by": BOSS.model_dump(mode="json")}
     assert graph.invoke(Command(resume=said), thread)["result"]["status"] == "answered"
     assert done == ["charge", "ship"]
 
 
-@pytest.mark.parametrize(("named", "charges"), [({}, 2), ({"episode_id": "request-1"}, 1)])
-def test_two_threads_share_an_episode_only_if_they_name_it(store, named, charges):
+def test_a_resume_under_the_approvers_name_starts_nothing(store):
     graph = charging(store, done := [])
-    for thread in "12":
-        given = {"thread_id": thread, "principal": CLERK, **named}
-        graph.invoke({"question": "go"}, {"configurable": given})
-    assert done == ["charge"] * charges
+    asker, other = ({"configurable": {"thread_id": "1", "principal": by}} for by in (CLERK, BOSS))
+    [asked] = graph.invoke({"question": "go"}, asker)["__interrupt__"][0].value["escalations"]
+    graph.update_state(asker, {"result": {}})
+    with pytest.raises(ConflictError, match="another principal"):
+        graph.invoke(Command(resume={"id": asked["id"]}), other)
+    assert (done, len(store.find())) == (["charge"], 1)

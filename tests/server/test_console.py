@@ -160,14 +160,18 @@ def test_an_edit_keeps_every_digit_and_shows_hidden_characters(page, visit, serv
     paid = []
 
     @tool(effect="write", scopes={"refunds:issue"}, approval=True)
-    def pay(account: int, memo: str, amount: int) -> None:
-        paid.append((account, memo, amount))
+    def pay(account: int, memo: str, amount: int, rate) -> None:
+        paid.append((account, memo, amount, repr(rate)))
 
     account, memo = 2**63 + 1, "invoice\u202e001"
-    agent = scripted(store, [step("pay", "pay", account=account, memo=memo, amount=9)], [pay])
+    agent = scripted(
+        store, [step("pay", "pay", account=account, memo=memo, amount=9, rate=1.0)], [pay]
+    )
     agent.run("Pay", principal=CUSTOMER)
     visit(serve(create_app(agent)), "inbox")
-    expect(page.locator(".arguments dd")).to_have_text([str(account), r'"invoice\u202e001"', "9"])
+    expect(page.locator(".arguments dd")).to_have_text(
+        [str(account), r'"invoice\u202e001"', "9", "1.0"]
+    )
     press(page, "Edit")
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
     editor = page.get_by_label("Arguments, as JSON")
@@ -175,6 +179,9 @@ def test_an_edit_keeps_every_digit_and_shows_hidden_characters(page, visit, serv
     editor.fill("{")
     press(page, "Submit the edit")
     expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
+    editor.fill(original.replace("1.0", "1.123456789012345678"))
+    press(page, "Submit the edit")
+    expect(page.get_by_role("alert")).to_contain_text("Put it in quotes")
     editor.fill(original.replace('"amount": 9', '"amount": "lots"'))
     press(page, "Submit the edit")
     expect(page.locator(".notice")).to_contain_text("was not used")
@@ -182,7 +189,7 @@ def test_an_edit_keeps_every_digit_and_shows_hidden_characters(page, visit, serv
     editor.fill(original.replace('"amount": 9', '"amount": 5'))
     press(page, "Submit the edit")
     expect(page.get_by_role("status")).to_contain_text("Edited. The episode is answered.")
-    assert paid == [(account, memo, 5)]
+    assert paid == [(account, memo, 5, "1.0")]
 
 
 def test_a_sub_agent_and_a_failed_step_can_be_followed(page, visit, url, desk, store):

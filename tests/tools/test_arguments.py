@@ -190,9 +190,9 @@ def test_an_imported_tools_defaults_count_for_its_rule_and_its_identity(store):
 
 
 def test_an_approver_is_told_the_defaults_inside_a_model(store):
-    def pack(boxes: list[Box], changes: Update) -> None: ...
+    def pack(boxes: list[Box], changes: Update, hidden: Hidden) -> None: ...
 
-    steps = [step("a", "pack", boxes=[{"size": 1}], changes={})]
+    steps = [step("a", "pack", boxes=[{"size": 1}], changes={}, hidden={})]
     agent = scripted(store, steps, [tool(pack, approval=True, **WRITE)])
     [asked] = agent.run("pack", principal=CLERK).escalations
     assert asked.reason.endswith('the defaults {"boxes.0.label": "plain"}')

@@ -16,8 +16,7 @@ _UNSEEN = (
     "script, style, noscript, template, svg, iframe, nav, select, del, s, strike, "
     "button:not([aria-expanded], [aria-controls], :is(h1, h2, h3, h4, h5, h6, dt) *)"
 )
-# A box in the first column only selects its row.
-_TICKS = "td :is(img[alt], svg[aria-label]), td:not(:first-child) input[type=checkbox]"
+_TICKS = "td :is(img[alt], svg[aria-label], input[type=checkbox])"
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
 _OPENERS = ("aria-controls", "href", "data-target", "data-bs-target")
 _BLOCK_TAGS = """
@@ -64,9 +63,21 @@ def add_html(text: str, outline: Outline) -> str | None:
 
 def _tick(node: LexborNode) -> str:
     """What a picture or a box in a table's cell says."""
+    if node.tag == "input" and _only_selects(node):
+        return ""
     if node.tag == "input":
         return "yes" if "checked" in node.attributes else "no"
     return node.attributes.get("alt") or node.attributes.get("aria-label") or ""
+
+
+def _only_selects(box: LexborNode) -> bool:
+    """Whether it stands first in its row, under no name."""
+    table = box
+    while table.tag != "table" and table.parent is not None:
+        table = table.parent
+    corner, cell = table.css_first("th, td"), box.parent
+    first = cell is not None and cell.css_matches("td:first-child")
+    return first and corner is not None and not corner.text().strip()
 
 
 def _hidden(page: LexborHTMLParser) -> list[LexborNode]:

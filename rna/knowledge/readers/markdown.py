@@ -25,11 +25,7 @@ _WITHDRAWN = re.compile(
 )
 _FIELD = r"""["']?[\w\- ]+["']?:(?:\s|$)"""
 _RAISED = re.compile(r"<sup>(.{0,100}?)</sup>")
-_MARKUP = re.compile(
-    r"</?(?:a|abbr|b|big|br|center|cite|code|details|div|em|font|hr|i|img|input|ins|kbd|li|mark|nobr"
-    r"|ol|p|picture|pre|q|samp|small|source|span|strong|sub|summary|time|tt|u|ul|var|wbr)\b[^<>]*>",
-    re.IGNORECASE,
-)
+_TAG = re.compile(r"<(/?)([a-z]\w*)([^<>]*)>", re.IGNORECASE)
 _DATE_FORMATS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 _DATE_KEYS = ("timestamp", "updated", "date")
 
@@ -98,8 +94,8 @@ def _holds_fields(block: str) -> bool:
     """As opposed to prose between two rules."""
     if re.match(r"\s*[\w\-]+:", block) or re.search(r"""(?m)^["']?tenant["']? *:""", block):
         return True
-    lines = [line for line in block.strip().split("\n") if not line.startswith(("#", " ", "-"))]
-    return len(lines) > 1 and all(re.match(_FIELD, line) for line in lines)
+    spaced = "\n\n" in f"{block.lstrip()}\n"
+    return not spaced and bool(re.match(rf"\s*(?:#.*\n)*{_FIELD}(?!.*: )", block))
 
 
 def _front_matter(text: str) -> tuple[dict[str, Json], str]:
@@ -136,12 +132,16 @@ def _rows(tokens: Sequence[Token]) -> list[list[str]]:
 
 def _words(inline: Token) -> str:
     written = "".join(
-        " " if part.type == "softbreak" or _is_markup(part) else part.content
+        " " if part.type == "softbreak" or _is_markup(part, inline.content) else part.content
         for part in inline.children or []
     )
     return _RAISED.sub(lambda found: raised(found[1]), _in_force(written))
 
 
-def _is_markup(part: Token) -> bool:
-    """As opposed to words in angle brackets, such as ``List<String>``."""
-    return part.type == "html_inline" and bool(_MARKUP.fullmatch(part.content))
+def _is_markup(part: Token, whole: str) -> bool:
+    """As opposed to words in angle brackets, such as ``List<String>``, which nothing closes."""
+    if part.type != "html_inline" or not (tag := _TAG.fullmatch(part.content)):
+        return False
+    closes, name, rest = tag[1], tag[2].lower(), tag[3]
+    marks = closes or name in ("br", "hr", "wbr") or "=" in rest or f"</{name}>" in whole.lower()
+    return bool(marks) and name not in ("del", "s", "strike", "sup")

@@ -21,8 +21,8 @@ _LONGEST_CAPTION = 120
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*%?\)?")
 _TYPED = re.compile(r"[\d@]|^(?:yes|no|true|false)$", re.IGNORECASE)
 _USUAL_NAME = re.compile(
-    "address|category|city|code|company|country|customer|department|dept|description|e-?mail|id"
-    "|item|name|notes?|owner|product|region|role|status|team|title|type",
+    "address|answer|category|city|code|company|country|customer|department|dept|description|e-?mail|id"
+    "|item|name|notes?|owner|product|question|region|role|status|team|term|title|type",
     re.IGNORECASE,
 )
 _END = "\ue000end"
@@ -205,7 +205,8 @@ def _split(
     cells = [row for _, row in first]
     top = 0 if has_header else _first_full_row(cells)
     if (
-        len(first) < top + 2
+        top is None
+        or len(first) < top + 2
         or has_header is False
         or not (has_header or _names_columns(cells[top]))
     ):
@@ -219,21 +220,24 @@ def _split(
     return first[:top], header, rows[end:]
 
 
-def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
-    """A header may leave its corner cell empty; a title or a note fills only its first cells."""
+def _first_full_row(rows: Sequence[Sequence[str]]) -> int | None:
+    """A header may leave its corner cell empty; a title or a note fills only its first cells.
+
+    None when a short row may be either, since a wrong guess would mislabel every value.
+    """
     widths = [sum(map(bool, row)) for row in rows]
     usual = max(widths, key=lambda width: (width > 1, widths.count(width), width), default=0)
     for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
         if width >= usual:
             return index
-        if width > usual / 2 and (
-            any(row[usual - 1 :]) or _lacks_last_names(row, rows[index + 1 :])
-        ):
-            return index
+        if width > usual / 2:
+            heads = any(row[usual - 1 :]) or _lacks_last_names(row, rows[index + 1 :])
+            if heads is not False:
+                return index if heads else None
     return 0
 
 
-def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool | None:
     """Whether a short row is the header, and not a title. The next must look more like data."""
     if len(below) < 2 or any(":" in cell or _TYPED.search(cell) for cell in row):
         return False
@@ -241,7 +245,9 @@ def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> boo
     if any(first and _is_named_by(first, list(filter(None, rest))) for first, *rest in columns):
         return False
     named = [sum(bool(_USUAL_NAME.fullmatch(cell)) for cell in each) for each in (row, below[0])]
-    return named[0] > named[1] or not _names_columns(below[0])
+    if not _names_columns(below[0]):
+        return True
+    return None if named[0] == named[1] else named[0] > named[1]
 
 
 def _is_named_by(name: str, values: Sequence[str]) -> bool:

@@ -47,14 +47,25 @@ export function signOut() {
   forget();
 }
 
-/** JSON.parse, except that an integer too long for a double keeps its digits. */
-export function parse(text) {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_, value, context) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source)
+/** JSON.parse, except that arguments, and integers too long for a double, keep their digits. */
+function parse(text) {
+  if (!/\d{16}|"args"/.test(text)) return JSON.parse(text);
+  return withNumbers(asWritten(text));
+}
+
+/** Keeps each number that JavaScript would write otherwise, such as 1.0, as it was written. */
+export const asWritten = (text) =>
+  JSON.parse(text, (_, value, context) =>
+    typeof value === "number" && context && String(value) !== context.source
       ? JSON.rawJSON(context.source)
       : value,
   );
+
+function withNumbers(value) {
+  if (JSON.isRawJSON?.(value)) return /^-?\d{16,}$/.test(value.rawJSON) ? value : +value.rawJSON;
+  if (value && typeof value === "object")
+    for (const key of Object.keys(value)) if (key !== "args") value[key] = withNumbers(value[key]);
+  return value;
 }
 
 export async function request(path, { query = {}, body } = {}) {

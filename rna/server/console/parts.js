@@ -1,7 +1,7 @@
 // Pieces that several views share.
 
 import { link, refresh } from "./address.js";
-import { parse } from "./api.js";
+import { asWritten } from "./api.js";
 import { h, put } from "./dom.js";
 import { exact, words } from "./format.js";
 
@@ -105,11 +105,20 @@ export function select(attributes, options, chosen) {
 }
 
 export function jsonOf(text, what) {
+  let found;
   try {
-    return parse(text);
+    found = asWritten(text);
   } catch (error) {
     throw new Error(`${what} is not valid JSON: ${error.message}`);
   }
+  JSON.stringify(found, (_, value) => {
+    const written = JSON.isRawJSON?.(value) ? value.rawJSON : "";
+    const trimmed = written.replace(/\.?0*$/, "");
+    if (/^-?\d+\.\d+$/.test(written) && trimmed.length > 16 && trimmed !== String(+written))
+      throw new Error(`${written} has more digits than a number keeps. Put it in quotes.`);
+    return value;
+  });
+  return found;
 }
 
 /** A form that is sent once at a time, and shows what `send(values, buttonValue)` throws. */
