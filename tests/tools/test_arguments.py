@@ -196,3 +196,20 @@ def test_an_approver_is_told_the_defaults_inside_a_model(store):
     agent = scripted(store, steps, [tool(pack, approval=True, **WRITE)])
     [asked] = agent.run("pack", principal=CLERK).escalations
     assert asked.reason.endswith('the defaults {"boxes.0.label": "plain"}')
+
+
+def test_a_models_own_setting_decides_on_a_field_that_it_lacks(store):
+    class Strict(Update, extra="forbid"): ...
+
+    def loose(changes: Update) -> dict:
+        return changes.model_dump(exclude_unset=True)
+
+    def strict(changes: Strict) -> None:
+        raise AssertionError
+
+    given = {"name": "Ann", "emial": "ann@example.com"}
+    planner = Plans([step("a", "strict", changes=given)])
+    scripted(store, [], [tool(strict)], planner=planner).run("go")
+    assert "emial Extra inputs are not permitted" in str(planner.requests[1])
+    result = scripted(store, [step("a", "loose", changes=given)], [tool(loose)]).run("go")
+    assert result.answer == '{"name": "Ann"}'
