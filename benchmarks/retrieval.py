@@ -19,7 +19,7 @@ from rna.knowledge.index import Index
 from rna.models.embedder import LocalEmbedder
 from rna.testing import EchoReasoner, FixedEvaluator
 
-ANSWERED = 50
+ANSWERED = 30
 
 
 def distinct(found, count):
