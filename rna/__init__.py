@@ -6,6 +6,10 @@ Names are imported on first use, so that the command line starts without LangGra
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from rna import _aliases
+
+_aliases.install()
+
 if TYPE_CHECKING:
     from rna.agent import Agent as Agent
     from rna.contracts.budget import Allowance as Allowance
@@ -32,8 +36,8 @@ if TYPE_CHECKING:
     from rna.evaluator.claims import ClaimEvaluator as ClaimEvaluator
     from rna.knowledge.files import Files as Files
     from rna.knowledge.knowledge import Knowledge as Knowledge
-    from rna.models.chat import Chat as Chat
-    from rna.models.prices import Price as Price
+    from rna.models.chat.client import Chat as Chat
+    from rna.models.chat.pricing import Price as Price
     from rna.planner.base import Planner as Planner
     from rna.planner.chat import ChatPlanner as ChatPlanner
     from rna.planner.fixed import FixedPlanner as FixedPlanner
@@ -48,7 +52,7 @@ _HOMES = {
     "Allowance": "rna.contracts.budget",
     "Audit": "rna.episodes.audit",
     "Budget": "rna.contracts.budget",
-    "Chat": "rna.models.chat",
+    "Chat": "rna.models.chat.client",
     "ChatPlanner": "rna.planner.chat",
     "ChatReasoner": "rna.reasoner.chat",
     "ClaimEvaluator": "rna.evaluator.claims",
@@ -64,7 +68,7 @@ _HOMES = {
     "Plan": "rna.contracts.plan",
     "Planner": "rna.planner.base",
     "Policy": "rna.tools.policy",
-    "Price": "rna.models.prices",
+    "Price": "rna.models.chat.pricing",
     "Principal": "rna.contracts.principal",
     "Reasoner": "rna.reasoner.base",
     "Ref": "rna.contracts.plan",

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from rna.evaluator.base import Evaluator
-    from rna.models.chat import Chat
+    from rna.models.chat.client import Chat
     from rna.planner.base import Planner
     from rna.reasoner.base import Reasoner
     from rna.tools.policy import Policy

@@ -28,10 +28,10 @@ from langgraph.types import Command
 from rna.contracts.result import Result
 from rna.errors import CallFailed, Halted
 from rna.machine import routes
-from rna.machine.acting import act
-from rna.machine.ending import result_of
-from rna.machine.judging import escalate, evaluate, reason
-from rna.machine.planning import plan
+from rna.machine.nodes.act import act
+from rna.machine.nodes.evaluate import escalate, evaluate, reason
+from rna.machine.nodes.plan import plan
+from rna.machine.result import result_of
 from rna.machine.routes import Route
 from rna.machine.state import Run
 

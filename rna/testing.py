@@ -18,8 +18,8 @@ from rna.contracts.claims import Citation, Claim, Draft, StepVerdict, Thresholds
 from rna.contracts.context import Context
 from rna.contracts.seams import EvaluationRequest, ReasonRequest, StepRequest
 from rna.episodes.divergence import Replay
-from rna.models import tokens
-from rna.models.prices import Price
+from rna.models.chat import tokens
+from rna.models.chat.pricing import Price
 
 if TYPE_CHECKING:
     from rna.agent import Agent

@@ -86,7 +86,7 @@ class Setup:
         from rna.contracts.base import checked
         from rna.contracts.budget import Budget
         from rna.evaluator.claims import ClaimEvaluator
-        from rna.models.chat import Chat
+        from rna.models.chat.client import Chat
         from rna.runtime.wiring import require_local_models
 
         try:

@@ -60,6 +60,8 @@ class Limits(Frozen):
 
     rounds: int = Field(default=3, ge=1, le=50)
     """Plans that may run."""
+    tool_rounds: int = Field(default=30, ge=1, le=1000)
+    """Times that the model may call tools in one turn of a conversation."""
     plan_attempts: int = Field(default=3, ge=1, le=10)
     """Tries that a planner gets at a valid plan, each round."""
     repairs: int = Field(default=2, ge=0, le=10)

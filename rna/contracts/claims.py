@@ -116,6 +116,8 @@ class Verdict(Frozen):
     """The models that responded."""
     error: str | None = None
     """Why the verifier gave no score. Such a verdict never passes."""
+    abstains: bool = False
+    """The reply says that it does not know, so the turn is inconclusive although it is shown."""
 
 
 class StepVerdict(Frozen):

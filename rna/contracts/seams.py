@@ -5,6 +5,7 @@ from __future__ import annotations
 from rna.contracts.base import Component, Frozen, Json
 from rna.contracts.budget import Budget
 from rna.contracts.claims import Draft, Finding
+from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Evidence, Recollection
 from rna.contracts.plan import StepOutcome
 from rna.contracts.tool import ToolSpec
@@ -17,6 +18,11 @@ class Request(Frozen):
     instructions: str = ""
     evidence: tuple[Evidence, ...] = ()
     memory: tuple[Recollection, ...] = ()
+    conversation: tuple[ChatMessage, ...] = ()
+    """In a turn of a conversation: every message so far, oldest first, the user's latest included.
+
+    It is context. What a fact may rest on is in ``evidence``, ``instructions`` and the user's words.
+    """
 
 
 class PlanRequest(Request):
@@ -24,6 +30,10 @@ class PlanRequest(Request):
 
     tools: tuple[ToolSpec, ...] = ()
     round: int = 1
+    rounds_left: int | None = None
+    """How many more plans may run after this one. It is -1 when not even this one may."""
+    output: dict[str, Json] | None = None
+    """In a conversation, the JSON Schema that a final answer must follow."""
     max_steps: int = 25
     budget: Budget = Budget()
     done: tuple[StepOutcome, ...] = ()
@@ -47,6 +57,8 @@ class EvaluationRequest(Request):
     """``evidence`` is all of it, including what the reasoner was not shown."""
 
     draft: Draft
+    delivered: str = ""
+    """When a reply is streamed, the part that was already sent. The draft continues it."""
 
 
 class StepRequest(Request):

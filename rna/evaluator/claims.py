@@ -21,7 +21,7 @@ from rna.evaluator.judges.choice import judge_for, restored
 from rna.evaluator.precedence import Precedence
 from rna.evaluator.prose import is_phrase
 from rna.evaluator.uncited import grade_uncited
-from rna.models.prices import Price
+from rna.models.chat.pricing import Price
 
 Profile = Literal["review", "unattended", "advisory"]
 

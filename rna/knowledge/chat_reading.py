@@ -16,9 +16,9 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Passage, Retrieval
 from rna.errors import CallFailed, InputError
 from rna.knowledge.reading import Scan, Whole, noted
-from rna.models.chat import Chat
-from rna.models.prompts import Media, Message, fenced
-from rna.models.replies import BadReply
+from rna.models.chat.client import Chat
+from rna.models.chat.messages import Media, Message, fenced
+from rna.models.chat.replies import BadReply
 from rna.models.text import sentences, words
 
 _INSTRUCTIONS = """\

@@ -34,8 +34,8 @@ from rna.knowledge.tools import (
     recorded_read,
     spec_for,
 )
-from rna.models.prompts import Media
-from rna.models.tokens import estimate
+from rna.models.chat.messages import Media
+from rna.models.chat.tokens import estimate
 
 _PASSAGE_TOKENS = 320
 _OPEN_AT_ONCE = 8

@@ -13,7 +13,7 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Passage, Retrieval
 from rna.errors import CallFailed
 from rna.knowledge.documents import headed
-from rna.models.prompts import Media
+from rna.models.chat.messages import Media
 from rna.models.reader import Reader
 from rna.models.reranker import Reranker
 from rna.models.runtime import encodable

@@ -16,7 +16,7 @@ from rna.errors import InputError
 from rna.knowledge.chat_reading import ChatDocumentReader
 from rna.knowledge.filters import SYNTAX, compile_filter
 from rna.knowledge.reading import DocumentReader, LocalDocumentReader, Whole, read_all
-from rna.models.chat import Chat
+from rna.models.chat.client import Chat
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

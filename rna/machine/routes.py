@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rna.contracts.claims import Citation, Finding, Verdict
 from rna.contracts.plan import StepOutcome
-from rna.machine.acting import setback, unread, went_wrong
+from rna.machine.nodes.act import setback, unread, went_wrong
 from rna.machine.state import Run
 from rna.tools.calling import refusal
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from rna.contracts.evidence import Recollection
-from rna.models import tokens
+from rna.models.chat import tokens
 
 _LABEL_TOKENS = 12
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n+")

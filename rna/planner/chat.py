@@ -14,9 +14,9 @@ from rna.contracts.context import Context
 from rna.contracts.plan import Plan, Step
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
-from rna.models.chat import Chat
-from rna.models.prompts import Message, fenced, remembered, sources
-from rna.models.replies import BadReply
+from rna.models.chat.client import Chat
+from rna.models.chat.messages import Message, fenced, remembered, sources
+from rna.models.chat.replies import BadReply
 from rna.planner.base import BadPlan
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from rna.contracts.plan import Plan, Step
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
 from rna.memory.follow_ups import standalone
-from rna.models import questions, tokens
+from rna.models import questions
+from rna.models.chat import tokens
 from rna.models.names import new_names
 from rna.models.statements import heading
 from rna.models.text import coverage

@@ -13,9 +13,9 @@ from rna.contracts.claims import Citation, Claim, Draft
 from rna.contracts.context import Context
 from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
-from rna.models.chat import Chat
-from rna.models.prompts import Message, fenced, remembered, sources
-from rna.models.replies import BadReply
+from rna.models.chat.client import Chat
+from rna.models.chat.messages import Message, fenced, remembered, sources
+from rna.models.chat.replies import BadReply
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -12,7 +12,7 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
 from rna.contracts.budget import Cost
-from rna.models.prices import Usage, charge
+from rna.models.chat.pricing import Usage, charge
 
 _UNKNOWN = Cost(usd=None, calls=1)
 

@@ -24,7 +24,7 @@ from rna.episodes.store import Store
 from rna.episodes.values import digest
 from rna.errors import CallFailed, ChangedError
 from rna.graph import run_machine
-from rna.machine.ending import worth_remembering
+from rna.machine.result import worth_remembering
 from rna.machine.state import Parts, Run
 from rna.memory.conversations import Thread
 from rna.runtime.wiring import Code, restore

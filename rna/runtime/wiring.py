@@ -21,8 +21,8 @@ from rna.contracts.tool import Tool
 from rna.episodes.values import digest, to_json
 from rna.errors import InputError, MissingExtraError
 from rna.machine.state import Seam
-from rna.models.chat import Chat
-from rna.models.providers import same_model
+from rna.models.chat.client import Chat
+from rna.models.chat.providers import same_model
 from rna.tools.policy import Policy
 
 ROLES = {"planner": "plan", "reasoner": "reason", "evaluator": "evaluate"}

@@ -10,7 +10,7 @@ from rna.contracts.evidence import Evidence, Passage, Retrieval
 from rna.contracts.plan import StepOutcome
 from rna.contracts.tool import ToolSpec
 from rna.episodes.values import as_text, digest
-from rna.models import tokens
+from rna.models.chat import tokens
 
 _LABEL_TOKENS = 24
 _SMALLEST_CUT = 100

@@ -5,7 +5,7 @@ import pytest
 from rna import Agent, Policy, Ref, tool
 from rna.episodes.divergence import differences
 from rna.errors import InputError
-from rna.models.prompts import fenced
+from rna.models.chat.messages import fenced
 from rna.testing import FixedEvaluator, ScriptedModel
 from tests.support.agents import (
     BOSS,

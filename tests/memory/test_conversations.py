@@ -7,7 +7,7 @@ from rna.contracts.evidence import Recollection
 from rna.memory import Conversations
 from rna.memory.follow_ups import standalone
 from rna.memory.summary import summarise
-from rna.models import tokens
+from rna.models.chat import tokens
 from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
 
 

@@ -12,9 +12,9 @@ from rna.contracts.claims import FindingKind
 from rna.contracts.context import Context
 from rna.errors import CallFailed
 from rna.evaluator.judges.base import Ruling
-from rna.models.chat import Chat
-from rna.models.prompts import Message, fenced
-from rna.models.replies import BadReply
+from rna.models.chat.client import Chat
+from rna.models.chat.messages import Message, fenced
+from rna.models.chat.replies import BadReply
 
 PROMPT = """\
 You check another model's work. Judge each numbered case from its own material alone, never from

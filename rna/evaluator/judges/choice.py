@@ -12,8 +12,8 @@ from rna.evaluator.judges.base import Judge
 from rna.evaluator.judges.chat import ChatJudge
 from rna.evaluator.judges.decision import DecisionJudge
 from rna.evaluator.judges.local import LocalJudge
-from rna.models.chat import Chat
-from rna.models.prices import Price
+from rna.models.chat.client import Chat
+from rna.models.chat.pricing import Price
 
 _LOCAL = "local:"
 

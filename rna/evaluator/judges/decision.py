@@ -13,8 +13,8 @@ from rna.contracts.budget import Cost
 from rna.contracts.context import Context, Metered
 from rna.errors import CallFailed
 from rna.evaluator.judges.base import Ruling
-from rna.models.prices import Price, Usage, charge, worst_case
-from rna.models.providers import classified
+from rna.models.chat.pricing import Price, Usage, charge, worst_case
+from rna.models.chat.providers import classified
 
 _FOLLOWS = {
     "supports": "Does every detail of the claim follow from the premise alone?",

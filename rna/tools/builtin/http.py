@@ -12,7 +12,7 @@ from rna.contracts.base import Json, checked
 from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
 from rna.episodes.values import as_text
 from rna.errors import CallFailed, InputError
-from rna.models.providers import retry_after
+from rna.models.chat.providers import retry_after
 from rna.tools.builtin.hosts import (
     Credentials,
     Origin,

@@ -14,7 +14,7 @@ from rna.episodes.cursor import Waiting
 from rna.episodes.values import as_text
 from rna.errors import CallFailed
 from rna.machine.state import Run
-from rna.models.providers import same_model
+from rna.models.chat.providers import same_model
 from rna.tools.evidence import pack
 
 if TYPE_CHECKING:

@@ -11,16 +11,14 @@ from rna.contracts.budget import Cost
 from rna.contracts.context import Context, Metered
 from rna.episodes.retries import RETRYABLE, Attempts
 from rna.errors import CallFailed, InputError
-from rna.models import providers, tokens
-from rna.models.prices import Price, Usage, charge, worst_case
-from rna.models.prompts import Media, Message
-from rna.models.replies import Reply
+from rna.models.chat import providers, tokens
+from rna.models.chat.messages import Media, Message
+from rna.models.chat.pricing import Price, Usage, charge, worst_case
+from rna.models.chat.replies import Reply
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
-
-__all__ = ["Chat", "Message", "Reply"]
 
 DEFAULT_MAX_TOKENS = 2048
 _TOKENS_PER_MESSAGE = 48  # role markers, and the system prompt that some chat templates add

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from rna.episodes.performing import explain
 from rna.episodes.secrets import mark_secret
 from rna.errors import CallFailed, InputError, import_extra
-from rna.models.prompts import Media, Message
+from rna.models.chat.messages import Media, Message
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
