@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from rna import Knowledge, Store
+from rna import Agent, ChatPlanner, ChatReasoner, Knowledge, Store
 from rna.episodes.audit import Audit
+from rna.errors import ChangedError, IntegrityError
 from rna.evals import Run
 from rna.evaluator import Calibration
 from rna.memory import Conversations
-from tests.fixtures.agent import BOSS, CLERK, KEY, build
+from rna.testing import assert_replays
+from tests.fixtures.agent import ANSWER, BOSS, CLERK, DELEGATE, KEY, REFUND, SEARCH, Killed, build
 from tests.support.agents import replay_without_code
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/store.sql"))
@@ -41,9 +43,11 @@ def test_there_is_a_frozen_release():
 def test_a_frozen_store_opens_whole_and_replays(frozen):
     found = frozen.find()
     assert [frozen.verify(each.episode_id).ok for each in found] == [True] * 8
-    assert [
-        replay_without_code(frozen, each.episode_id).identical for each in found if not each.erased
-    ] == [True] * 7
+    reports = [replay_without_code(frozen, each.episode_id) for each in found if not each.erased]
+    assert [report.identical for report in reports] == [True] * 7
+    # Only the application's own code is absent. Every built-in seam was rebuilt and run.
+    absent = {name for report in reports for name in report.served_whole}
+    assert absent <= {"rna.testing.FixedEvaluator", "the policy's rules"}
     assert frozen.get("answered").result.answer == "a team lead"
     assert sum(row.usd for row in frozen.costs()) == Decimal("0.002")
     assert len(Conversations(frozen).history("t", CLERK)) == 4
@@ -77,7 +81,65 @@ def test_frozen_exports_replay_and_a_waiting_one_finishes_on_either_database(rel
 def test_a_frozen_keyless_episode_replays(release, store, name):
     """If this diverges, a built-in seam has changed, and its version must rise."""
     report = replay_without_code(store, release / "keyless" / f"{name}.json")
-    assert (report.divergence, report.identical) == (None, True)
+    assert (report.divergence, report.identical, report.served_whole) == (None, True, ())
+
+
+@pytest.mark.parametrize("episode_id", ["answered", "second-turn", "uncertain", "approved"])
+def test_a_users_assert_replays_stays_green(frozen, episode_id):
+    agent = build(frozen, score=0.5 if episode_id == "uncertain" else 1.0)
+    assert assert_replays(agent, episode_id).served_whole == ()
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", ["fact", "two", "none", "conflict", "steps"])
+def test_a_built_in_tool_that_has_changed_is_served_from_the_record(release, tmp_path, name):
+    shutil.unpack_archive(release / "keyless" / "index.zip", tmp_path / "index")
+    agent = Agent(tools=[Knowledge(tmp_path / "index").as_tool()])
+    report = assert_replays(agent, release / "keyless" / f"{name}.json")
+    assert report.served_whole == ("search",)
+
+
+def upgrade(monkeypatch, seam):
+    """As a later release would: the seam has a new version, and makes other calls."""
+    monkeypatch.setattr(seam, "version", "99")
+    monkeypatch.setitem(seam.__init__.__kwdefaults__, "prompt", "A new prompt.")
+
+
+@pytest.mark.parametrize("seam", [ChatPlanner, ChatReasoner])
+def test_a_built_in_seam_that_has_changed_is_served_and_named(frozen, monkeypatch, seam):
+    upgrade(monkeypatch, seam)
+    assert assert_replays(build(frozen), "answered").served_whole == (f"rna.{seam.__name__}",)
+    assert f"rna.{seam.__name__}" in replay_without_code(frozen, "answered").served_whole
+    with pytest.raises(AssertionError, match="diverged"):  # the user's own changes still show
+        assert_replays(build(frozen, score=0.1), "answered")
+
+
+def test_an_episode_that_crashed_inside_a_seam_finishes_after_an_upgrade(store, monkeypatch):
+    def dies(_):
+        raise Killed
+
+    with pytest.raises(Killed):
+        build(store, [SEARCH, dies]).run("Who approves refunds?", episode_id="cut")
+    upgrade(monkeypatch, ChatReasoner)
+    agent = build(store, [ANSWER])
+    assert agent.resume("cut").answer == "a team lead"
+    assert assert_replays(agent, "cut").served_whole == ("rna.ChatReasoner",)
+
+
+def test_a_built_in_seam_that_cannot_be_rebuilt_is_an_error(frozen, monkeypatch):
+    monkeypatch.setattr(ChatPlanner, "restore", lambda settings: settings["renamed"])
+    with pytest.raises(IntegrityError, match=r"rna\.ChatPlanner cannot be read"):
+        replay_without_code(frozen, "answered")
+
+
+def test_an_episode_with_a_marker_from_a_later_release_is_not_run(store, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr("rna.runtime.starting.PATCHES", ("not-yet-invented",))
+        later.setattr("rna.machine.versions.PATCHES", ("not-yet-invented",))
+        waiting = build(store, [DELEGATE, REFUND]).run("Refund.", principal=CLERK)
+    assert build(store).replay(waiting.episode_id).playback
+    with pytest.raises(ChangedError, match="another version"):
+        build(store).decide(waiting.escalations[0].id, "approve", by=BOSS)
 
 
 @pytest.mark.models

@@ -10,7 +10,7 @@ from rna.contracts.evidence import Memory
 from rna.contracts.tool import ToolSpec
 
 MACHINE_VERSION = "1"
-"""Rises with any change to which calls the state machine and the executor make."""
+"""Stays as it is. A change to the machine gets a marker in ``rna/machine/versions.py``."""
 
 
 class Description(Frozen):

@@ -21,7 +21,7 @@ class Request(Frozen):
     conversation: tuple[ChatMessage, ...] = ()
     """In a turn of a conversation: every message so far, oldest first, the user's latest included.
 
-    It is context. What a fact may rest on is in ``evidence``, ``instructions`` and the user's words.
+    It is context. A fact may rest only on ``evidence``, ``instructions`` and the user's words.
     """
 
 

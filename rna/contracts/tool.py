@@ -35,6 +35,9 @@ class ToolSpec(Frozen):
     """Calls a second, per process."""
     owner: str | None = None
     version: str = "1"
+    revision: int = 1
+    """Set by rna on its own tools. It rises when a release changes how one is described or which
+    calls it makes, and such a tool still accepts the arguments that it did before."""
     trusted: bool = False
     """Its results are the team's own data, so a write may be built on them unasked."""
     returns: Literal["value", "passages"] = "value"

@@ -53,7 +53,7 @@ class Replay(Frozen):
     finished: bool = True
     """False when the record stops in mid-run. It was followed as far as it goes."""
     served_whole: tuple[str, ...] = ()
-    """Seams that were not run again, because their code is absent or of another version."""
+    """Seams and built-in tools that were not run, since their code is absent or has changed."""
     playback: bool = False
     """The record is of another machine version: it was verified and read, not run."""
 

@@ -47,6 +47,8 @@ class ClaimEvaluator:
     first) or ``recency`` settles them.
     """
 
+    version = "1"
+
     def __init__(
         self,
         verifier: Any = None,
@@ -89,7 +91,12 @@ class ClaimEvaluator:
             "thresholds": self.thresholds.model_dump(mode="json"),
             "calibration": self.calibration and self.calibration.model_dump(mode="json"),
         }
-        return Component(name="rna.ClaimEvaluator", settings=settings, models=(self._judge.name,))
+        return Component(
+            name="rna.ClaimEvaluator",
+            version=self.version,
+            settings=settings,
+            models=(self._judge.name,),
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:

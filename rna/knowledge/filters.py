@@ -24,11 +24,11 @@ _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "prefix": str.startswith,
     "suffix": str.endswith,
 }
-_OPERATORS = ("eq", "ne", "in", "nin", "exists", *_ORDERINGS, *_TEXT_TESTS)
+OPERATORS = ("eq", "ne", "in", "nin", "exists", *_ORDERINGS, *_TEXT_TESTS)
 
 SYNTAX = (
     'A filter on metadata, such as {"team": "legal", "year": {"gte": 2023}}. '
-    f"Operators: {', '.join(_OPERATORS)}; combine with and, or, not."
+    f"Operators: {', '.join(OPERATORS)}; combine with and, or, not."
 )
 
 
@@ -130,8 +130,8 @@ def _check(key: str, spelt: str, operand: Json) -> Callable[[Json], bool]:
     if name in _TEXT_TESTS:
         need(isinstance(operand, str), "a string")
         return lambda value: _text_test(name, value, operand)
-    close = difflib.get_close_matches(name, _OPERATORS, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(_OPERATORS)}."
+    close = difflib.get_close_matches(name, OPERATORS, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(OPERATORS)}."
     raise InputError(f"The filter on {key!r} has the unknown operator {spelt!r}. {hint}")
 
 

@@ -14,7 +14,7 @@ from rna.contracts.evidence import Passage, Retrieval
 from rna.contracts.tool import Tool, ToolContext, ToolSpec
 from rna.errors import InputError
 from rna.knowledge.chat_reading import ChatDocumentReader
-from rna.knowledge.filters import SYNTAX, compile_filter
+from rna.knowledge.filters import OPERATORS, compile_filter
 from rna.knowledge.reading import DocumentReader, LocalDocumentReader, Whole, read_all
 from rna.models.chat.client import Chat
 
@@ -39,11 +39,16 @@ _DESCRIPTIONS = {
         "or more per document. For long documents whose relevant parts lie far apart."
     ),
 }
+# It gives no example, because a small model copies one into its own calls.
+_FILTER = (
+    "Leave this out unless the request names a metadata field. It maps a field's name to a value, "
+    f"or to an operator ({', '.join(OPERATORS)}) and a value. Combine with and, or, not."
+)
 
 
 class Query(Frozen):
     query: str = Field(min_length=1, description="A question, or words to look for.")
-    where: dict[str, Json] | None = Field(default=None, description=SYNTAX)
+    where: dict[str, Json] | None = Field(default=None, description=_FILTER)
 
     @field_validator("where")
     @classmethod
@@ -95,6 +100,7 @@ def spec_for(
         returns="passages",
         composite=mode != "search",
         hints=hints,
+        revision=2,
     )
 
 

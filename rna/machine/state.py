@@ -25,6 +25,8 @@ class Seam:
     name: str
     code: Any = None
     by: str | None = None
+    upgraded: bool = False
+    """rna has changed it since the episode began."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Run:
         here: Cursor,
         evidence: tuple[Evidence, ...],
         more: Mapping[str, object],
-        ask: Callable[[Any], Awaitable[object]],
+        ask: Callable[[Any, Cursor], Awaitable[object]],
     ) -> Json:
         """Record a seam around its calls. Evidence is in the record already, so it goes by id."""
         seam = self.parts.seams[role]
@@ -118,10 +120,12 @@ class Run:
             "memory": [item.id for item in self.memory],
             **more,
         }
+        # A crash may have left calls of the earlier version here, which today's would not match.
+        inside = here.child(f"upgraded.{seam.by}") if seam.upgraded else here
         return await here.journal.enclose(
             here.address,
             {key: value for key, value in request.items() if value},
-            None if seam.code is None else lambda: ask(seam.code),
+            None if seam.code is None else lambda: ask(seam.code, inside),
             kind="seam",
             name=seam.name,
             by=seam.by,

@@ -62,13 +62,20 @@ class _Proposal(BaseModel):
 class ChatPlanner:
     """``prompt`` replaces the system prompt, which also says how to write the reply."""
 
+    version = "1"
+
     def __init__(self, model: str | BaseChatModel | Chat, *, prompt: str = PROMPT) -> None:
         self._chat = Chat.of(model)
         self._prompt = prompt
 
     def describe(self) -> Component:
         settings = {"model": self._chat.settings(), "prompt": self._prompt}
-        return Component(name="rna.ChatPlanner", settings=settings, models=(self._chat.name,))
+        return Component(
+            name="rna.ChatPlanner",
+            version=self.version,
+            settings=settings,
+            models=(self._chat.name,),
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:

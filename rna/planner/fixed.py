@@ -18,6 +18,8 @@ MAX_STEPS = 1000
 class FixedPlanner:
     """Runs one plan, once, whatever the request. It may have 1,000 steps."""
 
+    version = "1"
+
     def __init__(self, plan: Plan) -> None:
         if not isinstance(plan, Plan):
             raise InputError("FixedPlanner takes a Plan: FixedPlanner(Plan(steps=[Step(...)])).")
@@ -25,7 +27,9 @@ class FixedPlanner:
 
     def describe(self) -> Component:
         try:
-            return Component(name="rna.FixedPlanner", settings=to_json(self._plan))
+            return Component(
+                name="rna.FixedPlanner", version=self.version, settings=to_json(self._plan)
+            )
         except Unrecordable as error:
             raise InputError(f"The plan holds {error}. Give its steps JSON arguments.") from error
 

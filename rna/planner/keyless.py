@@ -36,8 +36,10 @@ class KeylessPlanner:
     A retriever is a read tool that returns passages and needs only one argument, a string.
     """
 
+    version = "1"
+
     def describe(self) -> Component:
-        return Component(name="rna.KeylessPlanner")
+        return Component(name="rna.KeylessPlanner", version=self.version)
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:

@@ -89,13 +89,20 @@ class _Written(_Lenient):
 class ChatReasoner:
     """Has a chat model write claims that quote the evidence, and mend those that are faulted."""
 
+    version = "1"
+
     def __init__(self, model: str | BaseChatModel | Chat, *, prompt: str = PROMPT) -> None:
         self._chat = Chat.of(model)
         self._prompt = prompt
 
     def describe(self) -> Component:
         settings = {"model": self._chat.settings(), "prompt": self._prompt}
-        return Component(name="rna.ChatReasoner", settings=settings, models=(self._chat.name,))
+        return Component(
+            name="rna.ChatReasoner",
+            version=self.version,
+            settings=settings,
+            models=(self._chat.name,),
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:

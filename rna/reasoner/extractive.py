@@ -53,6 +53,8 @@ class ExtractiveReasoner:
     "no answer" by ``margin`` logits. ``ranker`` is the cross-encoder that picks sentences.
     """
 
+    version = "1"
+
     def __init__(
         self, model: str = DEFAULT_READER, *, margin: float = -1.0, ranker: str = DEFAULT_RERANKER
     ) -> None:
@@ -63,7 +65,9 @@ class ExtractiveReasoner:
     def describe(self) -> Component:
         model = self._reader.model
         settings = {"model": model, "margin": self._margin, "ranker": self._ranker.name}
-        return Component(name="rna.ExtractiveReasoner", settings=settings, models=(model,))
+        return Component(
+            name="rna.ExtractiveReasoner", version=self.version, settings=settings, models=(model,)
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:

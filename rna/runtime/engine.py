@@ -25,9 +25,10 @@ from rna.episodes.values import Unrecordable, to_json
 from rna.errors import ConflictError, InputError
 from rna.runtime.announcing import Notify, announce
 from rna.runtime.isolation import isolated
+from rna.runtime.restore import restore
 from rna.runtime.running import Listener, Runner, output_problem
 from rna.runtime.starting import opening, require_id, require_same_request
-from rna.runtime.wiring import Code, restore
+from rna.runtime.wiring import Code
 
 _NOBODY_IS_ASKED = "nobody is asked about a trial"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
-from rna.contracts.description import MACHINE_VERSION, Description
+from rna.contracts.description import Description
 from rna.contracts.result import Result
 from rna.episodes.divergence import Divergence, Replay, differences
 from rna.episodes.episode import Episode
@@ -12,9 +12,11 @@ from rna.episodes.events import Record
 from rna.episodes.journal import Diverged, EndOfRecord, Journal, Redact
 from rna.episodes.values import to_json
 from rna.errors import IntegrityError
+from rna.machine.versions import can_run
 from rna.runtime.isolation import isolated
+from rna.runtime.restore import for_replay, outdated_tools, restore
 from rna.runtime.running import Listener, Runner
-from rna.runtime.wiring import Code, restore
+from rna.runtime.wiring import Code
 
 
 async def replay(
@@ -32,11 +34,11 @@ async def replay(
             "If it is from before that key, replay it with the key that it had, or with none."
         )
     report = Replay(episode_id=episode.id, identical=True, finished=record.complete)
-    if recorded.machine != MACHINE_VERSION:
+    if not can_run(record):
         return report.model_copy(
             update={"playback": True, "identical": today is None, "result": episode.result}
         )
-    described, code = today or (recorded, restore(recorded))
+    described, code = for_replay(*today, recorded) if today else (recorded, restore(recorded))
     journal = Journal(record, redact=redact, today=today is not None)
     result, divergence = None, None
     try:
@@ -54,6 +56,8 @@ async def replay(
         for address, kind in journal.served_whole.items()
         if kind == "seam"
     )
+    called = {event.data["name"] for event in record.events if event.kind == "permission"}
+    whole |= dict.fromkeys(sorted(outdated_tools(code) & called))
     if today is None and recorded.policy.settings.get("rules"):
         whole["the policy's rules"] = None
     return report.model_copy(

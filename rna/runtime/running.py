@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import problems_of
 from rna.contracts.budget import Budget
-from rna.contracts.description import MACHINE_VERSION, Description
+from rna.contracts.description import Description
 from rna.contracts.evidence import Recollection
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
@@ -26,8 +26,10 @@ from rna.errors import CallFailed, ChangedError
 from rna.graph import run_machine
 from rna.machine.result import worth_remembering
 from rna.machine.state import Parts, Run
+from rna.machine.versions import can_run
 from rna.memory.conversations import Thread
-from rna.runtime.wiring import Code, restore
+from rna.runtime.restore import is_upgraded, restore
+from rna.runtime.wiring import Code
 from rna.tools.toolbox import Delegated, Toolbox
 
 Listener = Callable[[Update], None]
@@ -46,10 +48,10 @@ class Runner:
     async def __call__(self, journal: Journal) -> Result:
         start = journal.record.start
         described = self.described or Description.model_validate(start["agent"])
-        if described.machine != MACHINE_VERSION:
+        if not can_run(journal.record):
             raise ChangedError(
-                f"Episode {self.id} began under machine version {described.machine}, and this is "
-                f"{MACHINE_VERSION}. Finish it with rna-agents {start.get('release')}."
+                f"Episode {self.id} began under another version of the machine. "
+                f"Finish it with rna-agents {start.get('release')}."
             )
         cursor = Cursor(journal, self.id, self.id, Principal.model_validate(start["principal"]))
         run = self._run(described, self.code, cursor, start["question"], described.limits.depth)
@@ -91,10 +93,17 @@ class Runner:
             for name in described.agents
         }
         specs = {spec.name: spec for spec in described.tools}
-        toolbox = Toolbox(specs, code.tools, code.policy, code.deps, delegates, self.code.homes)
+        tools = code.tools, code.policy, code.deps
+        toolbox = Toolbox(specs, *tools, delegates, self.code.homes, code.outdated_tools)
         check = functools.partial(output_problem, code.output) if code.output else None
+        seams = {
+            role: dataclasses.replace(seam, upgraded=True)
+            if self.described is None and is_upgraded(seam, getattr(described, role))
+            else seam
+            for role, seam in code.seams.items()
+        }
         return Run(
-            Parts(described, code.seams, toolbox, check), cursor, question, listener=self.listener
+            Parts(described, seams, toolbox, check), cursor, question, listener=self.listener
         )
 
     async def _delegate(

@@ -10,6 +10,7 @@ from rna.contracts.principal import Principal
 from rna.episodes import telemetry
 from rna.episodes.values import clean_text, to_json
 from rna.errors import ConflictError, InputError
+from rna.machine.versions import PATCHES
 
 MAX_QUESTION = 32_000
 MAX_TAGS = 32
@@ -62,6 +63,7 @@ def opening(
         "tags": [redact(require_label("A tag", tag)) for tag in to_json(tags)],
         "trace_id": telemetry.trace_id(),
         "agent": agent,
+        "patches": list(PATCHES),
     }
     return {key: value for key, value in start.items() if value}
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 from collections.abc import Mapping
@@ -28,7 +27,7 @@ from rna.tools.policy import Policy
 ROLES = {"planner": "plan", "reasoner": "reason", "evaluator": "evaluate"}
 
 # The only code that a record can name. Nothing is imported on its word.
-_BUILT_IN = {
+BUILT_IN = {
     "rna.FixedPlanner": "rna.planner",
     "rna.ChatPlanner": "rna.planner",
     "rna.KeylessPlanner": "rna.planner",
@@ -38,9 +37,9 @@ _BUILT_IN = {
 }
 
 
-def _built_in(name: str) -> Any:
+def built_in(name: str) -> Any:
     """Imported on first use, so that an agent with its own seams does not load these."""
-    return getattr(import_module(_BUILT_IN[name]), name.removeprefix("rna."))
+    return getattr(import_module(BUILT_IN[name]), name.removeprefix("rna."))
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,8 @@ class Code:
     output: type[BaseModel] | None = None
     agents: Mapping[str, Code] = field(default_factory=dict)
     budget: Budget | None = None
+    outdated_tools: frozenset[str] = frozenset()
+    """In a replay, the built-in tools that have changed since the record, and are not run."""
 
     @functools.cached_property
     def homes(self) -> dict[object, str]:
@@ -72,10 +73,10 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
         require_local_models()
 
     def default(keyless: str, on_chat: str) -> Any:
-        return _built_in(keyless)() if chat is None else _built_in(on_chat)(chat)
+        return built_in(keyless)() if chat is None else built_in(on_chat)(chat)
 
     if not hasattr(evaluator, "evaluate"):
-        evaluator = _built_in("rna.ClaimEvaluator")(evaluator)
+        evaluator = built_in("rna.ClaimEvaluator")(evaluator)
     seams = {
         "planner": planner or default("rna.KeylessPlanner", "rna.ChatPlanner"),
         "reasoner": reasoner or default("rna.ExtractiveReasoner", "rna.ChatReasoner"),
@@ -117,7 +118,7 @@ def require_local_models() -> None:
 def component_of(seam: object) -> Component:
     """A subclass of a built-in seam is other code, and must not be replayed as the built-in."""
     component, kind = describe(seam), type(seam)
-    if component.name not in _BUILT_IN or _built_in(component.name) is kind:
+    if component.name not in BUILT_IN or built_in(component.name) is kind:
         return component
     return component.model_copy(update={"name": f"{kind.__module__}.{kind.__qualname__}"})
 
@@ -135,18 +136,3 @@ def seam_of(code: object, component: Component, described: Description, role: st
     """The planner's identity includes the tools, which it is shown."""
     tools = described.tools if role == "planner" and not described.fixed_plan else ()
     return Seam(component.name, code, digest(to_json([component, tools]))[:12])
-
-
-def restore(described: Description) -> Code:
-    """The built-in seams of the recorded versions, with no model behind them."""
-    seams = {}
-    for role in ROLES:
-        recorded: Component = getattr(described, role)
-        seams[role] = Seam(recorded.name)
-        if recorded.name in _BUILT_IN:
-            # Settings that today's class cannot read mean another version, which is served whole.
-            with contextlib.suppress(Exception):
-                code = _built_in(recorded.name).restore(recorded.settings)
-                if describe(code).version == recorded.version:
-                    seams[role] = seam_of(code, recorded, described, role)
-    return Code(seams, agents={name: restore(child) for name, child in described.agents.items()})

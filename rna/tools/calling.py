@@ -135,8 +135,11 @@ class Permitted:
         return decision
 
     def _perform(self, key: str) -> Perform | None:
-        if (tool := self.toolbox.code(self.spec.name)) is None:
+        tool = self.toolbox.code(self.spec.name)
+        if tool is None or tool.name in self.toolbox.outdated:
             return None
+        if tool.spec.composite and tool.spec.revision != self.spec.revision:
+            key += f"/upgraded.{tool.spec.revision}"  # clear of calls that a crash left here
         here = self.here
         identity = digest([here.root_id, self.identity or here.address])
         context = ToolContext(

@@ -45,6 +45,8 @@ class Toolbox:
 
     homes: Mapping[object, str] = field(default_factory=dict)
     """Where each tool's code first stands in the tree of agents, which tells namesakes apart."""
+    outdated: frozenset[str] = frozenset()
+    """In a replay, the built-in tools that are served from the record instead of being run."""
 
     def code(self, name: str) -> Tool | None:
         return None if self.tools is None else self.tools.get(name)

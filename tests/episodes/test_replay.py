@@ -220,7 +220,7 @@ def test_a_built_in_seam_runs_again_unless_its_version_differs(store, monkeypatc
 def test_another_machine_version_is_a_labelled_playback(store, monkeypatch):
     agent = scripted(store, [step("a", "echo", text="hi")], [echo])
     result = agent.run("go")
-    monkeypatch.setattr("rna.runtime.replaying.MACHINE_VERSION", "2")
+    monkeypatch.setattr("rna.machine.versions.MACHINE_VERSION", "2")
     report = agent.replay(result.episode_id)
     assert (report.playback, report.identical, report.result) == (True, False, result)
     assert replay_without_code(store, result.episode_id).identical

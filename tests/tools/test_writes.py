@@ -293,7 +293,7 @@ def test_an_episode_that_no_code_at_hand_can_run_can_still_be_cancelled(
     )
     waiting = agent.run("pay", principal=CLERK)
     with monkeypatch.context() as upgraded:
-        upgraded.setattr("rna.runtime.running.MACHINE_VERSION", "2")
+        upgraded.setattr("rna.machine.versions.MACHINE_VERSION", "2")
         cancelled = agent.cancel(waiting.episode_id)
     assert [(each.step, each.status) for each in cancelled.actions] == [
         ("a", "succeeded"),

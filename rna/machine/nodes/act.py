@@ -110,7 +110,7 @@ async def _check_step(
     )
     here = here.child("check")
 
-    async def ask(evaluator: Evaluator) -> object:
+    async def ask(evaluator: Evaluator, here: Cursor) -> object:
         if not hasattr(evaluator, "check_step"):
             return StepVerdict(passed=True, reason="this evaluator does not check steps")
         request = StepRequest(**run.shared(evidence), tool=specs[step.tool], args=args, check=names)

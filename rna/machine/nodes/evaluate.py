@@ -10,7 +10,7 @@ from rna.contracts.base import Json
 from rna.contracts.claims import Draft, Finding, Verdict
 from rna.contracts.seams import EvaluationRequest, ReasonRequest
 from rna.contracts.updates import Judged
-from rna.episodes.cursor import Waiting
+from rna.episodes.cursor import Cursor, Waiting
 from rna.episodes.values import as_text
 from rna.errors import CallFailed
 from rna.machine.state import Run
@@ -29,7 +29,7 @@ async def reason(run: Run) -> None:
     evidence, left_out = pack(run.evidence, described.limits.context_tokens)
     previous, findings = run.draft if run.to_mend else None, run.to_mend
 
-    async def ask(reasoner: Reasoner) -> object:
+    async def ask(reasoner: Reasoner, here: Cursor) -> object:
         request = ReasonRequest(
             **run.shared(evidence), output=described.output, previous=previous, findings=findings
         )
@@ -57,7 +57,7 @@ async def evaluate(run: Run) -> None:
         run.verdict = Verdict(score=0, claims=draft.claims, findings=(finding,))
         return
 
-    async def ask(evaluator: Evaluator) -> object:
+    async def ask(evaluator: Evaluator, here: Cursor) -> object:
         request = EvaluationRequest(**run.shared(run.evidence), draft=_in_words(run, draft))
         return Verdict.model_validate(await evaluator.evaluate(request, here))
 

@@ -52,7 +52,11 @@ async def _restate(run: Run) -> None:
     if hasattr(code, "restate") or here.address in here.journal.record.results:
         asked = run.question
         run.question = await run.consult(
-            "planner", here, (), {}, lambda planner: planner.restate(asked, run.memory, here)
+            "planner",
+            here,
+            (),
+            {},
+            lambda planner, inside: planner.restate(asked, run.memory, inside),
         )
         run.asked = None if run.question == asked else asked
 
@@ -66,7 +70,7 @@ async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[st
         "problems": problems,
     }
 
-    async def ask(planner: Planner) -> object:
+    async def ask(planner: Planner, here: Cursor) -> object:
         request = PlanRequest(
             **run.shared(evidence),
             tools=tuple(run.parts.toolbox.specs[name] for name in visible),

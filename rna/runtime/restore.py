@@ -1,0 +1,78 @@
+"""Finds the code for a recorded episode, which an earlier release may have written."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from rna.contracts.base import Component
+from rna.contracts.description import Description
+from rna.contracts.seams import describe
+from rna.episodes.performing import explain
+from rna.errors import IntegrityError
+from rna.machine.state import Seam
+from rna.runtime.wiring import BUILT_IN, ROLES, Code, built_in, seam_of
+
+
+def restore(described: Description) -> Code:
+    """The built-in seams of the recorded versions, with no model behind them."""
+    seams = {role: _restored(described, role) for role in ROLES}
+    return Code(seams, agents={name: restore(child) for name, child in described.agents.items()})
+
+
+def _restored(described: Description, role: str) -> Seam:
+    recorded: Component = getattr(described, role)
+    kind = built_in(recorded.name) if recorded.name in BUILT_IN else None
+    if kind is None or getattr(kind, "version", "1") != recorded.version:
+        return Seam(recorded.name)
+    try:
+        return seam_of(kind.restore(recorded.settings), recorded, described, role)
+    except Exception as error:
+        if described.redacts:  # the application's hook may have rewritten the settings
+            return Seam(recorded.name)
+        raise IntegrityError(
+            f"The recorded settings of {recorded.name} cannot be read: {explain(error)}. "
+            "Use the application's own agent: --app module:agent."
+        ) from error
+
+
+def is_upgraded(seam: Seam, recorded: Component) -> bool:
+    """Whether rna, and not the application, has changed this seam since it was recorded."""
+    if seam.code is None or seam.name != recorded.name:
+        return False
+    ours = any(
+        kind.__module__.startswith("rna.") and f"rna.{kind.__name__}" in BUILT_IN
+        for kind in type(seam.code).__mro__
+    )
+    return ours and describe(seam.code).version != recorded.version
+
+
+def for_replay(today: Description, code: Code, recorded: Description) -> tuple[Description, Code]:
+    """Today's agent, without the built-in seams and tools that an upgrade has changed.
+
+    Those are served from the record, so that only the application's own changes can diverge.
+    """
+    seams = {
+        role: Seam(seam.name) if is_upgraded(seam, getattr(recorded, role)) else seam
+        for role, seam in code.seams.items()
+    }
+    then = {spec.name: spec for spec in recorded.tools}
+    outdated = {s.name for s in today.tools if then.get(s.name, s).revision != s.revision}
+    children = {
+        name: for_replay(child, code.agents[name], recorded.agents.get(name, child))
+        for name, child in today.agents.items()
+    }
+    described = today.model_copy(
+        update={
+            "tools": tuple(then[s.name] if s.name in outdated else s for s in today.tools),
+            "agents": {name: child for name, (child, _) in children.items()},
+        }
+    )
+    agents = {name: child for name, (_, child) in children.items()}
+    return described, dataclasses.replace(
+        code, seams=seams, agents=agents, outdated_tools=frozenset(outdated)
+    )
+
+
+def outdated_tools(code: Code) -> set[str]:
+    """Those of an agent and of all its sub-agents."""
+    return set(code.outdated_tools).union(*map(outdated_tools, code.agents.values()))
