@@ -62,6 +62,7 @@ FailureCode = Literal[
     "unknown",  # it was started, and nobody saw it end
     "unrecordable",  # it returned something that the record cannot hold
     "denied",
+    "unsupported",  # the provider refused a schema for the reply
 ]
 
 

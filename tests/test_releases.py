@@ -115,11 +115,12 @@ def test_a_built_in_seam_that_has_changed_is_served_and_named(frozen, monkeypatc
 
 
 def test_an_episode_that_crashed_inside_a_seam_finishes_after_an_upgrade(store, monkeypatch):
-    def dies(_):
+    def dies(*_):
         raise Killed
 
-    with pytest.raises(Killed):
-        build(store, [SEARCH, dies]).run("Who approves refunds?", episode_id="cut")
+    with monkeypatch.context() as crash, pytest.raises(Killed):  # noqa: PT012
+        crash.setattr("rna.reasoner.chat._draft", dies)  # once the model's reply is recorded
+        build(store, [SEARCH, ANSWER]).run("Who approves refunds?", episode_id="cut")
     upgrade(monkeypatch, ChatReasoner)
     agent = build(store, [ANSWER])
     assert agent.resume("cut").answer == "a team lead"

@@ -31,7 +31,9 @@ def result_of(run: Run, route: Route) -> Result:
     answer = None
     if status == Status.ANSWERED:
         answer = written or (
-            run.draft.answer if run.draft and not run.only_act else _done(run.writes)
+            run.draft.answer
+            if run.draft and not (run.only_act and run.writes)
+            else _done(run.writes)
         )
     return Result(
         episode_id=run.cursor.episode_id,

@@ -47,7 +47,7 @@ def after_evaluate(run: Run) -> Route:
     if run.draft in run.marked_wrong:
         return Route("inconclusive", "a reviewer marked a claim as wrong, and it was not mended")
     if conflict is None and verdict.score >= bar.accept:
-        return Route("answered", _caveats(run, verdict))
+        return _verified(run, verdict)
     mendable = verdict.findings and not run.unchanged and conflict is None
     if mendable and run.repairs < run.description.limits.repairs:
         run.to_mend = verdict.findings
@@ -106,6 +106,19 @@ def _all_done(run: Run) -> bool:
     return bool(run.writes) and not _undone(run)
 
 
+def _verified(run: Run, verdict: Verdict) -> Route:
+    """A true answer does not show that everything which was asked for has been done."""
+    caveats = _caveats(run, verdict)
+    if not run.bounded:
+        return Route("answered", caveats)
+    if run.unfinished and run.may_write and (run.only_act or run.writes):
+        return Route("inconclusive", f"the request may be only partly done: {run.unfinished}")
+    notes = [run.unfinished and f"the planner had more to do, but {run.unfinished}", caveats]
+    if run.only_act and run.may_write:
+        notes.append("nothing was changed")
+    return Route("answered", "; ".join(filter(None, notes)) or None)
+
+
 def _acted(run: Run) -> Route:
     run.only_act, run.draft, run.verdict = True, None, None
     return Route("answered", _caveats(run, None))
@@ -114,6 +127,8 @@ def _acted(run: Run) -> Route:
 def _nothing_more_to_run(run: Run) -> Route:
     if run.only_act and run.unfinished and _all_done(run):
         return Route("inconclusive", f"the request may be only partly done: {run.unfinished}")
+    if run.bounded and run.only_act and not run.writes and len(run.evidence) > run.drafted_from:
+        return Route("reason")  # a small model says "act" of a plain search
     if run.only_act:
         run.doubt = "none of the tools that this caller may use does what was asked"
         return _acted(run) if _all_done(run) else _give_up(run)

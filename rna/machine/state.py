@@ -15,6 +15,7 @@ from rna.contracts.plan import Plan, StepOutcome
 from rna.contracts.updates import Update
 from rna.episodes.cursor import Cursor
 from rna.episodes.values import digest_texts
+from rna.machine.versions import BOUNDED_PLANNING, patched
 from rna.tools.toolbox import Toolbox
 
 
@@ -56,6 +57,8 @@ class Run:
     round: int = 0
     plan: Plan = field(default_factory=Plan)
     only_act: bool = False
+    may_write: bool = False
+    """The planner was shown a write that this caller may use."""
     outcomes: list[StepOutcome] = field(default_factory=list)
     known: dict[str, StepOutcome] = field(default_factory=dict)
     nested: list[StepOutcome] = field(default_factory=list)
@@ -86,6 +89,10 @@ class Run:
     @property
     def description(self) -> Description:
         return self.parts.description
+
+    @property
+    def bounded(self) -> bool:
+        return patched(self.cursor.journal.record, BOUNDED_PLANNING)
 
     def tell(self, update: Callable[[], Update]) -> None:
         if self.listener is not None:

@@ -11,13 +11,14 @@ from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import Component, Json, problems_of
 from rna.contracts.context import Context
-from rna.contracts.plan import Plan, Step
+from rna.contracts.plan import REF_KEY, Plan, Step
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
 from rna.models.chat.client import Chat
 from rna.models.chat.messages import Message, fenced, remembered, sources
 from rna.models.chat.replies import BadReply
 from rna.planner.base import BadPlan
+from rna.planner.schema import FROM_STEP, plan_schema, with_refs
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -82,12 +83,18 @@ class ChatPlanner:
         return cls(Chat.restore(settings["model"]), prompt=settings["prompt"])
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
-        system = [self._prompt, *(("\n\n", request.instructions) if request.instructions else ())]
+        prompt, schema = self._prompt, None
+        if request.rounds_left is not None:  # else the episode began under release 0.1
+            prompt = prompt.replace(f'"{REF_KEY}"', f'"{FROM_STEP}"')
+            schema = plan_schema(request)
+        system = [prompt, *(("\n\n", request.instructions) if request.instructions else ())]
         messages = [Message("system", system), Message("user", _situation(request))]
-        reply = await self._chat.complete(context, "model", messages)
+        reply = await self._chat.complete(context, "model", messages, schema=schema)
         try:
             proposal = reply.parse(_Proposal)
             steps = [_known_fields(step, request.tools) for step in proposal.steps]
+            if schema is not None:
+                steps = [step | {"args": with_refs(step.get("args", {}))} for step in steps]
             return Plan.model_validate({**dict(proposal), "steps": steps})
         except BadReply as error:
             raise BadPlan(str(error)) from error
@@ -135,4 +142,8 @@ def _situation(request: PlanRequest) -> list[str]:
     ):
         if notes:
             parts += [f"\n{heading}\n", *(part for note in notes for part in fenced("note", note))]
+    if request.rounds_left:
+        parts.append(f"\nAfter this plan you can make at most {request.rounds_left} more.\n")
+    elif request.rounds_left == 0:
+        parts.append("\nThis is your last plan, so it must do all that is left.\n")
     return [*parts, "\nThe request:\n", *fenced("request", request.question)]

@@ -16,6 +16,7 @@ from rna.errors import CallFailed
 from rna.models.chat.client import Chat
 from rna.models.chat.messages import Message, fenced, remembered, sources
 from rna.models.chat.replies import BadReply
+from rna.models.chat.schemas import TEXT, inlined, listing, nullable, record
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -111,9 +112,9 @@ class ChatReasoner:
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
         if not request.evidence:
             return request.previous or Draft(missing="No evidence was found.")
-        messages = self._messages(request)
+        messages, schema = self._messages(request), _schema(request)
         for attempt in range(1, _ATTEMPTS + 1):
-            reply = await self._chat.complete(context, f"write.{attempt}", messages)
+            reply = await self._chat.complete(context, f"write.{attempt}", messages, schema=schema)
             try:
                 return _draft(reply.parse(_Written), reply.model)
             except BadReply as error:
@@ -147,6 +148,19 @@ class ChatReasoner:
             previous = _as_written(request.previous)
             messages += [Message("assistant", previous), Message("user", [_REPAIR, *faults])]
         return messages
+
+
+def _schema(request: ReasonRequest) -> dict[str, Json]:
+    """The shape that the prompt asks for. Providers compile a schema once, so it seldom varies."""
+    claim = record(
+        id=TEXT,
+        text=TEXT,
+        citations=listing(record(evidence=TEXT, quote=TEXT)),
+        premises=listing(TEXT),
+        calculation=nullable(TEXT),
+    )
+    answer = TEXT if request.output is None else inlined(request.output)
+    return record(claims=listing(claim), answer=nullable(answer), missing=nullable(TEXT))
 
 
 def _as_written(draft: Draft) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,6 +16,7 @@ from rna.evaluator.judges.base import Ruling
 from rna.models.chat.client import Chat
 from rna.models.chat.messages import Message, fenced
 from rna.models.chat.replies import BadReply
+from rna.models.chat.schemas import TEXT, listing, nullable, record
 
 PROMPT = """\
 You check another model's work. Judge each numbered case from its own material alone, never from
@@ -38,6 +40,19 @@ _ANSWERS = "The passage gives this answer to the question."
 _ADDRESSES = "Supposing that it is true, the answer settles every part of the question."
 _CASES_PER_CALL = 8
 _ATTEMPTS = 2
+_SCHEMA = record(
+    rulings=listing(
+        record(
+            reason=TEXT,
+            supports={"type": "number"},
+            contradicts={"type": "number"},
+            instead=nullable(TEXT),
+            fault=nullable(
+                {**TEXT, "enum": [kind for kind in get_args(FindingKind) if f'"{kind}"' in PROMPT]}
+            ),
+        )
+    )
+)
 
 
 class _Ruled(BaseModel):
@@ -96,7 +111,7 @@ class ChatJudge:
         parts = [part for n, case in enumerate(cases, 1) for part in (f"Case {n}: ", *case)]
         messages = [Message("system", PROMPT), Message("user", parts)]
         for attempt in range(1, _ATTEMPTS + 1):
-            reply = await self.chat.complete(context, f"rule.{attempt}", messages)
+            reply = await self.chat.complete(context, f"rule.{attempt}", messages, schema=_SCHEMA)
             try:
                 ruled = reply.parse(_Rulings).rulings
                 if len(ruled) != len(cases):

@@ -6,10 +6,13 @@ from collections.abc import Callable
 
 from rna.contracts.base import Json
 from rna.contracts.plan import Plan
+from rna.contracts.schemas import defaults_of
 from rna.contracts.seams import PlanRequest
+from rna.contracts.tool import ToolSpec
 from rna.contracts.updates import Planned
 from rna.episodes import telemetry
 from rna.episodes.cursor import Cursor
+from rna.episodes.values import digest
 from rna.errors import CallFailed
 from rna.machine.state import Run
 from rna.planner import fixed
@@ -35,8 +38,13 @@ async def plan(run: Run) -> None:
         if isinstance(proposed, str):
             problems = [proposed]
         elif not (problems := await _validate(run, here, attempt, proposed, visible)):
-            run.plan, run.unfinished = proposed, None
+            run.unfinished = None
             run.only_act = proposed.goal == "act" or (run.only_act and not proposed.steps)
+            if run.bounded and _only_repeats(proposed, run):
+                run.unfinished = None if proposed.final else "the planner only repeated itself"
+                proposed = Plan()
+            run.plan = proposed
+            run.may_write = any(toolbox.specs[name].effect == "write" for name in visible)
             run.tell(lambda: Planned(episode_id=here.episode_id, round=run.round, plan=run.plan))
             return
     tries = f" in {attempts} attempts" if attempts > 1 else ""
@@ -45,6 +53,22 @@ async def plan(run: Run) -> None:
         raise CallFailed(reason)
     run.unfinished = None if run.plan.final else reason
     run.plan, run.doubt = Plan(), run.doubt or reason  # what has been gathered may be enough
+
+
+def _only_repeats(plan: Plan, run: Run) -> bool:
+    """Whether every step is a read that has succeeded, with nothing written since."""
+    specs, seen = run.parts.toolbox.specs, set[str]()
+    for done in run.outcomes:
+        if specs[done.tool].effect == "write" or done.tool in run.parts.toolbox.delegates:
+            seen.clear()
+        elif done.status == "succeeded":
+            seen.add(_call(specs[done.tool], done.args))
+    return bool(plan.steps) and all(_call(specs[s.tool], s.args) in seen for s in plan.steps)
+
+
+def _call(tool: ToolSpec, args: dict[str, Json]) -> str:
+    """The same whether or not an argument that has its default is written out."""
+    return digest([tool.name, defaults_of(tool.parameters) | args])
 
 
 async def _restate(run: Run) -> None:
@@ -75,6 +99,7 @@ async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[st
             **run.shared(evidence),
             tools=tuple(run.parts.toolbox.specs[name] for name in visible),
             round=run.round,
+            rounds_left=described.limits.rounds - run.round if run.bounded else None,
             max_steps=described.limits.steps,
             budget=described.budget,
             done=tuple(run.outcomes),

@@ -3,74 +3,127 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rna.contracts.base import Json
 from rna.contracts.budget import Cost
-from rna.contracts.context import Context, Metered
+from rna.contracts.context import Context
+from rna.contracts.conversation import ChatMessage
 from rna.episodes.retries import RETRYABLE, Attempts
+from rna.episodes.values import digest, dumps, to_json
 from rna.errors import CallFailed, InputError
-from rna.models.chat import providers, tokens
+from rna.models.chat import providers
+from rna.models.chat.connection import Connection, OnText
 from rna.models.chat.messages import Media, Message
-from rna.models.chat.pricing import Price, Usage, charge, worst_case
+from rna.models.chat.pricing import Price
 from rna.models.chat.replies import Reply
+from rna.models.chat.wrappers import Unwrapped, unwrap
 
 if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
-    from langchain_core.messages import AIMessage
+    from langchain_core.language_models import LanguageModelLike
+
+Model: TypeAlias = "str | LanguageModelLike | Chat"
 
 DEFAULT_MAX_TOKENS = 2048
-_TOKENS_PER_MESSAGE = 48  # role markers, and the system prompt that some chat templates add
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "incomplete"}
+_DEFAULT_RETRIES = 2
+_TOKENS_FOR_TOOLS = 600  # what a provider adds to a prompt to explain tool calling
 
 
 class Chat:
-    """A chat model and the terms of calling it. Accepted wherever a model is.
+    """A chat model with settings for calling it. It is accepted wherever a model is.
 
-    ``model`` is ``"provider:model"`` or a LangChain chat model. ``price`` overrides, or stands
-    in for, the one from genai-prices. ``fallback`` is tried when every attempt has failed.
+    Args:
+        model: ``"provider:model"``, or a LangChain chat model. That may be wrapped by ``bind``,
+            ``with_config``, ``with_retry`` or ``with_fallbacks``.
+        max_tokens: The most tokens in one reply, which the budget reserves. By default it is the
+            model's own setting, or 2,048.
+        timeout: Seconds to wait for each attempt.
+        retries: How often to try again after a rate limit, a server's error or a timeout.
+        price: Replaces the price from genai-prices, or gives one for a model that has none.
+        fallback: Another model, which is tried when every attempt has failed.
+
+    Raises:
+        InputError: If the model cannot be set up, or a setting is out of range.
+
+    Example:
+        >>> Agent(Chat("openai:gpt-4.1", max_tokens=4000, fallback="openai:gpt-4.1-mini"))
     """
 
     def __init__(
         self,
-        model: str | BaseChatModel,
+        model: str | LanguageModelLike,
         *,
         max_tokens: int | None = None,
         timeout: float = 120,
-        retries: int = 2,
+        retries: int = _DEFAULT_RETRIES,
         price: Price | None = None,
-        fallback: str | BaseChatModel | Chat | None = None,
+        fallback: Model | None = None,
     ) -> None:
-        from langchain_core.language_models import BaseChatModel
-
-        if not isinstance(model, str | BaseChatModel):
-            raise InputError(
-                f"A {type(model).__name__} is not a chat model. "
-                "Pass 'provider:model' or a LangChain BaseChatModel."
-            )
         if retries < 0 or timeout <= 0 or (max_tokens is not None and max_tokens < 1):
             raise InputError("timeout and max_tokens must be positive, and retries at least 0.")
-        loaded = providers.load(model) if isinstance(model, str) else model
-        own_cap = None if isinstance(model, str) else providers.own_cap(model)
-        self.name = model if isinstance(model, str) else providers.name_of(model)
-        self.max_tokens = max_tokens or own_cap or DEFAULT_MAX_TOKENS
-        self.timeout = timeout
-        self.retries = retries
-        self.price: Price | None = price or getattr(loaded, "rna_price", None)
+        first, *others = (
+            [Unwrapped(providers.load(model))] if isinstance(model, str) else unwrap(model)
+        )
         self.fallback = None if fallback is None else Chat.of(fallback)
-        self._model: BaseChatModel | None = providers.prepared(loaded, self.max_tokens)
+        for other in reversed(others):
+            chat = Chat.__new__(Chat)
+            chat._set_up(other, None, max_tokens, timeout, retries, None)
+            chat.fallback, self.fallback = self.fallback, chat
+        name = model if isinstance(model, str) else None
+        self._set_up(first, name, max_tokens, timeout, retries, price)
+
+    def _set_up(
+        self,
+        given: Unwrapped,
+        name: str | None,
+        max_tokens: int | None,
+        timeout: float,
+        retries: int,
+        price: Price | None,
+    ) -> None:
+        options = dict(given.options)
+        caps = [options.pop(key) for key in providers.CAP_OPTIONS if key in options]
+        caps += [] if name else [providers.own_cap(given.model)]
+        self.name = name or providers.name_of(given.model, options)
+        self.max_tokens: int = max_tokens or next(filter(None, caps), DEFAULT_MAX_TOKENS)
+        self.timeout = timeout
+        wrapped = given.retries is not None and retries == _DEFAULT_RETRIES
+        self.retries = given.retries or 0 if wrapped else retries
+        self.price: Price | None = price or getattr(given.model, "rna_price", None)
+        model = providers.prepared(given.model, self.max_tokens)
+        self._connection: Connection | None = Connection(
+            Unwrapped(model, options, given.config), self.name, self.max_tokens, self.price
+        )
 
     @classmethod
-    def of(cls, model: str | BaseChatModel | Chat) -> Chat:
+    def of(cls, model: Model) -> Chat:
+        """``model`` itself if it is a `Chat`, and else one with the default settings."""
         return model if isinstance(model, Chat) else cls(model)
 
     @property
     def profile(self) -> Mapping[str, Json]:
         """What LangChain knows of the model: its window, and which media it accepts."""
-        return getattr(self._model, "profile", None) or {}
+        return (self._connection and self._connection.model.profile) or {}
+
+    @property
+    def window(self) -> int | None:
+        """The most tokens that a prompt may have, if that is known."""
+        own = getattr(self._connection and self._connection.model, "num_ctx", None)
+        return own - self.max_tokens if own else self.profile.get("max_input_tokens")
+
+    @property
+    def calls_tools(self) -> bool:
+        """Whether the model supports its provider's own tool calling."""
+        return self._connection is not None and providers.can_bind_tools(self._connection.model)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The model's name, and then those of its fallbacks."""
+        return (self.name, *(self.fallback.names if self.fallback else ()))
 
     def settings(self) -> dict[str, Json]:
+        """What an episode records about the model, from which `restore` rebuilds it."""
         return {
             "name": self.name,
             "max_tokens": self.max_tokens,
@@ -80,25 +133,98 @@ class Chat:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Chat:
-        """One that asks for the same calls and can perform none, for replay."""
+        """A model that asks for the same calls as the recorded one and can perform none."""
         chat = cls.__new__(cls)
         chat.name, chat.max_tokens = settings["name"], settings["max_tokens"]
-        chat.retries, chat.timeout, chat.price, chat._model = settings["retries"], 1, None, None
+        chat.retries, chat.timeout = settings["retries"], 1
+        chat.price, chat._connection = None, None
         chat.fallback = cls.restore(settings["fallback"]) if settings.get("fallback") else None
         return chat
 
-    async def complete(self, context: Context, key: str, messages: Sequence[Message]) -> Reply:
-        """The reply, raw: parse it afterwards, so that a bad one is in the record too."""
-        here = context.child(key)
-        request = {"model": self.name, "max_tokens": self.max_tokens, "messages": messages}
-        reserve = self._reservation(messages) if self._model is not None else Cost()
-        attempts = Attempts(self.retries)
+    async def complete(
+        self,
+        context: Context,
+        key: str,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Json] | None = None,
+    ) -> Reply:
+        """Make one recorded call, and return the raw reply. Parse it with `Reply.parse`.
+
+        Args:
+            context: The position in the episode's record that the seam was given.
+            key: A name for this call, unique within ``context``.
+            messages: The prompt.
+            schema: A JSON Schema to which the provider constrains the reply, if it can. The prompt
+                must describe the same shape, since a provider that refuses is asked without it.
+
+        Raises:
+            CallFailed: If every attempt and every fallback failed.
+        """
+        media = (part for each in messages for part in each.parts if isinstance(part, Media))
+
+        async def send(connection: Connection, reserve: Cost, constrain: bool) -> object:
+            return await connection.complete(messages, schema if constrain else None, reserve)
+
+        texts, extra = [each.text for each in messages], sum(map(providers.media_tokens, media))
+        texts += [] if schema is None else [dumps(schema)]  # some providers put it in the prompt
+        return await self._call(context.child(key), {"messages": messages}, texts, extra, send)
+
+    async def converse(
+        self,
+        context: Context,
+        key: str,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[dict[str, Json]],
+        *,
+        recorded: int = 0,
+        on_text: OnText | None = None,
+    ) -> Reply:
+        """Make one recorded call in which the model may ask for tools.
+
+        Args:
+            context: The position in the episode's record that the seam was given.
+            key: A name for this call, unique within ``context``.
+            messages: The whole conversation.
+            tools: Each tool's ``name``, ``description`` and ``parameters``.
+            recorded: How many of the first messages an earlier call has already recorded. They
+                are stored as a digest, so that the record grows with the conversation's length.
+            on_text: Streams the call. It gets each piece of text, and None if an attempt fails.
+
+        Raises:
+            CallFailed: If every attempt and every fallback failed.
+        """
+        plain = [_as_sent(each) for each in messages]
+        request: dict[str, Json] = {"messages": plain[recorded:]}
+        request["digest"] = digest([plain[:recorded], to_json(tools)])
+        request |= {"after": recorded} if recorded else {"tools": [each["name"] for each in tools]}
+
+        async def send(connection: Connection, reserve: Cost, _: bool) -> object:
+            return await connection.converse(messages, tools, reserve, on_text)
+
+        texts = [dumps(each) for each in (*plain, *tools)]
+        extra = _TOKENS_FOR_TOOLS if tools else 0
+        return await self._call(context.child(key), request, texts, extra, send)
+
+    async def _call(
+        self,
+        here: Context,
+        request: dict[str, Any],
+        texts: Sequence[str],
+        extra_tokens: int,
+        send: Callable[[Connection, Cost, bool], Awaitable[object]],
+    ) -> Reply:
+        connection = self._connection
+        reserve = connection.reservation(texts, extra_tokens) if connection else Cost()
+        attempts, constrain = Attempts(self.retries), True
         while True:
             try:
                 reply = await here.call(
                     attempts.key,
-                    request,
-                    functools.partial(self._invoke, messages, reserve),
+                    {"model": self.name, "max_tokens": self.max_tokens, **request},
+                    functools.partial(send, connection, reserve, constrain)
+                    if connection
+                    else self._absent,
                     name=self.name,
                     reserve=reserve,
                     timeout=self.timeout,
@@ -106,65 +232,29 @@ class Chat:
                 )
                 return Reply.model_validate(reply)
             except CallFailed as failure:
+                if failure.code == "unsupported" and constrain:
+                    constrain = False
+                    attempts.force()
+                    continue
                 if failure.code in RETRYABLE and attempts.again(failure):
                     continue
                 if self.fallback is None:
                     raise CallFailed(f"{self.name}: {failure}", code=failure.code) from failure
-            return await self.fallback.complete(here, "fallback", messages)
+            inside = here.child("fallback")
+            return await self.fallback._call(inside, request, texts, extra_tokens, send)
 
-    def _reservation(self, messages: Sequence[Message]) -> Cost:
-        provider, _, model = self.name.partition(":")
-        bound = sum(
-            _TOKENS_PER_MESSAGE
-            + tokens.upper_bound(message.text, model)
-            + sum(providers.media_tokens(part) for part in message.parts if isinstance(part, Media))
-            for message in messages
-        )
-        tier = "priority" if getattr(self._model, "service_tier", None) == "priority" else None
-        usage = Usage(input=bound, output=self.max_tokens, tier=tier)
-        return Cost(
-            usd=worst_case(usage, provider, model, self.price),
-            input_tokens=bound,
-            output_tokens=self.max_tokens,
-            estimated=True,
-        )
+    async def _absent(self) -> object:
+        raise CallFailed(f"{self.name} was rebuilt from a record; name it again", billed=False)
 
-    async def _invoke(self, messages: Sequence[Message], reserve: Cost) -> Metered:
-        if self._model is None:
-            raise CallFailed(f"{self.name} was rebuilt from a record; name it again", billed=False)
-        try:
-            message = await self._model.ainvoke(list(map(providers.to_langchain, messages)))
-        except Exception as error:
-            raise providers.classified(error) from error
-        return self._metered(message, messages, reserve)
 
-    def _metered(self, message: AIMessage, asked: Sequence[Message], reserve: Cost) -> Metered:
-        provider, _, model = self.name.partition(":")
-        about = message.response_metadata
-        responded = str(about.get("model_name") or about.get("model") or model)
-        endings = (
-            about.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status")
-        )
-        text = str(message.text)
-        reported = message.usage_metadata
-        if reported and reported.get("input_tokens"):
-            usage, estimated = Usage.reported(reported), False
-            charged = charge(usage, provider, responded, self.price) or charge(
-                usage, provider, model, self.price
-            )
-            usd, rates = charged or (None, None)
-        else:
-            prompt = sum(tokens.count(each.text, model) for each in asked)
-            usage, estimated = Usage(input=prompt, output=tokens.count(text, model)), True
-            usd, rates = reserve.usd, None
-        reply = Reply(
-            text=text,
-            model=responded,
-            truncated=any(str(ending).lower() in _CUT_OFF for ending in endings),
-            usage=usage,
-            price=rates,
-        )
-        cost = Cost(
-            usd=usd, input_tokens=usage.input, output_tokens=usage.output, estimated=estimated
-        )
-        return Metered(reply, cost)
+def _as_sent(message: ChatMessage) -> dict[str, Json]:
+    """The parts of a message that reach the model."""
+    sent = {
+        "role": message.role,
+        "text": message.text,
+        "calls": [{"id": c.id, "name": c.name, "args": c.args} for c in message.calls],
+        "call_id": message.call_id,
+        "failed": message.failed,
+        "native": message.native,
+    }
+    return {key: value for key, value in sent.items() if value}

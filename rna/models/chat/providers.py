@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from rna.models.chat.messages import Media, Message
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
-    from langchain_core.messages import BaseMessage
+    from langchain_core.messages import AIMessage, BaseMessage
 
 _EXTRAS = {
     "openai": "openai",
@@ -25,7 +26,10 @@ _EXTRAS = {
     "anthropic": "anthropic",
     "ollama": "ollama",
 }
-_CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
+CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
+CAP_OPTIONS = (*CAP_FIELDS, "max_completion_tokens")
+_CACHE_MARK = {"type": "ephemeral"}
+_SMALLEST_OLLAMA_WINDOW = 8192
 _PROVIDER = re.compile(
     r"^(openai|azure\w*|anthropic\w*|ollama|google\w*|bedrock\w*|groq|together|fireworks|cohere"
     r"|mistralai|deepseek|xai|openrouter|huggingface|litellm):"
@@ -58,10 +62,62 @@ def _has_anthropic_credentials(model: Any) -> bool:
     return any(getattr(client, name, None) for name in ("api_key", "auth_token", "credentials"))
 
 
-def name_of(model: BaseChatModel) -> str:
-    params = model._get_ls_params()
+def name_of(model: BaseChatModel, options: Mapping[str, Any] | None = None) -> str:
+    """``options`` are those bound to the model, which can name another one."""
+    params = model._get_ls_params(**options or {})
     provider = params.get("ls_provider") or model._llm_type
     return f"{provider}:{params.get('ls_model_name') or model.name or type(model).__name__}"
+
+
+def package_of(model: BaseChatModel) -> str:
+    """The LangChain integration that a model, or the class that it extends, comes from."""
+    packages = [kind.__module__.partition(".")[0] for kind in type(model).__mro__]
+    known = [each for each in packages if each.startswith("langchain_")]
+    return next((each for each in reversed(known) if each != "langchain_core"), packages[0])
+
+
+def can_bind_tools(model: BaseChatModel) -> bool:
+    from langchain_core.language_models import BaseChatModel
+
+    able = (model.profile or {}).get("tool_calling")
+    return able is not False and type(model).bind_tools is not BaseChatModel.bind_tools
+
+
+def with_cache_marks(model: BaseChatModel, messages: list[BaseMessage]) -> dict[str, Any]:
+    """Marks the system prompt, and gives the options that mark the end of the conversation.
+
+    Anthropic caches only what is marked. The other providers cache a repeated prefix unasked.
+    """
+    if package_of(model) != "langchain_anthropic":
+        return {}
+    if (first := messages[0]).type == "system":
+        first.content = [{"type": "text", "text": first.content, "cache_control": _CACHE_MARK}]
+    return {"cache_control": _CACHE_MARK}
+
+
+def with_room_for(model: BaseChatModel, tokens: int) -> BaseChatModel:
+    """Ollama drops what exceeds its window without a word, so an unset one is made large enough."""
+    if package_of(model) != "langchain_ollama" or getattr(model, "num_ctx", None):
+        return model
+    # In powers of two, because the server loads the model again whenever the window changes.
+    window = max(_SMALLEST_OLLAMA_WINDOW, 1 << tokens.bit_length())
+    return model.model_copy(update={"num_ctx": window})
+
+
+def cut_off_message(error: Exception) -> AIMessage | None:
+    """OpenAI's client raises when a constrained reply reaches the cap. That reply was billed."""
+    from langchain_core.messages import AIMessage
+
+    if (completion := getattr(error, "completion", None)) is None:
+        return None
+    usage = completion.usage and {
+        "input_tokens": completion.usage.prompt_tokens,
+        "output_tokens": completion.usage.completion_tokens,
+        "total_tokens": completion.usage.prompt_tokens + completion.usage.completion_tokens,
+    }
+    about = {"model_name": completion.model, "finish_reason": completion.choices[0].finish_reason}
+    text = completion.choices[0].message.content or ""
+    return AIMessage(text, usage_metadata=usage, response_metadata=about)
 
 
 def same_model(one: str, other: str) -> bool:
@@ -75,7 +131,7 @@ def same_model(one: str, other: str) -> bool:
 
 def own_cap(model: BaseChatModel) -> int | None:
     """The output limit that the model was built with."""
-    caps = (getattr(model, name) for name in _CAP_FIELDS if name in model.model_fields_set)
+    caps = (getattr(model, name) for name in CAP_FIELDS if name in model.model_fields_set)
     return next((cap for cap in caps if isinstance(cap, int) and cap > 0), None)
 
 
@@ -85,9 +141,11 @@ def prepared(model: BaseChatModel, max_tokens: int) -> BaseChatModel:
     for name in fields:
         if isinstance(value := getattr(model, name, None), SecretStr):
             mark_secret(value.get_secret_value())
-    update: dict[str, Any] = {name: max_tokens for name in _CAP_FIELDS if name in fields}
+    update: dict[str, Any] = {name: max_tokens for name in CAP_FIELDS if name in fields}
     if "max_retries" in fields:
         update["max_retries"] = 0
+    if "stream_usage" in fields and "stream_usage" not in model.model_fields_set:
+        update["stream_usage"] = True
     if (client := getattr(model, "root_async_client", None)) is not None:
         client = client.with_options(max_retries=0)
         update |= {"root_async_client": client, "async_client": client.chat.completions}

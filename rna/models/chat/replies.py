@@ -11,6 +11,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import Frozen, Json, problems_of
+from rna.contracts.conversation import RequestedCall
 from rna.episodes.values import Unrecordable, to_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -37,6 +38,9 @@ class Reply(Frozen):
     truncated: bool = False
     usage: Json = None
     price: str | None = None
+    calls: tuple[RequestedCall, ...] = ()
+    native: dict[str, Json] | None = None
+    """The provider's own form of a reply with tool calls, when it holds thinking blocks."""
 
     def parse(self, shape: type[Shape]) -> Shape:
         """The JSON object in the reply, which prose or a code fence may surround.
@@ -45,7 +49,7 @@ class Reply(Frozen):
         """
         if self.truncated:
             raise BadReply("the reply was cut off at the model's output limit")
-        text = _THINKING.sub("", self.text)
+        text = without_thinking(self.text)
         fence = text.find("```json")
         start = text.find("{", fence if 0 <= fence < text.find('{"') else 0)
         if start < 0:
@@ -60,6 +64,11 @@ class Reply(Frozen):
         if _is_corrected(found, text[end:]):
             raise BadReply("the reply holds two different answers; give only the one that stands")
         return parsed
+
+
+def without_thinking(text: str) -> str:
+    """``text`` without the reasoning that some models write in tags before their reply."""
+    return _THINKING.sub("", text)
 
 
 def _is_corrected(first: dict[str, Json], rest: str) -> bool:

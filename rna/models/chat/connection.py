@@ -1,0 +1,157 @@
+"""Sends one request to a LangChain chat model, and works out what it cost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rna.contracts.base import Json
+from rna.contracts.budget import Cost
+from rna.contracts.context import Metered
+from rna.contracts.conversation import ChatMessage
+from rna.episodes.performing import explain
+from rna.episodes.values import digest
+from rna.errors import CallFailed
+from rna.models.chat import providers, schemas, tokens, tool_calls
+from rna.models.chat.messages import Message
+from rna.models.chat.pricing import Price, Usage, charge, worst_case
+from rna.models.chat.replies import Reply
+from rna.models.chat.wrappers import Unwrapped
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage, BaseMessage
+
+OnText = Callable[[str | None], None]
+
+_TOKENS_PER_MESSAGE = 48  # role markers, and the system prompt that some chat templates add
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "incomplete"}
+_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
+_ALWAYS_END = ("langchain_openai", "langchain_anthropic", "langchain_ollama")
+"""The clients whose streams say why they ended, unless the connection was lost."""
+
+
+class Connection:
+    """The live side of a `Chat`. A replay has none."""
+
+    def __init__(self, given: Unwrapped, name: str, max_tokens: int, price: Price | None) -> None:
+        self.model = given.model
+        self._options, self._config = given.options, given.config
+        self._name, self._max_tokens, self._price = name, max_tokens, price
+        self._refused: set[str] = set()
+        """The schemas that the provider has refused, which are not sent again."""
+
+    def reservation(self, texts: Sequence[str], extra_tokens: int) -> Cost:
+        """The most that a prompt of these texts, and its reply, can cost."""
+        provider, _, model = self._name.partition(":")
+        bound = extra_tokens + sum(
+            _TOKENS_PER_MESSAGE + tokens.upper_bound(text, model) for text in texts
+        )
+        tier = self._options.get("service_tier") or getattr(self.model, "service_tier", None)
+        usage = Usage(
+            input=bound, output=self._max_tokens, tier=tier if tier == "priority" else None
+        )
+        return Cost(
+            usd=worst_case(usage, provider, model, self._price),
+            input_tokens=bound,
+            output_tokens=self._max_tokens,
+            estimated=True,
+        )
+
+    async def complete(
+        self, messages: Sequence[Message], schema: dict[str, Json] | None, reserve: Cost
+    ) -> Metered:
+        options: dict[str, Any] = {}
+        own_format = not self._options.keys().isdisjoint(schemas.OWN_FORMAT)
+        if schema is not None and not own_format and digest(schema) not in self._refused:
+            options = schemas.options_for(self.model, schema)
+        prompt = list(map(providers.to_langchain, messages))
+        try:
+            message = await self._with_room(reserve).ainvoke(
+                prompt, self._config, **options, **self._options
+            )
+        except Exception as error:
+            if options and schemas.is_refusal(error):
+                self._refused.add(digest(schema))
+                raise CallFailed(explain(error), code="unsupported", billed=False) from error
+            if (message := providers.cut_off_message(error)) is None:
+                raise providers.classified(error) from error
+        return self._metered(message, prompt, reserve)
+
+    async def converse(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[dict[str, Json]],
+        reserve: Cost,
+        on_text: OnText | None,
+    ) -> Metered:
+        prompt = list(tool_calls.to_langchain(messages, self._name))
+        options = {**providers.with_cache_marks(self.model, prompt), **self._options}
+        model = self._with_room(reserve)
+        try:
+            if tools:
+                model = model.bind_tools([{"type": "function", "function": t} for t in tools])
+            if on_text is None:
+                message = await model.ainvoke(prompt, self._config, **options)
+            else:
+                message = await self._stream(model, prompt, options, on_text)
+        except CallFailed:
+            raise
+        except Exception as error:
+            raise providers.classified(error) from error
+        calls = tool_calls.calls_in(message)
+        native = tool_calls.native_form(message, self._name) if calls else None
+        return self._metered(message, prompt, reserve, calls=calls, native=native)
+
+    async def _stream(
+        self, model: Any, prompt: list[BaseMessage], options: dict[str, Any], on_text: OnText
+    ) -> AIMessage:
+        chunks = []
+        try:
+            async for chunk in model.astream(prompt, self._config, **options):
+                chunks.append(chunk)
+                if text := str(chunk.text):
+                    on_text(text)
+        except BaseException:
+            on_text(None)
+            raise
+        message: AIMessage = chunks[0] + chunks[1:] if chunks[1:] else chunks[0]
+        ended = any(message.response_metadata.get(key) for key in _ENDINGS)
+        if not ended and providers.package_of(self.model) in _ALWAYS_END:
+            on_text(None)
+            raise CallFailed("the stream ended before the reply did", code="transient")
+        return message
+
+    def _with_room(self, reserve: Cost) -> Any:
+        # A reservation counts a token for each byte, and real text has at most half as many.
+        return providers.with_room_for(self.model, reserve.input_tokens // 2 + self._max_tokens)
+
+    def _metered(
+        self, message: AIMessage, prompt: Sequence[BaseMessage], reserve: Cost, **more: Any
+    ) -> Metered:
+        provider, _, model = self._name.partition(":")
+        about = message.response_metadata
+        responded = str(about.get("model_name") or about.get("model") or model)
+        text = str(message.text)
+        reported = message.usage_metadata
+        if reported and reported.get("input_tokens"):
+            usage, estimated = Usage.reported(reported), False
+            charged = charge(usage, provider, responded, self._price) or charge(
+                usage, provider, model, self._price
+            )
+            usd, rates = charged or (None, None)
+        else:
+            read = sum(tokens.count(str(each.text), model) for each in prompt)
+            usage, estimated = Usage(input=read, output=tokens.count(text, model)), True
+            usd, rates = reserve.usd, None
+        reply = Reply(
+            text=text,
+            model=responded,
+            truncated=any(str(about.get(key)).lower() in _CUT_OFF for key in _ENDINGS),
+            usage=usage,
+            price=rates,
+            **more,
+        )
+        cost = Cost(
+            usd=usd, input_tokens=usage.input, output_tokens=usage.output, estimated=estimated
+        )
+        return Metered(reply, cost)

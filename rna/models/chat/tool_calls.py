@@ -1,0 +1,92 @@
+"""Converts a conversation, with its tool calls, to and from LangChain's messages."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rna.contracts.base import Json
+from rna.contracts.conversation import ChatMessage, RequestedCall
+from rna.episodes.values import Unrecordable, digest, to_json
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage, BaseMessage
+
+# These repeat the calls or the text, which rna sends in LangChain's own form.
+_REPEATED = ("tool_calls", "function_call", "parsed", "refusal")
+_PLAIN_BLOCKS = ("text", "tool_use", "tool_call")
+_NO_OUTPUT = "(no output)"
+_NO_REPLY = "(no reply)"
+
+
+def to_langchain(messages: Sequence[ChatMessage], model: str) -> Iterator[BaseMessage]:
+    """``model`` gets back its own thinking blocks, and never those of another model."""
+    from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+
+    for message in messages:
+        if message.role == "tool":
+            yield ToolMessage(
+                message.text if message.text.strip() else _NO_OUTPUT,
+                tool_call_id=message.call_id,
+                status="error" if message.failed else "success",
+            )
+        elif message.role == "assistant":
+            text = message.text if message.calls or message.text.strip() else _NO_REPLY
+            fields: dict[str, Any] = {"content": text}
+            if message.native and message.native["model"] == model:
+                fields = to_json(message.native["message"])  # a copy, which a client may change
+            calls = [{"id": c.id, "name": c.name, "args": c.args} for c in message.calls]
+            yield AIMessage(**fields, tool_calls=calls)
+        else:
+            yield (SystemMessage if message.role == "system" else HumanMessage)(message.text)
+
+
+def calls_in(message: AIMessage) -> tuple[RequestedCall, ...]:
+    """Arguments are never repaired: a cut-off amount would otherwise pass for a whole one."""
+    # For a streamed message LangChain closes unfinished JSON, so the raw pieces are read instead.
+    given = getattr(message, "tool_call_chunks", None) or [
+        *message.tool_calls,
+        *message.invalid_tool_calls,
+    ]
+    calls: dict[str, RequestedCall] = {}
+    for number, each in enumerate(given):
+        name, id = each.get("name") or "unnamed", each.get("id")
+        if not id or id in calls:
+            id = f"call_{digest([message.id, name, number])[:20]}"
+        calls[id] = read_call(id, name, each.get("args"))
+    return tuple(calls.values())
+
+
+def read_call(id: str, name: str, args: object) -> RequestedCall:
+    """``args`` is an object, or JSON text that holds one."""
+    try:
+        found = to_json(json.loads(args or "{}", strict=False) if isinstance(args, str) else args)
+    except (ValueError, RecursionError) as error:
+        return RequestedCall(id=id, name=name, problem=f"its arguments are not valid JSON: {error}")
+    if not isinstance(found, dict | None):
+        return RequestedCall(id=id, name=name, problem="its arguments are not a JSON object")
+    return RequestedCall(id=id, name=name, args=found or {})
+
+
+def native_form(message: AIMessage, model: str) -> dict[str, Json] | None:
+    """The message as its provider needs it back, if it holds more than text and calls."""
+    extra = {k: v for k, v in message.additional_kwargs.items() if v and k not in _REPEATED}
+    blocks = message.content if isinstance(message.content, list) else ()
+    if not extra and all(
+        isinstance(block, str) or (block.get("type") in _PLAIN_BLOCKS and "extras" not in block)
+        for block in blocks
+    ):
+        return None
+    about = message.response_metadata
+    fields = {
+        "content": message.content,
+        "additional_kwargs": extra,
+        "response_metadata": {
+            key: about[key] for key in ("model_provider", "output_version") if key in about
+        },
+    }
+    with contextlib.suppress(Unrecordable):
+        return {"model": model, "message": to_json(fields)}
+    return None
