@@ -20,6 +20,7 @@ from rna.evaluator.grading import Graded, grade
 from rna.evaluator.judges.choice import judge_for, restored
 from rna.evaluator.precedence import Precedence
 from rna.evaluator.prose import is_phrase
+from rna.evaluator.replies import ReplyEvaluator
 from rna.evaluator.uncited import grade_uncited
 from rna.models.chat.pricing import Price
 
@@ -98,6 +99,14 @@ class ClaimEvaluator:
         if settings["calibration"]:
             evaluator.calibration = Calibration.model_validate(settings["calibration"])
         return evaluator
+
+    def for_conversation(self) -> ReplyEvaluator:
+        """The evaluator for a conversation's replies, with the same verifier and thresholds.
+
+        A calibration was made on the answers of ``run``, so it does not vouch for replies.
+        """
+        thresholds = self.thresholds.model_copy(update={"calibrated": False})
+        return ReplyEvaluator(self._judge, thresholds=thresholds)
 
     def admit(self, reasoner: Component) -> None:
         """Refuses a reasoner other than the one that the calibration was made with."""
