@@ -82,11 +82,16 @@ def bare(model):
     return init_chat_model(model, **{cap: MAX_TOKENS})
 
 
+def is_right(row, answer):
+    return bool(row["right"] and re.search(row["right"], answer.strip(), re.I | re.S))
+
+
 def plain_rag(data, model, row):
     passages = "\n\n".join(each.text for each in handbook(data).search(row["question"], k=3))
     message = bare(model).invoke(RAG_PROMPT.format(passages=passages, question=row["question"]))
-    answer = None if "NO ANSWER" in message.text.upper() else message.text
-    return {"answer": answer, **usage_of(message)}
+    # A reply that gives the right answer and then adds NO ANSWER counts as that answer.
+    refuses = "NO ANSWER" in message.text.upper() and not is_right(row, message.text)
+    return {"answer": None if refuses else message.text, "text": message.text, **usage_of(message)}
 
 
 def rna_run(data, model, row, planner=None):
@@ -147,8 +152,7 @@ def outcome(row, result):
     if "expected" not in row:
         if result["answer"] is None:
             return "no answer" if row["right"] else "rightly no answer"
-        right = row["right"] and re.search(row["right"], result["answer"].strip(), re.I | re.S)
-        return "right" if right else "wrong"
+        return "right" if is_right(row, result["answer"]) else "wrong"
     left = list(result["made"])
     for wanted in row["expected"]:
         fits = (

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from rna.planner.base import Planner as Planner
     from rna.planner.chat import ChatPlanner as ChatPlanner
     from rna.planner.fixed import FixedPlanner as FixedPlanner
+    from rna.planner.tool_calling import ToolCallingPlanner as ToolCallingPlanner
     from rna.reasoner.base import Reasoner as Reasoner
     from rna.reasoner.chat import ChatReasoner as ChatReasoner
     from rna.tools.policy import Policy as Policy
@@ -81,6 +82,7 @@ _HOMES = {
     "Thresholds": "rna.contracts.claims",
     "Tool": "rna.contracts.tool",
     "ToolCall": "rna.tools.policy",
+    "ToolCallingPlanner": "rna.planner.tool_calling",
     "ToolContext": "rna.contracts.tool",
     "tool": "rna.tools.registry",
 }

@@ -23,24 +23,23 @@ from rna.episodes.divergence import Replay
 from rna.episodes.journal import Redact
 from rna.episodes.store import Store
 from rna.errors import InputError
+from rna.memory.history import read_messages
 from rna.runtime import replaying
 from rna.runtime.announcing import Notify
 from rna.runtime.blueprint import Blueprint, Changes, fork
 from rna.runtime.loop import iterate, wait_for
 from rna.runtime.node import as_node
 from rna.runtime.runnable import Input, request_of, streamed, traced
+from rna.runtime.starting import Submission
 
 if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
     from pydantic import BaseModel
 
     from rna.evaluator.base import Evaluator
-    from rna.models.chat.client import Chat
+    from rna.models.chat.client import Model
     from rna.planner.base import Planner
     from rna.reasoner.base import Reasoner
     from rna.tools.policy import Policy
-
-    Model = str | BaseChatModel | Chat
 
 
 class Agent(Runnable[Input, Result]):
@@ -100,10 +99,35 @@ class Agent(Runnable[Input, Result]):
         thread: str | None = None,
         episode_id: str | None = None,
         tags: Sequence[str] = (),
+        instructions: str = "",
+        deps: object = None,
     ) -> Result:
-        """One episode. With an ``episode_id`` that exists, it returns or continues that one."""
-        start = self._engine.opening(question, principal, thread, tags)
-        return wait_for(self._engine.run(start, episode_id))
+        """Answer one question, or carry out one request, as one recorded episode.
+
+        Args:
+            question: What to ask, or to have done.
+            principal: Who is asking, with their scopes. By default, anonymous with none.
+            thread: The name of the conversation, which rna then keeps. It belongs to the principal.
+            episode_id: Makes the call safe to retry: an id that exists returns or continues that
+                episode. By default a new id is made.
+            tags: Labels by which to find the episode.
+            instructions: Added to the agent's own, for this call.
+            deps: What tools get as ``context.deps`` in this call, in place of the agent's own.
+
+        Returns:
+            The result. Its ``answer`` is None unless its ``status`` is answered.
+
+        Raises:
+            InputError: If an argument cannot be used. A model or a tool that fails is a result.
+            ConflictError: If ``episode_id`` belongs to another request.
+            StoreError: If the store cannot be read or written.
+
+        Example:
+            >>> result = agent.run("How long is parental leave?")
+            >>> print(result.answer or result.reason)
+        """
+        request = Submission(question, principal, thread, tags, instructions, deps)
+        return wait_for(self._ask(request, episode_id))
 
     async def arun(
         self,
@@ -113,31 +137,115 @@ class Agent(Runnable[Input, Result]):
         thread: str | None = None,
         episode_id: str | None = None,
         tags: Sequence[str] = (),
+        instructions: str = "",
+        deps: object = None,
     ) -> Result:
-        """Cancelling the task cancels the episode, and that is recorded."""
-        start = self._engine.opening(question, principal, thread, tags)
-        return await self._engine.run(start, episode_id)
+        """The async form of `run`. Cancelling the task cancels the episode, which is recorded."""
+        request = Submission(question, principal, thread, tags, instructions, deps)
+        return await self._ask(request, episode_id)
+
+    def chat(
+        self,
+        messages: str | Sequence[Any],
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+        instructions: str = "",
+        deps: object = None,
+    ) -> Result:
+        """Take one turn of a conversation, as one recorded episode.
+
+        The model calls tools until it has something to say, and its reply is checked before it is
+        returned. A plain yes or no to a confirmation that waits in ``thread`` continues the
+        episode that asked for it.
+
+        Args:
+            messages: The user's text. If the host keeps the history, a list of LangChain or OpenAI
+                messages that ends with the user's.
+            principal: Who is asking, with their scopes. By default, anonymous with none.
+            thread: The name of the conversation, which rna then keeps. It belongs to the principal.
+            episode_id: Makes the call safe to retry: an id that exists returns or continues that
+                episode. By default a new id is made.
+            tags: Labels by which to find the episode.
+            instructions: Added to the agent's own, for this call.
+            deps: What tools get as ``context.deps`` in this call, in place of the agent's own.
+
+        Returns:
+            The result. Its ``reply`` is text that is fit to show, whatever its ``status``.
+
+        Raises:
+            InputError: If an argument cannot be used. A model or a tool that fails is a result.
+            ConflictError: If ``episode_id`` belongs to another request.
+            StoreError: If the store cannot be read or written.
+
+        Example:
+            >>> turn = agent.chat("Cancel order W-123.", principal=customer, thread="t-9")
+            >>> print(turn.reply)
+        """
+        text, history = read_messages(messages)
+        request = Submission(text, principal, thread, tags, instructions, deps, history)
+        return wait_for(self._ask(request, episode_id))
+
+    async def achat(
+        self,
+        messages: str | Sequence[Any],
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+        instructions: str = "",
+        deps: object = None,
+    ) -> Result:
+        """The async form of `chat`. Cancelling the task cancels the episode, which is recorded."""
+        text, history = read_messages(messages)
+        request = Submission(text, principal, thread, tags, instructions, deps, history)
+        return await self._ask(request, episode_id)
+
+    async def _ask(self, request: Submission, episode_id: str | None) -> Result:
+        return await self._engine.run(self._engine.opening(request), episode_id, None, request.deps)
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Result:
-        """``input`` is a question, or a dict of the arguments of `run`."""
+        """Use the agent as a LangChain Runnable.
+
+        Args:
+            input: A question or ``{"question": ...}``, which is `run`. A list of messages or
+                ``{"messages": ...}`` is `chat`, and so is a question with a ``"history"``.
+            config: Its callbacks are used, and its ``configurable`` may hold ``principal``,
+                ``thread``, ``episode_id`` and ``tags``.
+            **kwargs: The keyword arguments of `run`.
+        """
         return wait_for(self.ainvoke(input, config, **kwargs))
 
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Result:
-        return await traced(self, self._engine, request_of(input, config, kwargs), config, None)
+        """The async form of `invoke`."""
+        return await traced(self, self._engine, *request_of(input, config, kwargs), config, None)
 
     def stream(  # type: ignore[override]
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Update | Result]:
-        """Updates as they happen, then the `Result`. Abandoning the stream cancels the episode."""
+        """Like `invoke`, but it yields updates as they happen and then the `Result`.
+
+        In a turn, each sentence of the reply comes as soon as it is verified, in an update whose
+        ``kind`` is ``"sentence"``. Abandoning the stream cancels the episode.
+
+        Example:
+            >>> for update in agent.stream({"messages": "Where is my order?"}, thread="t-9"):
+            ...     if isinstance(update, Said):
+            ...         print(update.text, end="")
+        """
         return iterate(self.astream(input, config, **kwargs))
 
     def astream(  # type: ignore[override]
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncGenerator[Update | Result, None]:
+        """The async form of `stream`."""
         request = request_of(input, config, kwargs)
-        return streamed(lambda listener: traced(self, self._engine, request, config, listener))
+        return streamed(lambda listener: traced(self, self._engine, *request, config, listener))
 
     def decide(
         self,
@@ -178,12 +286,22 @@ class Agent(Runnable[Input, Result]):
             await self._engine.decide(escalation_id, choice, by, reason, edit)
         )
 
-    def resume(self, episode_id: str) -> Result:
-        """Carry an episode on from its record. If another driver has it, wait for that one."""
-        return wait_for(self.aresume(episode_id))
+    def resume(self, episode_id: str, *, deps: object = None) -> Result:
+        """Carry an episode on from its record. If another process has it, wait for that one.
 
-    async def aresume(self, episode_id: str) -> Result:
-        return await self._engine.resume(episode_id)
+        Args:
+            episode_id: An episode that was interrupted, or whose decision has been stored.
+            deps: Needed if the episode began with its own ``deps=`` in another process.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+            ChangedError: If this agent asks for other calls than the record holds.
+        """
+        return wait_for(self.aresume(episode_id, deps=deps))
+
+    async def aresume(self, episode_id: str, *, deps: object = None) -> Result:
+        """The async form of `resume`."""
+        return await self._engine.resume(episode_id, None, deps)
 
     def cancel(
         self, episode_id: str, *, by: Principal | None = None, reason: str | None = None
@@ -210,8 +328,8 @@ class Agent(Runnable[Input, Result]):
         return wait_for(self.areplay(episode_id))
 
     async def areplay(self, episode_id: str | os.PathLike[str]) -> Replay:
-        engine = self._engine
         episode = await self.store._database.run(self.store.load, episode_id)
+        engine = self._engine.variant(episode.root.agent.converses)
         assert engine.code is not None
         report = await replaying.replay(episode, (engine.description, engine.code), engine.redact)
         return report.model_copy(update={"result": report.result and engine.typed(report.result)})

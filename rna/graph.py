@@ -10,6 +10,15 @@
                       │                                     ▼
                       └── uncertain step, approval ────→ escalate ─→ a person decides; resume
 
+In a conversation the model writes its own reply, so there is no reason node::
+
+                ┌── results ──┐
+                ▼             │
+    message → plan ────────→ act ──→ escalate ─→ a person decides; resume
+              │ ▲
+              ▼ └ repair
+            evaluate ──→ answered, replied or inconclusive
+
 It has no checkpointer. Resuming runs it again from the top, and the journal serves whatever has
 already happened. Every loop is bounded by `Limits`, or passes through a person.
 """
@@ -28,6 +37,9 @@ from langgraph.types import Command
 from rna.contracts.result import Result
 from rna.errors import CallFailed, Halted
 from rna.machine import routes
+from rna.machine.dialogue import nodes as turn
+from rna.machine.dialogue import result as turn_result
+from rna.machine.dialogue import routes as turn_routes
 from rna.machine.nodes.act import act
 from rna.machine.nodes.evaluate import escalate, evaluate, reason
 from rna.machine.nodes.plan import plan
@@ -45,6 +57,12 @@ NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
     "reason": (reason, routes.after_reason, ("evaluate", "plan")),
     "evaluate": (evaluate, routes.after_evaluate, ("reason", "plan", "escalate")),
     "escalate": (escalate, routes.after_escalate, ("reason",)),
+}
+DIALOGUE_NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
+    "plan": (turn.plan, turn_routes.after_plan, ("act", "evaluate", "plan")),
+    "act": (turn.act, turn_routes.after_act, ("plan", "escalate")),
+    "evaluate": (turn.evaluate, turn_routes.after_evaluate, ("plan",)),
+    "escalate": (turn.escalate, routes.after_escalate, ()),
 }
 
 
@@ -86,15 +104,16 @@ def _node(work: Work, choose: Choose) -> Any:
 
 
 @functools.cache
-def machine() -> CompiledStateGraph[State]:
+def machine(converses: bool = False) -> CompiledStateGraph[State]:
     graph = StateGraph(State)
     graph.add_edge(START, "plan")
-    for name, (work, choose, onward) in NODES.items():
+    for name, (work, choose, onward) in (DIALOGUE_NODES if converses else NODES).items():
         graph.add_node(name, _node(work, choose), destinations=(*onward, END))
     return graph.compile(checkpointer=False, name="rna")
 
 
 async def run_machine(run: Run) -> Result:
     # The bounds are the machine's own. LangGraph's would end in an error, not in a result.
-    final = await machine().ainvoke({"run": run}, {"recursion_limit": sys.maxsize})
-    return result_of(run, final["ending"])
+    graph = machine(True) if run.dialogue else machine()
+    final = await graph.ainvoke({"run": run}, {"recursion_limit": sys.maxsize})
+    return (turn_result.result_of if run.dialogue else result_of)(run, final["ending"])

@@ -7,6 +7,7 @@ import os
 from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
+from uuid import uuid4
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
@@ -59,6 +60,15 @@ class ScriptedModel(BaseChatModel):
             "ls_model_name": self.model_name,
             "ls_model_type": "chat",
         }
+
+    def bind_tools(self, tools: Any, **kwargs: Any) -> Any:
+        """The script does not depend on the tools. To call one, reply with `calls`."""
+        return self
+
+    @staticmethod
+    def calls(tool: str, /, **args: Any) -> AIMessage:
+        """A reply that calls one tool: ``ScriptedModel.calls("refund", amount=40)``."""
+        return AIMessage("", tool_calls=[{"id": f"call_{uuid4().hex}", "name": tool, "args": args}])
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
         self._prompts.append(messages)

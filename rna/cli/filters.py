@@ -18,7 +18,7 @@ _HELP = {
     "since": "Started from this time, or within 2h, 7d…",
     "until": "Started before this time.",
     "tz": "The zone of the times given and shown, such as Europe/Berlin. Default: local.",
-    "status": "running, answered, inconclusive, escalated, failed or cancelled.",
+    "status": "running, answered, replied, inconclusive, escalated, failed or cancelled.",
     "principal": "The caller's id.",
     "tenant": "The caller's tenant.",
     "agent": "The agent's name.",

@@ -23,6 +23,8 @@ class Description(Frozen):
     budget: Budget = Budget()
     planner: Component
     fixed_plan: bool = False
+    converses: bool = False
+    """The planner holds the conversation and writes the reply itself, so no reasoner is called."""
     reasoner: Component
     evaluator: Component
     policy: Component

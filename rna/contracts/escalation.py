@@ -9,7 +9,13 @@ from rna.contracts.base import Frozen, Json
 from rna.contracts.claims import Conflict, Draft
 
 EscalationKind = Literal[
-    "approval", "uncertain_step", "outcome_unknown", "repeat", "uncertain_answer", "conflict"
+    "approval",
+    "uncertain_step",
+    "outcome_unknown",
+    "repeat",
+    "uncertain_answer",
+    "conflict",
+    "confirmation",
 ]
 EscalationState = Literal["pending", "decided", "expired", "cancelled"]
 Choice = Literal["approve", "edit", "reject"]
@@ -30,6 +36,10 @@ class Decision(Frozen):
     result: Json = None
     answer: str | None = None
     claim: str | None = None
+    message: str | None = None
+    """The user's words, when the thread's next message decided a confirmation."""
+    message_id: str | None = None
+    """The ``episode_id`` that came with that message, by which a retry of it is recognised."""
 
 
 class Escalation(Frozen):

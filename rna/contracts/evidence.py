@@ -51,6 +51,8 @@ class Memory(Frozen):
 
     tokens: int = Field(default=1000, ge=0)
     days: float = Field(default=30, gt=0, le=36_500)
+    chat_tokens: int = Field(default=32_000, ge=0)
+    """How much of its thread a turn of ``chat`` recalls. ``tokens`` is the same for ``run``."""
 
 
 class Recollection(Frozen):
@@ -58,6 +60,9 @@ class Recollection(Frozen):
 
     id: str
     role: str
-    """``user``: the user's words. ``claim``: verified or approved. ``action``: a write made."""
+    """``user``: the user's words. ``claim``: verified or approved. ``action``: a write made.
+
+    From ``chat`` there are also ``reply``, ``calls``, ``result`` and ``confirmation``.
+    """
     text: str
     episode_id: str

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from rna.contracts.base import Frozen, Json
+from rna.contracts.conversation import ChatMessage
 
 REF_KEY = "$ref"
 
@@ -80,6 +81,15 @@ class Plan(Frozen):
     steps: tuple[Step, ...] = ()
     final: bool = True
     goal: Literal["answer", "act"] = "answer"
+    messages: tuple[ChatMessage, ...] = ()
+    """In a conversation: the model's message, and what the planner itself says in return.
+
+    The steps are, in order, those of the model's calls that the planner has not answered.
+    """
+    reply: str | None = None
+    """In a conversation: the model's closing text, which nobody has checked yet."""
+    model: str | None = None
+    """The model that wrote ``reply``."""
 
 
 StepStatus = Literal["succeeded", "failed", "denied", "rejected", "skipped", "pending", "unknown"]

@@ -17,6 +17,8 @@ from rna.contracts.trace import Trace
 
 class Status(StrEnum):
     ANSWERED = "answered"
+    REPLIED = "replied"
+    """Only from ``chat``: the reply claims nothing, as a greeting or a question back does."""
     INCONCLUSIVE = "inconclusive"
     ESCALATED = "escalated"
     FAILED = "failed"
@@ -53,6 +55,8 @@ class Result(Frozen):
     cost: Cost = Cost()
     output: Json = None
     """The answer as an instance of the agent's ``output`` type, if it has one."""
+    reply: str | None = None
+    """From ``chat``, whatever the status: text that is fit to show to the user."""
 
     @property
     def trace(self) -> Trace:

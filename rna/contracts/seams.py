@@ -31,7 +31,7 @@ class PlanRequest(Request):
     tools: tuple[ToolSpec, ...] = ()
     round: int = 1
     rounds_left: int | None = None
-    """How many more plans may run after this one. It is -1 when not even this one may."""
+    """How many more plans may run after this one. None for an episode of release 0.1."""
     output: dict[str, Json] | None = None
     """In a conversation, the JSON Schema that a final answer must follow."""
     max_steps: int = 25

@@ -27,6 +27,8 @@ class ToolSpec(Frozen):
     scopes: Scopes = frozenset()
     cost: Money = Decimal(0)
     approval: bool = False
+    confirm: bool = False
+    """Whoever made the request must confirm the exact arguments before each call."""
     idempotent: bool = False
     timeout: float | None = Field(default=None, gt=0)
     retries: int = Field(default=0, ge=0, le=10)

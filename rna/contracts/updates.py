@@ -38,4 +38,12 @@ class Judged(Frozen):
     findings: tuple[FindingKind, ...]
 
 
-Update = Planned | Stepped | Gathered | Judged
+class Said(Frozen):
+    """The next piece of a turn's reply. It is verified, and the pieces add up to `Result.reply`."""
+
+    kind: Literal["sentence"] = "sentence"
+    episode_id: str
+    text: str
+
+
+Update = Planned | Stepped | Gathered | Judged | Said

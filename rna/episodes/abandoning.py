@@ -8,6 +8,7 @@ from rna.contracts.escalation import Decision
 from rna.contracts.plan import StepStatus
 from rna.contracts.result import Action, Result, Status
 from rna.episodes.events import Event, Record
+from rna.text.english.fixed_replies import fixed_reply
 
 UNSURE = ("timeout", "unknown")
 
@@ -50,13 +51,15 @@ def abandoned(episode_id: str, record: Record, decision: Decision) -> Result:
             result=last.get("result"),
         )
         actions.append(action)
-    return Result(
+    result = Result(
         episode_id=episode_id,
         status=Status.CANCELLED,
         reason=cancelled_by(decision),
         actions=tuple(actions),
         cost=record.cost(),
     )
+    reply = fixed_reply(result, in_thread=False) if "chat" in record.start else None
+    return result.model_copy(update={"reply": reply})
 
 
 def cancelled_by(decision: Decision) -> str:

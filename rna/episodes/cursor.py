@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -35,6 +35,8 @@ class Cursor:
     episode_id: str
     principal: Principal
     address: str = ""
+    on_text: Callable[[str | None], None] | None = None
+    """Set for a planner whose reply is streamed. Its children do not inherit it."""
 
     def at(self, key: str) -> str:
         return f"{self.address}/{key}" if self.address else key
@@ -104,6 +106,7 @@ class Cursor:
             f"{address}/decision", {}, lambda _: decision, kind="decision", name=escalation.id
         )
         decided = Decision.model_validate(event.data["result"])
+        self.journal.decided.append(escalation.model_copy(update={"decision": decided}))
         if decided.choice == "cancel":
             raise Halted(cancelled_by(decided), code="cancelled")
         return decided

@@ -45,11 +45,15 @@ def submit(
 ) -> None:
     """Put a decision in the episode's inbox, where it waits for the next driver."""
     episode = store.get(escalation.episode_id)
-    require_decider(by, episode.principal.tenant, escalation.id)
+    confirms = escalation.kind == "confirmation"
+    if not (confirms and is_requester(episode, by)):
+        require_decider(by, episode.principal.tenant, escalation.id)
     _require_genuine(episode, escalation)
     if choice not in ("approve", "edit", "reject"):
         raise InputError(f"{choice!r} is not a decision. Choose approve, edit or reject.")
-    if choice != "reject" and is_own(episode, escalation, by):
+    if confirms:
+        _require_confirmation(episode, escalation, choice, by)
+    elif choice != "reject" and is_own(episode, escalation, by):
         raise NotAllowedError(
             f"{by.id} made this request, and cannot approve it. Ask someone else, "
             "or allow it with Policy(self_approval=True) on the agent or sub-agent that asked."
@@ -64,6 +68,29 @@ def submit(
     fields = {key: redact(value) for key, value in said.items()}
     decision = checked(Decision, choice=choice, by=by.id, at=datetime.now(UTC), **fields)
     store._inbox.submit(escalation.id, decision)
+
+
+def submit_message(store: Store, escalation: Escalation, decision: Decision) -> None:
+    """Put in the inbox what the requester's next message decided about a confirmation."""
+    _require_genuine(store.get(escalation.episode_id), escalation)
+    store._inbox.submit(escalation.id, decision)
+
+
+def is_requester(episode: Episode, by: object) -> bool:
+    asker = episode.principal
+    return isinstance(by, Principal) and (by.id, by.tenant) == (asker.id, asker.tenant)
+
+
+def _require_confirmation(
+    episode: Episode, escalation: Escalation, choice: str, by: Principal
+) -> None:
+    if choice == "edit":
+        raise InputError("A confirmation cannot be edited. Reject it, and ask for what you want.")
+    if choice == "approve" and not is_requester(episode, by):
+        raise NotAllowedError(
+            f"Only {episode.principal.id}, who made the request, can confirm {escalation.id}. "
+            "A reviewer can reject it."
+        )
 
 
 def _require_genuine(episode: Episode, shown: Escalation) -> None:

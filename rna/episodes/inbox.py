@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rna.contracts.escalation import Decision, Escalation
+from rna.contracts.principal import Principal
 from rna.episodes.chain import key_id, sign
 from rna.episodes.database import Database
 from rna.episodes.events import now, to_time
@@ -69,6 +70,20 @@ class Inbox:
             query = query.where(episodes.c.id == plain(episode_id))
         with self._database.read() as connection:
             return list(map(_escalation, connection.execute(query.limit(limit).offset(offset))))
+
+    def confirmations(self, agent: str, principal: Principal, thread: str) -> list[Escalation]:
+        """Those of one conversation, settled or not, oldest first."""
+        query = _JOINED.where(
+            episodes.c.thread == thread,
+            episodes.c.principal == principal.id,
+            episodes.c.tenant == principal.tenant,
+            episodes.c.agent == agent,
+            episodes.c.parent.is_(None),
+            ~episodes.c.imported,
+        ).order_by(escalations.c.created, escalations.c.id)
+        with self._database.read() as connection:
+            found = map(_escalation, connection.execute(query))
+            return [each for each in found if each.kind == "confirmation"]
 
     def submit(self, escalation_id: str, decision: Decision) -> None:
         """Compare and set: of two answers to one escalation, the second is refused."""

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from rna.contracts.base import Json
+from rna.contracts.escalation import Escalation
 from rna.episodes.divergence import Difference, Divergence, differences, same
 from rna.episodes.events import Event, Record, under
 from rna.episodes.forks import Parent
@@ -80,6 +81,8 @@ class Journal:
         self.record, self.live, self.today = record, live, today
         self.redact = redactor(redact)
         self.served_whole: dict[str, str] = {}
+        self.decided: list[Escalation] = []
+        """The escalations whose decisions this run has reached."""
         self.stopped: Exception | None = None
         """Why the run cannot go on. It is raised again by every call, so nothing can swallow it."""
         self._parent = parent

@@ -29,7 +29,10 @@ class Filters(Frozen):
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
     status: (
-        Literal["running", "answered", "inconclusive", "escalated", "failed", "cancelled"] | None
+        Literal[
+            "running", "answered", "replied", "inconclusive", "escalated", "failed", "cancelled"
+        ]
+        | None
     ) = None
     principal: str | None = None
     tenant: str | None = None

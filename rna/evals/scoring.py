@@ -149,10 +149,11 @@ class Scorer:
         return changed.engine(self.agent.store)
 
     async def _ask(self, engine: Engine, sheet: _Sheet) -> tuple[Result, Episode]:
+        from rna.runtime.starting import Submission
         from rna.runtime.trials import trial
 
         tags = [f"eval={self.header.name}", *self.tags]
-        result = await trial(engine, sheet.case.question, self.principal, tags=tags)
+        result = await trial(engine, Submission(sheet.case.question, self.principal, tags=tags))
         if result.status == "failed":
             log.warning("Question %s failed: %s", sheet.case.id, result.reason)
             sheet.fields["failed"] = True

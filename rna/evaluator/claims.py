@@ -121,6 +121,8 @@ class ClaimEvaluator:
             raise _stale("reasoner or its prompt")
 
     async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
+        if request.conversation:  # a subclass or a wrapper has passed a reply on
+            return await self.for_conversation().evaluate(request, context)
         answer, judge = request.draft.answer or "", self._judge
         try:
             if request.draft.claims:
@@ -142,6 +144,8 @@ class ClaimEvaluator:
             return self._failed(failure, ())
 
     async def check_step(self, request: StepRequest, context: Context) -> StepVerdict:
+        if request.conversation:
+            return await self.for_conversation().check_step(request, context)
         try:
             return await steps.check_step(request, self._judge, self.thresholds.accept, context)
         except CallFailed as failure:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from rna.contracts.plan import StepOutcome
 from rna.contracts.result import Action, Result, Status
 from rna.episodes.values import as_text, digest
+from rna.machine.nodes.evaluate import in_words
 from rna.machine.routes import Route
 from rna.machine.state import Run
+from rna.models.statements import is_json
+from rna.text.english.fixed_replies import fixed_reply
 
 
 def result_of(run: Run, route: Route) -> Result:
@@ -14,7 +17,41 @@ def result_of(run: Run, route: Route) -> Result:
     written = run.decision.answer if run.decision is not None else None
     # What a reviewer wrote is theirs: the draft's claims and score say nothing about it.
     verdict = None if written is not None else run.verdict
-    actions = tuple(
+    answer = None
+    if status == Status.ANSWERED:
+        answer = written or (
+            run.draft.answer
+            if run.draft and not (run.only_act and run.writes)
+            else _done(run.writes)
+        )
+    result = Result(
+        episode_id=run.cursor.episode_id,
+        status=status,
+        answer=answer,
+        confidence=verdict and verdict.score,
+        calibrated=bool(verdict and verdict.thresholds.calibrated),
+        reason="; ".join(filter(None, (route.why, run.asked and f"read as: {run.question}")))
+        or None,
+        claims=verdict.claims if verdict else (),
+        findings=verdict.findings if verdict else (),
+        conflicts=verdict.conflicts if verdict else (),
+        evidence=run.evidence,
+        actions=actions_of(run, status),
+        escalations=(run.waiting or ()) if status == Status.ESCALATED else (),
+        cost=run.cursor.journal.record.cost(run.cursor.address),
+    )
+    return result.model_copy(update={"reply": _reply(run, result)}) if run.is_turn else result
+
+
+def _reply(run: Run, result: Result) -> str:
+    if result.answer is None:
+        return fixed_reply(result, in_thread=run.in_thread)
+    typed = run.description.output is not None and is_json(result.answer)
+    return in_words(result.answer) if typed else result.answer
+
+
+def actions_of(run: Run, status: Status) -> tuple[Action, ...]:
+    return tuple(
         Action(
             step=each.step,
             tool=each.tool,
@@ -27,29 +64,6 @@ def result_of(run: Run, route: Route) -> Result:
         )
         for each in run.writes
         if each.same_as is None
-    )
-    answer = None
-    if status == Status.ANSWERED:
-        answer = written or (
-            run.draft.answer
-            if run.draft and not (run.only_act and run.writes)
-            else _done(run.writes)
-        )
-    return Result(
-        episode_id=run.cursor.episode_id,
-        status=status,
-        answer=answer,
-        confidence=verdict and verdict.score,
-        calibrated=bool(verdict and verdict.thresholds.calibrated),
-        reason="; ".join(filter(None, (route.why, run.asked and f"read as: {run.question}")))
-        or None,
-        claims=verdict.claims if verdict else (),
-        findings=verdict.findings if verdict else (),
-        conflicts=verdict.conflicts if verdict else (),
-        evidence=run.evidence,
-        actions=actions,
-        escalations=(run.waiting or ()) if status == Status.ESCALATED else (),
-        cost=run.cursor.journal.record.cost(run.cursor.address),
     )
 
 

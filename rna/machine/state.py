@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json
 from rna.contracts.claims import Draft, Finding, Verdict
@@ -17,6 +17,10 @@ from rna.episodes.cursor import Cursor
 from rna.episodes.values import digest_texts
 from rna.machine.versions import BOUNDED_PLANNING, patched
 from rna.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from rna.machine.dialogue.speech import Speech
+    from rna.machine.dialogue.state import Dialogue
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,13 @@ class Run:
     decision: Decision | None = None
     routes: int = 0
 
+    dialogue: Dialogue | None = None
+    """Set when the planner holds the conversation itself."""
+    speech: Speech | None = None
+    is_turn: bool = False
+    """The episode is a turn of ``chat``, so its result has a reply."""
+    in_thread: bool = False
+
     @property
     def description(self) -> Description:
         return self.parts.description
@@ -105,6 +116,7 @@ class Run:
             "instructions": self.description.instructions,
             "evidence": evidence,
             "memory": self.memory,
+            "conversation": tuple(self.dialogue.messages) if self.dialogue else (),
         }
 
     async def consult(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Memory, Recollection
 from rna.contracts.principal import Principal
 from rna.episodes.database import Database
@@ -16,16 +19,68 @@ from rna.episodes.leases import lock_head
 from rna.episodes.reading import find_row
 from rna.episodes.schema import episodes, labels, memories
 from rna.episodes.store import Store
-from rna.episodes.values import digest
+from rna.episodes.values import as_text, digest, dumps, to_json
 from rna.errors import NotFoundError
 from rna.memory.summary import summarise
+from rna.memory.window import fit
 
 _MOST_READ = 2000
+_MESSAGES = ("reply", "calls", "result", "confirmation")
+"""The roles whose rows hold a `ChatMessage` as JSON. The others hold plain text."""
 
 
 class Remembered(Recollection):
+    """One item of a thread, with when it was remembered and whether it has been retracted."""
+
     created: datetime
     retracted: bool
+    trusted: bool = True
+    """False when it is, or was written after reading, text that an outsider may control."""
+
+
+def _message(row: Any) -> ChatMessage:
+    if row.role in _MESSAGES:
+        return ChatMessage(**json.loads(row.text), episode_id=row.episode_id)
+    return ChatMessage(
+        role="user" if row.role == "user" else "assistant",
+        text=row.text,
+        trusted=row.role != "claim",
+        episode_id=row.episode_id,
+    )
+
+
+def _row(message: ChatMessage) -> tuple[str, str]:
+    if message.confirmation:
+        role = "confirmation"
+    elif message.role == "user":
+        return "user", message.text
+    else:
+        role = "result" if message.role == "tool" else "calls" if message.calls else "reply"
+    return role, dumps(to_json(message))
+
+
+def _remembered(row: Any) -> Remembered:
+    message = _message(row)
+    calls = "; ".join(f"{each.name} {as_text(each.args)}" for each in message.calls)
+    return Remembered(
+        id=row.id,
+        role=row.role,
+        text=calls or message.text,
+        episode_id=row.episode_id,
+        created=to_time(row.created),
+        retracted=row.retracted,
+        trusted=message.trusted,
+    )
+
+
+def _for_a_run(row: Any) -> Iterator[Recollection]:
+    """``run`` takes no results from memory. Of a turn's, it learns which writes were made."""
+    message, origin = _message(row), {"id": row.id, "episode_id": row.episode_id}
+    if row.role == "result":
+        for tool in dict.fromkeys(each.tool for each in message.evidence if each.written):
+            yield Recollection(role="action", text=f"{tool} was run", **origin)
+    elif row.role not in ("calls", "confirmation"):
+        yield Recollection(role=row.role, text=message.text, **origin)
 
 
 def _conversation(principal: Principal, thread: str) -> str:
@@ -40,26 +95,18 @@ class Conversations:
 
     def history(self, thread: str, principal: Principal | None = None) -> list[Remembered]:
         """A thread's latest memories, oldest first, the retracted and expired among them."""
+        return list(map(_remembered, self._rows(thread, principal or Principal())))
+
+    def _rows(self, thread: str, principal: Principal) -> list[Any]:
         query = (
             sa.select(memories, episodes.c.id.label("episode_id"))
             .join(episodes, episodes.c.number == memories.c.episode)
-            .where(memories.c.conversation == _conversation(principal or Principal(), thread))
+            .where(memories.c.conversation == _conversation(principal, thread))
             .order_by(memories.c.created.desc(), memories.c.position.desc())
             .limit(_MOST_READ)
         )
         with self._database.read() as connection:
-            rows = connection.execute(query).all()
-        return [
-            Remembered(
-                id=row.id,
-                role=row.role,
-                text=row.text,
-                episode_id=row.episode_id,
-                created=to_time(row.created),
-                retracted=row.retracted,
-            )
-            for row in reversed(rows)
-        ]
+            return list(connection.execute(query))[::-1]
 
     def retract(self, id: str) -> list[str]:
         """Withdraw a memory, or all of an episode's. Gives every later episode that used it.
@@ -99,16 +146,31 @@ class Thread:
         self._store, self._principal, self._name = store, principal, name
 
     async def recall(self, settings: Memory) -> list[Recollection]:
-        history = await self._store._database.run(
-            Conversations(self._store).history, self._name, self._principal
-        )
-        oldest = to_time(now() - int(settings.days * 86400e6))
-        current = [
-            Recollection(id=each.id, role=each.role, text=each.text, episode_id=each.episode_id)
-            for each in history
-            if not each.retracted and each.created >= oldest
+        """What ``run`` is told of the conversation."""
+        rows = await self._store._database.run(self._current, settings)
+        return summarise([each for row in rows for each in _for_a_run(row)], settings.tokens)
+
+    async def recall_messages(self, settings: Memory) -> list[dict[str, object]]:
+        """The messages that a turn begins with, each with the memory and the episode behind it."""
+        return await self._store._database.run(self._messages, settings)
+
+    def _current(self, settings: Memory) -> list[Any]:
+        oldest = now() - int(settings.days * 86400e6)
+        rows = Conversations(self._store)._rows(self._name, self._principal)
+        return [row for row in rows if not row.retracted and row.created >= oldest]
+
+    def _messages(self, settings: Memory) -> list[dict[str, object]]:
+        rows = self._current(settings) if settings.chat_tokens else []
+        fitted = fit(list(map(_message, rows)), settings.chat_tokens)
+        # What is kept is the latest rows, after a note if any were left out.
+        return [
+            {"id": row.id, "episode_id": row.episode_id, "message": message}
+            for row, message in zip(rows[len(rows) - len(fitted) :], fitted, strict=True)
         ]
-        return summarise(current, settings.tokens)
+
+    async def remember_messages(self, episode_id: str, messages: Sequence[ChatMessage]) -> None:
+        """Store a turn, in the place of what it stored when it began to wait."""
+        await self.remember(episode_id, list(map(_row, messages)))
 
     async def remember(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
         """Doing this twice, as after a crash, stores the items once."""
@@ -117,10 +179,10 @@ class Thread:
     def _insert(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
         database = self._store._database
         number = find_row(database, episode_id).number
+        mine = memories.c.episode == number
         shared = {
             "episode": number,
             "conversation": _conversation(self._principal, self._name),
-            "created": now(),
             "retracted": False,
         }
         rows = [
@@ -129,5 +191,10 @@ class Thread:
             for position, (role, text) in enumerate(items)
         ]
         with database.write() as connection:
-            if lock_head(connection, number).salt is not None:  # else it has just been erased
-                connection.execute(database.insert_new(memories), rows)
+            if lock_head(connection, number).salt is None:  # it has just been erased
+                return
+            earlier = connection.execute(sa.select(memories.c.created).where(mine)).first()
+            created = earlier.created if earlier else now()  # a turn keeps its place in the thread
+            connection.execute(memories.delete().where(mine, ~memories.c.retracted))
+            rows = [row | {"created": created} for row in rows]
+            connection.execute(database.insert_new(memories), rows)

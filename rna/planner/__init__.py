@@ -4,5 +4,13 @@ from rna.planner.base import BadPlan, Planner
 from rna.planner.chat import ChatPlanner
 from rna.planner.fixed import FixedPlanner
 from rna.planner.keyless import KeylessPlanner
+from rna.planner.tool_calling import ToolCallingPlanner
 
-__all__ = ["BadPlan", "ChatPlanner", "FixedPlanner", "KeylessPlanner", "Planner"]
+__all__ = [
+    "BadPlan",
+    "ChatPlanner",
+    "FixedPlanner",
+    "KeylessPlanner",
+    "Planner",
+    "ToolCallingPlanner",
+]

@@ -24,6 +24,7 @@ from rna.rollout.observations import Observation, Side
 from rna.rollout.observing import Answered, Observer
 from rna.rollout.settings import Setting
 from rna.runtime.engine import Engine
+from rna.runtime.starting import Submission
 from rna.runtime.trials import trial
 
 log = logging.getLogger("rna")
@@ -90,11 +91,8 @@ class Comparer:
             async with asyncio.timeout(setting.timeout + _GRACE_SECONDS):
                 result = await trial(
                     self._engine(setting.timeout, setting.shadow_usd),
-                    asked.question,
-                    asked.principal,
-                    thread=thread,
-                    tags=tags_of(setting, "shadow"),
-                    episode_id=episode_id,
+                    Submission(asked.question, asked.principal, thread, tags_of(setting, "shadow")),
+                    episode_id,
                 )
         except StoreError:
             raise

@@ -20,6 +20,7 @@ from rna.rollout.adapters import Asked
 from rna.rollout.comparing import tags_of
 from rna.rollout.observations import Side
 from rna.rollout.settings import Setting
+from rna.runtime.starting import Submission
 
 log = logging.getLogger("rna")
 _NOT_RUN = ("denied", "rejected", "skipped", "pending")
@@ -59,7 +60,7 @@ async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
 
     tags = tags_of(setting, setting.stage)
     try:
-        start = engine.opening(asked.question, asked.principal, asked.thread, tags)
+        start = engine.opening(Submission(asked.question, asked.principal, asked.thread, tags))
     except InputError:
         return None
     task = asyncio.create_task(engine.run(start, episode_id, listen))

@@ -21,7 +21,8 @@ _NOTIFY_SECONDS = 15
 async def announce(store: Store, notify: Notify, agent: str, episode_id: str | None) -> None:
     run, inbox = store._database.run, store._inbox
     for escalation in await run(inbox.unannounced, episode_id, agent):
-        if await _told(notify, escalation):
+        # A confirmation is for the requester, who has it in the reply.
+        if escalation.kind == "confirmation" or await _told(notify, escalation):
             await run(inbox.announced, escalation.id)
 
 

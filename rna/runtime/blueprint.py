@@ -21,11 +21,19 @@ from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
 from rna.episodes.journal import Redact
 from rna.episodes.store import Store
 from rna.errors import InputError
+from rna.models.chat import Chat
 from rna.planner.fixed import FixedPlanner
 from rna.runtime.announcing import Notify
 from rna.runtime.engine import Engine
 from rna.runtime.starting import MAX_QUESTION, require_label
-from rna.runtime.wiring import Code, choose_seams, component_of, require_independence, seam_of
+from rna.runtime.wiring import (
+    Code,
+    built_in,
+    choose_seams,
+    component_of,
+    require_independence,
+    seam_of,
+)
 from rna.tools.policy import Policy
 from rna.tools.registry import register
 
@@ -49,6 +57,8 @@ class Changes(TypedDict, total=False):
     instructions: str
     budget: Budget
     limits: Limits
+    deps: object
+    """Needed to call tools in a fork of an episode that began with its own ``deps=``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +81,24 @@ class Blueprint:
 
     def engine(self, store: Store, notify: Notify | None = None) -> Engine:
         require_label("An agent's name", self.settings["name"])
-        seams = choose_seams(self.model, self.planner, self.reasoner, self.evaluator)
+        model = None if self.model is None else Chat.of(self.model)
+        seams = choose_seams(model, self.planner, self.reasoner, self.evaluator)
+        engine = self._engine(seams, store, notify)
+        if self.planner is None and model is not None and model.calls_tools:
+
+            def for_turns() -> Engine:
+                planner = built_in("rna.ToolCallingPlanner")(model)
+                chosen = choose_seams(model, planner, seams["reasoner"], seams["evaluator"])
+                return self._engine(chosen, store, notify)
+
+            engine.for_turns = functools.cache(for_turns)
+        return engine
+
+    def _engine(self, seams: Mapping[str, Any], store: Store, notify: Notify | None) -> Engine:
         components = {role: component_of(seam) for role, seam in seams.items()}
-        require_independence(components["reasoner"], components["evaluator"])
+        converses = getattr(seams["planner"], "converses", False)
+        writer = components["planner" if converses else "reasoner"]
+        require_independence(writer, components["evaluator"])
         if hasattr(seams["evaluator"], "admit"):  # a calibration holds for one reasoner only
             seams["evaluator"].admit(components["reasoner"])
         tools = register(self.tools)
@@ -92,6 +117,7 @@ class Blueprint:
             **components,
             machine=MACHINE_VERSION,
             fixed_plan=type(seams["planner"]) is FixedPlanner,
+            converses=converses,
             policy=policy.describe(),
             redacts=redact is not None,
             output=self.output and self.output.model_json_schema(),
@@ -190,4 +216,5 @@ async def fork(blueprint: Blueprint, store: Store, episode_id: str, changes: Cha
         results=given.get("results", {}),
         allow_writes=given.get("allow_writes", False),
         principal=given.get("principal"),
+        deps=given.get("deps"),
     )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -18,19 +19,23 @@ from rna.episodes import deciding, reading
 from rna.episodes.driver import Driver, ancestry, new_id
 from rna.episodes.episode import Episode
 from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
-from rna.episodes.journal import Redact, redactor
+from rna.episodes.journal import CodeAbsent, Redact, redactor
 from rna.episodes.secrets import mark_environment
 from rna.episodes.store import Store
 from rna.episodes.values import Unrecordable, to_json
-from rna.errors import ConflictError, InputError
+from rna.errors import ChangedError, ConflictError, InputError
+from rna.runtime import confirmations
 from rna.runtime.announcing import Notify, announce
 from rna.runtime.isolation import isolated
+from rna.runtime.relay import ReplyRelay
 from rna.runtime.restore import restore
 from rna.runtime.running import Listener, Runner, output_problem
-from rna.runtime.starting import opening, require_id, require_same_request
+from rna.runtime.starting import Submission, opening, require_id, require_same_request
 from rna.runtime.wiring import Code
+from rna.tools.toolbox import ABSENT
 
 _NOBODY_IS_ASKED = "nobody is asked about a trial"
+_MOST_DEPS = 1000
 
 
 def cancellation(by: str, reason: str | None = None) -> Decision:
@@ -46,22 +51,36 @@ class Engine:
     code: Code | None = None
     redact: Redact | None = None
     notify: Notify | None = None
+    for_turns: Callable[[], Engine] | None = None
+    """Gives the same agent with the seams of ``chat``, where they are not those of ``run``."""
     drives: set[asyncio.Task[Result]] = field(default_factory=set)
+    _deps: dict[str, object] = field(default_factory=dict)
+    """The ``deps=`` that came with single calls, for as long as their episodes may go on."""
 
     def __post_init__(self) -> None:
         mark_environment()
         self._recorded = redactor(self.redact)(to_json(self.description))
         self.description = Description.model_validate(self._recorded)
 
-    def opening(
-        self, question: str, principal: Principal | None, thread: str | None, tags: Sequence[str]
-    ) -> dict[str, Json]:
-        return opening(self._recorded, question, principal, thread, tags, redactor(self.redact))
+    def opening(self, request: Submission) -> dict[str, Json]:
+        """The first event of the episode that ``request`` would begin."""
+        engine = self.variant(request.history is not None)
+        return opening(engine._recorded, request, redactor(self.redact))
+
+    def variant(self, turn: bool) -> Engine:
+        """The engine that has the description and the code for a turn, or else for a run."""
+        return self.for_turns() if turn and self.for_turns else self
 
     async def run(
-        self, start: dict[str, Json], episode_id: str | None, listener: Listener | None = None
+        self,
+        start: dict[str, Json],
+        episode_id: str | None,
+        listener: Listener | None = None,
+        deps: object = None,
     ) -> Result:
         """Cancelling this cancels the episode, since whoever asked has gone."""
+        if (confirmed := await self._settle(start, episode_id)) is not None:
+            return await self.resume(confirmed, listener, deps)
         episode_id = new_id() if episode_id is None else require_id(episode_id)
         drivers: list[Driver] = []
         gone: list[Decision] = []
@@ -73,11 +92,12 @@ class Engine:
                     episode_id, (await self.episode(episode_id)).record.start, start
                 )
                 retried.set()
-                return await self.resume(episode_id, listener)
+                return await self.resume(episode_id, listener, deps)
             drivers.append(driver)
             for decision in gone:
                 driver.cancel(decision)
-            return await self._drive(driver, self.description, listener)
+            self._keep_deps(episode_id, deps)
+            return await self._drive(driver, listener, fresh=True)
 
         retried = asyncio.Event()
         task = self._tracked(work())
@@ -94,6 +114,27 @@ class Engine:
                     await self.cancel(episode_id, gone[0].by, gone[0].reason)
             raise
 
+    async def _settle(self, start: dict[str, Json], episode_id: str | None) -> str | None:
+        """The waiting episode that this message confirms or declines, if it does."""
+        if "chat" not in start or "thread" not in start:
+            return None
+        message_id = episode_id and require_id(episode_id)
+        settled = await self.store._database.run(
+            confirmations.settle, self.store, start, message_id
+        )
+        for withdrawn in settled.withdrawn:
+            try:
+                await self.resume(withdrawn)
+            except (ChangedError, CodeAbsent):
+                await self.cancel(withdrawn, "rna", "its confirmation was withdrawn")
+        return settled.continues
+
+    def _keep_deps(self, episode_id: str, deps: object) -> None:
+        if deps is not None:
+            self._deps[episode_id] = deps
+            for oldest in list(self._deps)[:-_MOST_DEPS]:
+                self._deps.pop(oldest, None)
+
     def _tracked(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         task = isolated(work)
         self.drives.add(task)
@@ -101,7 +142,9 @@ class Engine:
         return task
 
     async def submit(self, start: dict[str, Json], episode_id: str | None) -> str:
-        """Record a request, and leave it for whoever resumes it."""
+        """Record a request, and give the id of the episode that is left for a driver to resume."""
+        if (confirmed := await self._settle(start, episode_id)) is not None:
+            return confirmed
         episode_id = new_id() if episode_id is None else require_id(episode_id)
 
         async def work() -> None:
@@ -115,16 +158,18 @@ class Engine:
         await asyncio.shield(work())
         return episode_id
 
-    async def resume(self, episode_id: str, listener: Listener | None = None) -> Result:
+    async def resume(
+        self, episode_id: str, listener: Listener | None = None, deps: object = None
+    ) -> Result:
         """Cancelling this leaves the episode for another driver."""
         summary = await self.store._database.run(self.store.summary, episode_id)
         self._require_own(summary.episode_id, summary.agent)
         taken = await Driver.take_over(self.store, summary.episode_id)
-        return (
-            self.typed(taken)
-            if isinstance(taken, Result)
-            else await self._tracked(self._drive(taken, None, listener))
-        )
+        if isinstance(taken, Result):
+            ReplyRelay(listener).finish(taken)
+            return self.typed(taken)
+        self._keep_deps(summary.episode_id, deps)
+        return await self._tracked(self._drive(taken, listener, fresh=False))
 
     async def episode(self, episode_id: str) -> Episode:
         return await self.store._database.run(self.store.get, episode_id)
@@ -170,6 +215,7 @@ class Engine:
         results: Mapping[str, object],
         allow_writes: bool,
         principal: Principal | None,
+        deps: object = None,
     ) -> Result:
         summary = await self.store._database.run(self.store.summary, episode_id)
         parent = await self.episode(summary.episode_id)
@@ -189,26 +235,50 @@ class Engine:
             same_view=principal in (None, parent.principal),
         )
         asked = parent.question if question is None else question
-        start = self.opening(asked, principal or parent.principal, parent.thread, parent.tags)
+        began = parent.record.start
+        request = Submission(asked, principal or parent.principal, parent.thread, parent.tags)
+        start = self.opening(dataclasses.replace(request, history=() if "chat" in began else None))
+        start |= {
+            key: began[key] for key in ("history", "instructions", "own_deps") if key in began
+        }
         start["fork"] = to_json(lineage)
         earlier = await self.store._database.run(ancestry, self.store, parent.lineage)
         source = Parent([parent.record, *earlier], lineage)
         driver = await Driver.begin(self.store, new_id(), start, source)
         if driver is None:
             raise ConflictError("The fork's id was taken. Fork again.")
-        return await self._tracked(self._drive(driver, self.description, None))
+        self._keep_deps(driver.episode_id, deps)
+        return await self._tracked(self._drive(driver, None, fresh=True))
 
     async def announce(self, episode_id: str | None = None) -> None:
         """Tell of pending escalations, at least once. The next sweep retries a failure."""
         if self.notify is not None:
             await announce(self.store, self.notify, self.description.name, episode_id)
 
-    async def _drive(
-        self, driver: Driver, described: Description | None, listener: Listener | None
-    ) -> Result:
-        code = self.code or restore(Description.model_validate(driver.record.start["agent"]))
-        runner = Runner(driver.episode_id, code, described, self.store, listener)
-        result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
+    async def _drive(self, driver: Driver, listener: Listener | None, *, fresh: bool) -> Result:
+        start, relay = driver.record.start, ReplyRelay(listener)
+        engine = self.variant(start["agent"].get("converses", False))
+        try:
+            code = engine.code or restore(Description.model_validate(start["agent"]))
+        except BaseException:
+            await driver.drop()
+            raise
+        deps = self._deps.get(driver.episode_id, ABSENT if "own_deps" in start else None)
+        code = code if deps is None else dataclasses.replace(code, deps=deps)
+        described = engine.description if fresh else None
+        runner = Runner(driver.episode_id, code, described, self.store, listener and relay)
+        try:
+            result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
+        except CodeAbsent:
+            if deps is not ABSENT or self.code is None:
+                raise
+            raise CodeAbsent(
+                f"Episode {driver.episode_id} began with its own deps=, which are not recorded. "
+                "Any decision is stored. Go on with: agent.resume(episode_id, deps=...)"
+            ) from None
+        if result.status != Status.ESCALATED:
+            self._deps.pop(driver.episode_id, None)
+        relay.finish(result)
         if result.status == Status.ESCALATED and driver.record.start.get("trial"):
             await self.cancel(driver.episode_id, "rna", _NOBODY_IS_ASKED if self.code else None)
         elif result.status == Status.ESCALATED:

@@ -12,23 +12,21 @@ from pydantic import BaseModel, ValidationError
 from rna.contracts.base import problems_of
 from rna.contracts.budget import Budget
 from rna.contracts.description import Description
-from rna.contracts.evidence import Recollection
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
 from rna.contracts.updates import Update
 from rna.episodes import telemetry
 from rna.episodes.cursor import Cursor
 from rna.episodes.journal import Journal
-from rna.episodes.live import Call
 from rna.episodes.store import Store
 from rna.episodes.values import digest
-from rna.errors import CallFailed, ChangedError
+from rna.errors import ChangedError
 from rna.graph import run_machine
-from rna.machine.result import worth_remembering
+from rna.machine.dialogue.state import Dialogue
 from rna.machine.state import Parts, Run
 from rna.machine.versions import can_run
-from rna.memory.conversations import Thread
 from rna.runtime.restore import is_upgraded, restore
+from rna.runtime.threads import run_in_thread
 from rna.runtime.wiring import Code
 from rna.tools.toolbox import Delegated, Toolbox
 
@@ -54,36 +52,13 @@ class Runner:
                 f"Finish it with rna-agents {start.get('release')}."
             )
         cursor = Cursor(journal, self.id, self.id, Principal.model_validate(start["principal"]))
+        if extra := start.get("instructions"):
+            joined = "\n\n".join(filter(None, (described.instructions, extra)))
+            described = described.model_copy(update={"instructions": joined})
         run = self._run(described, self.code, cursor, start["question"], described.limits.depth)
         if journal.live is not None:
             journal.live.ledger.limit("", _today(described, self.code), cursor.principal, 0)
-        if "thread" not in start:
-            return await run_machine(run)
-        return await self._in_conversation(run, start["thread"], forked="fork" in start)
-
-    async def _in_conversation(self, run: Run, name: str, *, forked: bool) -> Result:
-        cursor = run.cursor
-        thread = Thread(self.store, cursor.principal, name) if self.store else None
-        recall = functools.partial(thread.recall, run.description.memory) if thread else None
-        try:
-            recalled = await cursor.journal.call(
-                "memory/recall", {}, Call("read", "memory", recall)
-            )
-        except CallFailed as failure:
-            reason = f"the conversation could not be read: {failure}"
-            return Result(episode_id=self.id, status=Status.FAILED, reason=reason)
-        run.memory = tuple(map(Recollection.model_validate, recalled))
-        result = await run_machine(run)
-        if result.status == Status.ESCALATED or forked:
-            return result
-        items = worth_remembering(run, result)
-        remember = functools.partial(thread.remember, self.id, items) if thread else None
-        try:
-            await cursor.journal.call("memory/remember", items, Call("read", "memory", remember))
-        except CallFailed as failure:
-            notes = filter(None, (result.reason, f"this turn was not remembered: {failure}"))
-            return result.model_copy(update={"reason": "; ".join(notes)})
-        return result
+        return await run_in_thread(run, self.store)
 
     def _run(
         self, described: Description, code: Code, cursor: Cursor, question: str, depth: int
@@ -102,9 +77,9 @@ class Runner:
             else seam
             for role, seam in code.seams.items()
         }
-        return Run(
-            Parts(described, seams, toolbox, check), cursor, question, listener=self.listener
-        )
+        run = Run(Parts(described, seams, toolbox, check), cursor, question, listener=self.listener)
+        run.dialogue = Dialogue.begin((), (), question) if described.converses else None
+        return run
 
     async def _delegate(
         self,

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from rna.contracts.base import Json
+from rna.contracts.conversation import ChatMessage
 from rna.contracts.principal import Principal
 from rna.episodes import telemetry
 from rna.episodes.values import clean_text, to_json
 from rna.errors import ConflictError, InputError
 from rna.machine.versions import PATCHES
+from rna.memory.history import read_messages
 
 MAX_QUESTION = 32_000
+MAX_INSTRUCTIONS = 200_000
 MAX_TAGS = 32
 _EPISODE_ID = re.compile(r"[\w.:@=+\-]{1,128}(?<!\.json)", re.ASCII | re.IGNORECASE)
 _LABEL = re.compile("[^\x00-\x1f\ud800-\udfff]{1,256}")
@@ -43,15 +48,32 @@ def require_question(question: str) -> str:
     return clean_text(question)
 
 
-def opening(
-    agent: Json,
-    question: str,
-    principal: Principal | None,
-    thread: str | None,
-    tags: Sequence[str],
-    redact: Callable[[Json], Json],
-) -> dict[str, Json]:
-    question = require_question(question)
+@dataclass(frozen=True)
+class Submission:
+    """What a caller asks for, as the arguments of ``run`` and ``chat`` give it."""
+
+    question: str
+    principal: Principal | None = None
+    thread: str | None = None
+    tags: Sequence[str] = ()
+    instructions: str = ""
+    deps: object = None
+    history: Sequence[ChatMessage] | None = None
+    """What came before the question. It is None for ``run``, and a list for ``chat``."""
+    stream: bool = False
+
+    @classmethod
+    def turn(cls, messages: object, **options: Any) -> Submission:
+        """A turn of a conversation, from text or a list of messages."""
+        question, history = read_messages(messages)
+        return cls(question, history=history, **options)
+
+
+def opening(agent: Json, request: Submission, redact: Callable[[Json], Json]) -> dict[str, Json]:
+    question, principal = require_question(request.question), request.principal
+    thread, tags = request.thread, request.tags
+    if not isinstance(request.instructions, str) or len(request.instructions) > MAX_INSTRUCTIONS:
+        raise InputError(f"instructions= takes text of at most {MAX_INSTRUCTIONS:,} characters.")
     if not isinstance(principal, Principal | None):
         raise InputError("principal= takes a Principal: Principal(id=..., scopes={...}).")
     if isinstance(tags, str) or len(tags) > MAX_TAGS:
@@ -64,6 +86,11 @@ def opening(
         "trace_id": telemetry.trace_id(),
         "agent": agent,
         "patches": list(PATCHES),
+        "instructions": request.instructions and redact(clean_text(request.instructions)),
+        "own_deps": request.deps is not None,
+        "chat": request.history is not None,
+        "history": request.history and redact(to_json(request.history)),
+        "stream": request.history is not None and request.stream,
     }
     return {key: value for key, value in start.items() if value}
 
@@ -72,6 +99,6 @@ def require_same_request(
     episode_id: str, recorded: dict[str, Json], asked: dict[str, Json]
 ) -> None:
     """A retried request continues its episode. Any other must not see it."""
-    for field in ("principal", "question", "thread"):
+    for field in ("principal", "question", "thread", "chat", "history", "instructions"):
         if recorded.get(field) != asked.get(field):
             raise ConflictError(f"Episode {episode_id} exists with another {field}. Use a new id.")

@@ -30,10 +30,12 @@ ROLES = {"planner": "plan", "reasoner": "reason", "evaluator": "evaluate"}
 BUILT_IN = {
     "rna.FixedPlanner": "rna.planner",
     "rna.ChatPlanner": "rna.planner",
+    "rna.ToolCallingPlanner": "rna.planner",
     "rna.KeylessPlanner": "rna.planner",
     "rna.ChatReasoner": "rna.reasoner",
     "rna.ExtractiveReasoner": "rna.reasoner",
     "rna.ClaimEvaluator": "rna.evaluator",
+    "rna.ReplyEvaluator": "rna.evaluator",
 }
 
 
@@ -68,6 +70,9 @@ class Code:
 
 def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dict[str, Any]:
     """With no model named, the local ones. A chat model plans and reasons."""
+    converses = getattr(planner, "converses", False)
+    if converses and model is None:
+        model = getattr(planner, "chat", None)
     chat = None if model is None else Chat.of(model)
     if evaluator is None or (model is None and reasoner is None):
         require_local_models()
@@ -77,6 +82,8 @@ def choose_seams(model: Any, planner: Any, reasoner: Any, evaluator: Any) -> dic
 
     if not hasattr(evaluator, "evaluate"):
         evaluator = built_in("rna.ClaimEvaluator")(evaluator)
+    if converses and type(evaluator) is built_in("rna.ClaimEvaluator"):
+        evaluator = evaluator.for_conversation()
     seams = {
         "planner": planner or default("rna.KeylessPlanner", "rna.ChatPlanner"),
         "reasoner": reasoner or default("rna.ExtractiveReasoner", "rna.ChatReasoner"),

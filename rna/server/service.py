@@ -19,6 +19,7 @@ from rna.episodes.store import Store
 from rna.errors import ConflictError, RnaError, StoreError
 from rna.runtime.engine import Engine
 from rna.runtime.running import Listener
+from rna.runtime.starting import Submission
 from rna.server.workload import Workload
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Service:
         """Record a request. From here on the episode survives this process."""
         agent, tags = self.require_agent(), [*tags, *(self.setup or ())]
         if self.queue is None:
-            start = agent._engine.opening(question, principal, thread, tags)
+            start = agent._engine.opening(Submission(question, principal, thread, tags))
             await agent._engine.submit(start, episode_id)
         else:
             await self.queue.submit(

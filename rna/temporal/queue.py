@@ -17,6 +17,7 @@ from rna.contracts.result import Result
 from rna.episodes.deciding import UNSET
 from rna.episodes.index import RUNNING
 from rna.errors import InputError, RnaError, import_extra
+from rna.runtime.starting import Submission
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -68,7 +69,7 @@ class Queue:
 
         If this returns, the episode will run. Submitting one id twice runs it once.
         """
-        start = agent._engine.opening(question, principal, thread, tags)
+        start = agent._engine.opening(Submission(question, principal, thread, tags))
         await self.connect()
         episode_id = await agent._engine.submit(start, episode_id)
         await self._tell(episode_id, signal=False)

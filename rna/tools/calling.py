@@ -17,7 +17,7 @@ from rna.episodes.retries import Attempts
 from rna.episodes.values import digest, to_json
 from rna.errors import CallFailed
 from rna.tools.gates import gate_of
-from rna.tools.toolbox import Toolbox
+from rna.tools.toolbox import ABSENT, Toolbox
 
 FORKS_DO_NOT_WRITE = "writes do not run in a fork unless it allows them"
 TRIALS_DO_NOT_WRITE = "writes do not run in a shadow run or an evaluation"
@@ -57,6 +57,7 @@ class Permitted:
     identity: str | None = None
     """Of a write. A read, or a repeat, is identified by its address."""
     approved: bool = False
+    confirmed: bool = False
     authorised_now: bool = False
     """False when the permission came from the record, and so from an earlier day's policy."""
 
@@ -136,7 +137,7 @@ class Permitted:
 
     def _perform(self, key: str) -> Perform | None:
         tool = self.toolbox.code(self.spec.name)
-        if tool is None or tool.name in self.toolbox.outdated:
+        if tool is None or tool.name in self.toolbox.outdated or self.toolbox.deps is ABSENT:
             return None
         if tool.spec.composite and tool.spec.revision != self.spec.revision:
             key += f"/upgraded.{tool.spec.revision}"  # clear of calls that a crash left here
@@ -179,7 +180,10 @@ class Permitted:
         if self.authorised_now:
             return None
         permit = self.toolbox.permit(name, self.args, self.here.principal, self.untrusted)
-        if permit["effect"] == "allow" or (permit["effect"] == "ask" and self.approved):
+        let = permit["effect"] in ("allow", "confirm") or (
+            permit["effect"] == "ask" and self.approved
+        )
+        if let and (self.confirmed or "confirm" not in permit):
             return self.toolbox.changed(name)
         return f"under today's policy, {permit['reason']} (rule: {permit['rule']})"
 

@@ -13,8 +13,8 @@ from rna.contracts.tool import ToolSpec
 from rna.episodes.performing import explain
 from rna.errors import InputError
 
-Effect = Literal["allow", "ask", "deny"]
-_STRICTNESS = ("allow", "ask", "deny")
+Effect = Literal["allow", "confirm", "ask", "deny"]
+_STRICTNESS = ("allow", "confirm", "ask", "deny")
 EVERY_TOOL = "*"
 
 
@@ -36,6 +36,8 @@ class Ruling(Frozen):
     effect: Effect
     rule: str
     reason: str | None = None
+    confirm: str | None = None
+    """Why the requester must confirm the call. An approval does not stand in for that."""
 
 
 def _name(rule: Rule) -> str:
@@ -45,12 +47,22 @@ def _name(rule: Rule) -> str:
 class Policy:
     """Rules over arguments, on top of scopes.
 
-    ``rules`` maps a tool's name, or ``"*"``, to functions that return ``"allow"``, ``"ask"`` or
-    ``"deny"``, optionally with a reason, or None for no opinion. The strictest answer wins. A
-    rule that raises denies, and so does a tool's own set of rules when none has an opinion.
+    The strictest answer wins. A rule that raises denies, and so does a tool's own set of rules
+    when none of them has an opinion.
 
-    ``untrusted_writes`` names the writes that need no approval for being built on untrusted text.
-    ``self_approval`` lets a principal approve its own request.
+    Args:
+        rules: Maps a tool's name, or ``"*"``, to one or more functions of a `ToolCall`. Each
+            returns ``"allow"``, ``"confirm"`` (the requester decides), ``"ask"`` (a reviewer
+            decides) or ``"deny"``, optionally with a reason, or None for no opinion.
+        untrusted: What becomes of a write that was planned after reading untrusted text.
+        untrusted_writes: The writes that may be built on untrusted text without asking anyone.
+        self_approval: Whether a principal may approve its own request.
+
+    Raises:
+        InputError: If a rule is not a plain function, or ``untrusted`` is not one of its choices.
+
+    Example:
+        >>> Policy({"refund": lambda call: "ask" if call.args["amount"] > 100 else "confirm"})
     """
 
     def __init__(
@@ -59,7 +71,14 @@ class Policy:
         *,
         untrusted_writes: Collection[str] = (),
         self_approval: bool = False,
+        untrusted: Literal["confirm", "ask", "deny"] = "ask",
     ) -> None:
+        if untrusted not in ("confirm", "ask", "deny"):
+            raise InputError(
+                f"untrusted={untrusted!r} is not a choice. Use 'confirm', 'ask' or 'deny', and "
+                "name any write that needs none of them in untrusted_writes=."
+            )
+        self._untrusted: Effect = untrusted
         self._rules = {
             name: [given] if callable(given) else list(given)
             for name, given in (rules or {}).items()
@@ -79,6 +98,7 @@ class Policy:
             "rules": {name: list(map(_name, rules)) for name, rules in self._rules.items()},
             "untrusted_writes": sorted(self._untrusted_writes),
             "self_approval": self._self_approval,
+            "untrusted": self._untrusted != "ask" and self._untrusted,
         }
         return Component(name="rna.policy", settings={k: v for k, v in settings.items() if v})
 
@@ -117,7 +137,11 @@ class Policy:
         if granted.effect == "deny":
             return granted
         rulings = [*self._by_rules(call), *self._by_terms(call), granted]
-        return max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.effect))
+        strictest = max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.effect))
+        confirm = next((each.reason for each in rulings if each.effect == "confirm"), None)
+        if confirm is None or strictest.effect == "deny":
+            return strictest
+        return strictest.model_copy(update={"confirm": confirm})
 
     def _by_rules(self, call: ToolCall) -> Iterator[Ruling]:
         own = [_apply(rule, call) for rule in self._rules.get(call.tool.name, ())]
@@ -131,9 +155,12 @@ class Policy:
         exempt = not self._untrusted_writes.isdisjoint((name, EVERY_TOOL))
         if call.untrusted and call.tool.effect == "write" and not exempt:
             reason = f"{name} was planned or given arguments from untrusted text"
-            yield Ruling(effect="ask", rule="untrusted", reason=reason)
+            yield Ruling(effect=self._untrusted, rule="untrusted", reason=reason)
         if call.tool.approval:
             yield Ruling(effect="ask", rule="approval", reason=f"{name} always needs approval")
+        if call.tool.confirm:
+            reason = f"{name} always needs the requester's confirmation"
+            yield Ruling(effect="confirm", rule="confirm", reason=reason)
 
 
 _GRANTED = Ruling(effect="allow", rule="scopes")
@@ -148,7 +175,7 @@ def _apply(rule: Rule, call: ToolCall) -> Ruling | None:
         effect, reason = said if isinstance(said, tuple) else (said, None)
         if effect not in _STRICTNESS:
             raise TypeError(f"it returned a {type(said).__name__}, not 'allow', 'ask' or 'deny'")
-        if reason is None and effect != "allow":
+        if (reason is None and effect != "allow") or (not reason and effect == "confirm"):
             reason = f"the rule {name} says {effect}"
         return Ruling(effect=effect, rule=name, reason=reason)
     except Exception as error:

@@ -147,6 +147,7 @@ class StepRun:
                 doubts.append(verdict.reason or "its arguments could not be verified")
         if doubts and "defaults" in permit:
             doubts.append(f"it would also have the defaults {as_text(permit['defaults'])}")
+        call = self._confirmed(call, permit, "confirm")
         if doubts:
             call = await self._approved(call, kind, "; ".join(doubts))
         if self._step.tool in self._round.toolbox.delegates:
@@ -194,11 +195,36 @@ class StepRun:
         owner = writes_of(self._here.journal).claim(identity, self._here.address)
         return None if owner == self._here.address else owner
 
-    async def _approved(self, call: Permitted, kind: EscalationKind, reason: str) -> Permitted:
+    def _will_not_be_made(self, call: Permitted) -> bool:
+        """A fork asks nobody about a call that it may not make, or whose result it is given."""
         here = self._here
         cannot_run = self._spec.effect == "write" and not may_write(here)
         if cannot_run or here.journal.supplies(here.at("attempt.1"), call.request, call.identity):
-            call.authorised_now = False  # a fork asks nobody about a call that it will not make
+            call.authorised_now = False
+            return True
+        return False
+
+    def _confirmed(self, call: Permitted, permit: dict[str, Json], key: str) -> Permitted:
+        """Has the requester confirm the final arguments, if the policy wants that."""
+        if "confirm" not in permit or self._will_not_be_made(call):
+            return call
+        decision = self._here.escalate(
+            key,
+            "confirmation",
+            permit["confirm"],
+            self._round.decision_seconds,
+            step=self._step.id,
+            tool=self._spec.name,
+            args=self._args,
+        )
+        if decision.choice != "approve":
+            raise Refused("rejected", refusal(decision))
+        call.confirmed = True
+        return call
+
+    async def _approved(self, call: Permitted, kind: EscalationKind, reason: str) -> Permitted:
+        here = self._here
+        if self._will_not_be_made(call):
             return call
         asking = reason
         for number in itertools.count(1):
@@ -229,6 +255,7 @@ class StepRun:
                 if kind != "repeat":
                     raise Refused("denied", f"the edit makes it the same write as {owner}")
                 call.identity = None
+            call = self._confirmed(call, permit, f"confirm.{number}")  # these are other arguments
             break
         call.approved = True
         return call
@@ -282,5 +309,5 @@ def _redacted(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json
     return (
         permit
         | changed
-        | {key: redact(permit[key]) for key in ("reason", "defaults") if key in permit}
+        | {key: redact(permit[key]) for key in ("reason", "confirm", "defaults") if key in permit}
     )

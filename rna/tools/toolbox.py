@@ -19,6 +19,9 @@ from rna.tools.policy import Policy, ToolCall
 from rna.tools.registry import settled, validated
 from rna.tools.writes import identity
 
+ABSENT = object()
+"""Stands for the ``deps=`` of one call, in a process that was not given them."""
+
 
 @dataclass(frozen=True)
 class Delegated:
@@ -103,6 +106,8 @@ class Toolbox:
         permit: dict[str, Json] = {"effect": ruling.effect, "rule": ruling.rule}
         if ruling.reason:
             permit["reason"] = ruling.reason
+        if ruling.confirm:
+            permit["confirm"] = ruling.confirm
         if final is not args and not same(final, args):
             permit["args"] = final
         if ruling.effect != "deny" and self.specs[name].effect == "write":

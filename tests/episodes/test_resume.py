@@ -12,6 +12,7 @@ from rna import Budget, Policy, Principal, Store, ToolContext, tool
 from rna.episodes.leases import Leases
 from rna.errors import BusyError, ChangedError, ConflictError, StoreError
 from rna.runtime.loop import wait_for
+from rna.runtime.starting import Submission
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
 from tests.support.servers import postgres_server, wait_until
 
@@ -363,6 +364,6 @@ async def test_handing_an_episode_over_lets_its_write_finish_and_starts_no_other
 def test_a_trial_that_is_resumed_after_a_crash_asks_nobody(store):
     look = tool(lambda: "Perhaps.", name="look")
     agent = scripted(store, [step("a", "look")], [look], score=0.5, notify=(told := []).append)
-    start = agent._engine.opening("Is it?", None, None, ()) | {"trial": True}
+    start = agent._engine.opening(Submission("Is it?")) | {"trial": True}
     agent.resume(episode_id := wait_for(agent._engine.submit(start, None)))
     assert (told, store.escalations(), store.get(episode_id).status) == ([], [], "cancelled")

@@ -12,6 +12,7 @@ from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 from benchmarks import workers, workers_app
 from rna import Limits, tool
 from rna.errors import ConflictError, NotAllowedError
+from rna.runtime.starting import Submission
 from rna.temporal import Queue, QueueError, Worker
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
 from tests.support.servers import free_port, wait_until
@@ -120,7 +121,7 @@ async def test_decisions_made_while_every_worker_is_down_take_effect_when_one_re
 async def test_a_request_that_never_reached_temporal_is_found(store, queue):
     agent, _ = paying(store)
     engine = agent._engine
-    episode = await engine.submit(engine.opening("Pay", CLERK, None, ()), None)
+    episode = await engine.submit(engine.opening(Submission("Pay", CLERK)), None)
     async with working(agent, queue):
         assert (await queue.result(agent, episode)).status == "escalated"
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.contracts.claims import StepVerdict
+from rna.contracts.evidence import Evidence
 from rna.contracts.plan import Step, StepOutcome
 from rna.contracts.seams import StepRequest
 from rna.contracts.updates import Gathered, Stepped
@@ -14,7 +16,7 @@ from rna.episodes.cursor import Cursor, Waiting
 from rna.errors import CallFailed
 from rna.machine.state import Run
 from rna.tools.evidence import gather, retrieval_of
-from rna.tools.executor import execute
+from rna.tools.executor import Execution, execute
 from rna.tools.steps import Round
 
 if TYPE_CHECKING:
@@ -25,17 +27,29 @@ _NEAREST = 4
 
 
 async def act(run: Run) -> None:
+    planned_untrusted = not run.description.fixed_plan and _has_seen_untrusted_text(run)
+    execution = await execute_plan(run, untrusted=run.untrusted or planned_untrusted)
+    run.evidence = gather(run.outcomes, run.parts.toolbox.specs)
+    run.feedback = tuple(setback(each) for each in execution.outcomes if went_wrong(each))
+    run.tell(lambda: Gathered(episode_id=run.cursor.episode_id, evidence=run.evidence))
+    stop_if_interrupted(run, execution)
+
+
+async def execute_plan(
+    run: Run, *, untrusted: bool, earlier: Sequence[Evidence] | None = None
+) -> Execution:
+    """Runs the plan's steps. In a conversation, ``earlier`` is what their check may rest on."""
     described, toolbox, episode_id = run.description, run.parts.toolbox, run.cursor.episode_id
     needs = {step.id: step.needs() for step in run.plan.steps}
     round = Round(
         toolbox,
         run.cursor.child(f"plan.{run.round}"),
         run.round,
-        check=functools.partial(_check_step, run, needs),
+        check=functools.partial(_check_step, run, needs, earlier),
         report=lambda outcome: run.tell(lambda: Stepped(episode_id=episode_id, outcome=outcome)),
         decision_seconds=described.limits.decision_seconds,
         by_model=not described.fixed_plan,
-        untrusted=run.untrusted or (not described.fixed_plan and _has_seen_untrusted_text(run)),
+        untrusted=untrusted,
         needs=needs,
         known=run.known,
     )
@@ -50,9 +64,10 @@ async def act(run: Run) -> None:
             ]
         if toolbox.specs[outcome.tool].effect == "write":
             run.writes.append(outcome)
-    run.evidence = gather(run.outcomes, toolbox.specs)
-    run.feedback = tuple(setback(each) for each in execution.outcomes if went_wrong(each))
-    run.tell(lambda: Gathered(episode_id=episode_id, evidence=run.evidence))
+    return execution
+
+
+def stop_if_interrupted(run: Run, execution: Execution) -> None:
     if isinstance(execution.interruption, Waiting):
         run.waiting = execution.interruption.escalations
     elif execution.interruption is not None:
@@ -83,7 +98,7 @@ def unread(run: Run) -> list[str]:
 
 def _has_seen_untrusted_text(run: Run) -> bool:
     """A tool's error message can carry a stranger's words as well as its result can."""
-    return any(item.role == "claim" for item in run.memory) or any(
+    return any(item.role in ("claim", "reply") for item in run.memory) or any(
         not each.trusted and each.status in ("succeeded", "failed") for each in run.outcomes
     )
 
@@ -91,6 +106,7 @@ def _has_seen_untrusted_text(run: Run) -> bool:
 async def _check_step(
     run: Run,
     needs: dict[str, tuple[str, ...]],
+    earlier: Sequence[Evidence] | None,
     here: Cursor,
     step: Step,
     args: dict[str, Json],
@@ -104,10 +120,10 @@ async def _check_step(
     outcomes = [*run.outcomes, *(run.known[name] for name in reversed(nearest))]
     specs = run.parts.toolbox.specs
     # A value that a model wrote is what is in question, so it cannot vouch for itself.
-    evidence = gather(
-        (each for each in outcomes if not each.derived or specs[each.tool].returns == "passages"),
-        specs,
+    sound = (
+        each for each in outcomes if not each.derived or specs[each.tool].returns == "passages"
     )
+    evidence = gather(sound, specs) if earlier is None else tuple(earlier)
     here = here.child("check")
 
     async def ask(evaluator: Evaluator, here: Cursor) -> object:

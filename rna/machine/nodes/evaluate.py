@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.contracts.claims import Draft, Finding, Verdict
+from rna.contracts.evidence import Evidence
 from rna.contracts.seams import EvaluationRequest, ReasonRequest
 from rna.contracts.updates import Judged
 from rna.episodes.cursor import Cursor, Waiting
@@ -52,37 +53,53 @@ async def evaluate(run: Run) -> None:
     if run.unchanged:
         return
     here = run.cursor.child(f"evaluate.{run.drafts}")
-    if problem := await _output_problem(run, draft):
+    shown, typed = draft, run.description.output is not None
+    address = f"reason.{run.drafts}.output"
+    if typed and (problem := await output_problem(run, address, draft.answer)):
         finding = Finding(kind="reasoning_error", message=problem)
         run.verdict = Verdict(score=0, claims=draft.claims, findings=(finding,))
         return
+    if typed:
+        shown = draft.model_copy(update={"answer": in_words(draft.answer or "")})
+    run.verdict = await consult_evaluator(run, here, run.evidence, draft, shown)
+
+
+async def consult_evaluator(
+    run: Run,
+    here: Cursor,
+    evidence: tuple[Evidence, ...],
+    draft: Draft,
+    shown: Draft,
+    delivered: str = "",
+) -> Verdict:
+    """The verdict on ``draft``, which the evaluator sees as ``shown``."""
 
     async def ask(evaluator: Evaluator, here: Cursor) -> object:
-        request = EvaluationRequest(**run.shared(run.evidence), draft=_in_words(run, draft))
+        request = EvaluationRequest(**run.shared(evidence), draft=shown, delivered=delivered)
         return Verdict.model_validate(await evaluator.evaluate(request, here))
 
     verdict = Verdict.model_validate(
-        await run.consult("evaluator", here, run.evidence, {"draft": draft}, ask)
+        await run.consult("evaluator", here, evidence, {"draft": draft}, ask)
     )
     if verdict.error is not None:
         raise CallFailed(f"the answer could not be verified: {verdict.error}")
-    if draft.model is not None and any(same_model(draft.model, each) for each in verdict.models):
-        raise CallFailed(
-            f"{draft.model} both wrote and checked the answer, through an alias or a fallback. "
-            "Give the evaluator another model"
-        )
-    run.verdict = verdict
+    require_another_model(draft.model, verdict)
     kinds = tuple(finding.kind for finding in verdict.findings)
     run.tell(lambda: Judged(episode_id=here.episode_id, score=verdict.score, findings=kinds))
+    return verdict
 
 
-def _in_words(run: Run, draft: Draft) -> Draft:
+def require_another_model(writer: str | None, verdict: Verdict) -> None:
+    if writer is not None and any(same_model(writer, each) for each in verdict.models):
+        raise CallFailed(
+            f"{writer} both wrote and checked the answer, through an alias or a fallback. "
+            "Give the evaluator another model"
+        )
+
+
+def in_words(answer: str) -> str:
     """A verifier judges statements, so a structured answer reaches it as a field a line."""
-    if run.description.output is None:
-        return draft
-    return draft.model_copy(
-        update={"answer": "\n".join(_fields(json.loads(draft.answer or ""), ""))}
-    )
+    return "\n".join(_fields(json.loads(answer), ""))
 
 
 def _fields(value: Json, name: str) -> Iterator[str]:
@@ -96,17 +113,16 @@ def _fields(value: Json, name: str) -> Iterator[str]:
         yield f"{name}: {as_text(value)}."
 
 
-async def _output_problem(run: Run, draft: Draft) -> str | None:
-    if run.description.output is None:
-        return None
+async def output_problem(run: Run, key: str, answer: str | None) -> str | None:
+    """Why ``answer`` is not of the agent's output type. Only the application can say."""
     check = run.parts.output_problem
 
     async def body() -> object:
-        return check and check(draft.answer or "")
+        return check and check(answer or "")
 
     problem: str | None = await run.cursor.journal.enclose(
-        run.cursor.at(f"reason.{run.drafts}.output"),
-        {"answer": draft.answer},
+        run.cursor.at(key),
+        {"answer": answer},
         body if check else None,
         kind="check",
         name="output",

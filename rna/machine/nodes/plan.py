@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from rna.contracts.base import Json
 from rna.contracts.plan import Plan
@@ -30,7 +31,7 @@ async def plan(run: Run) -> None:
     if described.fixed_plan:
         visible, attempts = list(toolbox.specs), 1
     else:
-        visible = await _check(run, here, "tools", lambda: toolbox.visible(here.principal))
+        visible = await recorded_check(run, here, "tools", lambda: toolbox.visible(here.principal))
         attempts = described.limits.plan_attempts
     problems: list[str] = []
     for attempt in range(1, attempts + 1):
@@ -106,10 +107,7 @@ async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[st
             feedback=run.feedback,
             problems=tuple(problems),
         )
-        quiet = here.journal.live is None or here.address in here.journal.record.results
-        with telemetry.operation(
-            "plan", described.name, here.episode_id, here.address, quiet=quiet
-        ):
+        with plan_span(run, here):
             try:
                 return Plan.model_validate(await planner.plan(request, here))
             except BadPlan as error:
@@ -119,11 +117,17 @@ async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[st
     return proposed if isinstance(proposed, str) else Plan.model_validate(proposed)
 
 
+def plan_span(run: Run, here: Cursor) -> AbstractContextManager[object]:
+    quiet = here.journal.live is None or here.address in here.journal.record.results
+    name = run.description.name
+    return telemetry.operation("plan", name, here.episode_id, here.address, quiet=quiet)
+
+
 async def _validate(
     run: Run, here: Cursor, attempt: int, plan: Plan, visible: list[str]
 ) -> list[str]:
     described, toolbox = run.description, run.parts.toolbox
-    problems: list[str] = await _check(
+    problems: list[str] = await recorded_check(
         run,
         here,
         f"problems.{attempt}",
@@ -139,7 +143,7 @@ async def _validate(
     return problems
 
 
-async def _check(run: Run, here: Cursor, key: str, compute: Callable[[], object]) -> Json:
+async def recorded_check(run: Run, here: Cursor, key: str, compute: Callable[[], object]) -> Json:
     """Something that only the application's tools and policy can say, so it is recorded."""
 
     async def body() -> object:

@@ -6,7 +6,7 @@ import { h, put } from "./dom.js";
 import { exact, words } from "./format.js";
 
 const TONES = {
-  good: "answered succeeded supported approve live decided",
+  good: "answered replied succeeded supported approve live decided",
   warn: "escalated pending uncertain unknown edit canary",
   bad: "failed denied rejected unsupported reject",
   busy: "running shadow",

@@ -39,7 +39,10 @@ class Search(Given):
     until: _Word = Field(default=None, description="Started before this time.")
     tz: str = Field(default="UTC", max_length=64, description="The zone of times with no offset.")
     status: (
-        Literal["running", "answered", "inconclusive", "escalated", "failed", "cancelled"] | None
+        Literal[
+            "running", "answered", "replied", "inconclusive", "escalated", "failed", "cancelled"
+        ]
+        | None
     ) = None
     principal: _Word = None
     tenant: _Word = None

@@ -6,7 +6,7 @@ import { h, put } from "../dom.js";
 import { duration, elapsed, money, plural, time, words, zone } from "../format.js";
 import { badge, chip, empty, field, select, table, toast } from "../parts.js";
 
-const STATUSES = ["answered", "inconclusive", "escalated", "failed", "cancelled", "running"];
+const STATUSES = ["answered", "replied", "inconclusive", "escalated", "failed", "cancelled", "running"];
 const MORE = {
   since: "Since",
   until: "Until",

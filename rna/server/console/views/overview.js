@@ -8,7 +8,7 @@ import { chart } from "./charts.js";
 import { rollouts } from "./rollouts.js";
 
 const RANGES = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "30 days", "90d": "90 days" };
-const OUTCOMES = ["answered", "inconclusive", "escalated", "failed", "cancelled", "running"];
+const OUTCOMES = ["answered", "replied", "inconclusive", "escalated", "failed", "cancelled", "running"];
 
 const tile = (name, value, hint) =>
   h(".card.tile", h("span.muted", name), h("strong", value), h("small.muted", hint));

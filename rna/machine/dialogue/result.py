@@ -1,0 +1,80 @@
+"""The result of a turn, and what its thread keeps of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rna.contracts.claims import Verdict
+from rna.contracts.conversation import ChatMessage
+from rna.contracts.result import Result, Status
+from rna.machine.dialogue.routes import DOES_NOT_KNOW
+from rna.machine.result import actions_of
+from rna.machine.routes import Route
+from rna.machine.state import Run
+from rna.text.english.fixed_replies import fixed_reply
+
+
+def result_of(run: Run, route: Route) -> Result:
+    dialogue, status = run.dialogue, Status(route.to)
+    assert dialogue is not None
+    reply, answered = dialogue.reply, status == Status.ANSWERED
+    withheld = [reply.refused] if reply.refused and run.plan.reply is not None else []
+    verdicts = list(_numbered([*reply.verdicts, *withheld]))
+    claims = tuple(claim for each in verdicts for claim in each.claims)
+    cited = {citation.evidence for claim in claims for citation in claim.citations}
+    result = Result(
+        episode_id=run.cursor.episode_id,
+        status=status,
+        answer=(reply.answer or reply.text) if answered else None,
+        confidence=min(each.score for each in verdicts) if answered or withheld else None,
+        reason=route.why,
+        claims=() if status == Status.REPLIED else claims,
+        findings=tuple(finding for each in verdicts for finding in each.findings),
+        conflicts=tuple(conflict for each in verdicts for conflict in each.conflicts),
+        evidence=tuple(
+            e for e in dialogue.evidence if e.id in cited or "earlier" not in e.metadata
+        ),
+        actions=actions_of(run, status),
+        escalations=(run.waiting or ()) if status == Status.ESCALATED else (),
+        cost=run.cursor.journal.record.cost(run.cursor.address),
+    )
+    if not run.is_turn:
+        return result
+    text = reply.text
+    if not (
+        answered or status == Status.REPLIED or (route.why == DOES_NOT_KNOW and not result.actions)
+    ):
+        rest = fixed_reply(result, in_thread=run.in_thread, said_so=route.why == DOES_NOT_KNOW)
+        text = f"{text}\n\n{rest}" if text else rest
+    return result.model_copy(update={"reply": text})
+
+
+def _numbered(verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
+    """Each piece of a reply numbered its claims from one. Here they are numbered throughout."""
+    before = 0
+    for verdict in verdicts:
+        ids = {claim.id: f"c{before + n}" for n, claim in enumerate(verdict.claims, 1)}
+        before += len(verdict.claims)
+        claims = tuple(
+            claim.model_copy(
+                update={
+                    "id": ids[claim.id],
+                    "premises": tuple(ids.get(p, p) for p in claim.premises),
+                }
+            )
+            for claim in verdict.claims
+        )
+        findings = tuple(
+            each.model_copy(update={"claim": ids.get(each.claim or "")})
+            for each in verdict.findings
+        )
+        yield verdict.model_copy(update={"claims": claims, "findings": findings})
+
+
+def transcript(run: Run, result: Result) -> list[ChatMessage]:
+    """The user's words, the calls with their results, and the reply that was delivered."""
+    dialogue = run.dialogue
+    assert dialogue is not None
+    said = dialogue.unconfirmed or result.reply or result.answer
+    closing = ChatMessage(role="assistant", text=said or "", trusted=not dialogue.untrusted)
+    return [*dialogue.transcript, closing]

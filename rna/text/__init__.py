@@ -1,0 +1,1 @@
+"""Work on plain text. Rules that hold only for English are in ``english``."""

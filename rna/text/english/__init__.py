@@ -1,0 +1,1 @@
+"""Every rule and fixed sentence that is particular to English."""

@@ -1,0 +1,75 @@
+"""What a turn tells the user when the model's own words cannot be shown.
+
+Code writes these from the record, so they are true whatever the model said. They quote no error
+and no withheld draft, since nobody has checked those.
+"""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from rna.contracts.base import Json
+from rna.contracts.escalation import Escalation
+from rna.contracts.result import Result, Status
+
+_OPENINGS = {
+    Status.INCONCLUSIVE: "I'm sorry, I could not find an answer that I can verify.",
+    Status.FAILED: "I'm sorry, something went wrong and I could not finish.",
+    Status.CANCELLED: "This request was cancelled.",
+}
+_UNFINISHED = "I'm sorry, I cannot give you a verified reply."
+_OUTCOMES = {
+    "succeeded": "This was done",
+    "unknown": "I do not know whether this was done",
+}
+_WAITS = {
+    "outcome_unknown": "I do not know whether this was done, so I have asked {who} to find out",
+    "uncertain_answer": "I am not sure of the answer, so I have asked {who} to check it.",
+    "conflict": "My sources disagree, so I have asked {who} to decide between them.",
+}
+_APPROVAL = "I have asked {who} to approve this, and it has not been done yet"
+
+
+def fixed_reply(result: Result, *, in_thread: bool, said_so: bool = False) -> str:
+    """The reply for a result that is neither answered nor replied.
+
+    ``in_thread`` means that the user's next message can confirm. ``said_so`` means that the model
+    has already said that it does not know, so only the account of the writes is needed.
+    """
+    lines = []
+    if result.status != Status.ESCALATED and not said_so:
+        unverified = result.actions and result.status == Status.INCONCLUSIVE
+        lines.append(_UNFINISHED if unverified else _OPENINGS[result.status])
+    asked = [(each.tool, each.args) for each in result.escalations]
+    lines += [
+        f"{_OUTCOMES.get(action.status, 'This was not done')}: {_call(action.tool, action.args)}"
+        for action in result.actions
+        if (action.tool, action.args) not in asked
+    ]
+    for each in result.escalations:
+        if each.kind != "confirmation":
+            wait = _WAITS.get(each.kind, _APPROVAL).format(who=each.owner or "a reviewer")
+            lines.append(f"{wait}: {_call(each.tool, each.args)}" if each.tool else wait)
+    if confirmations := [each for each in result.escalations if each.kind == "confirmation"]:
+        lines.append(confirmation_request(confirmations, in_thread=in_thread))
+    return "\n".join(lines)
+
+
+def confirmation_request(confirmations: Sequence[Escalation], *, in_thread: bool) -> str:
+    """Shows the exact arguments of each call that waits for the user."""
+    calls = [f"- {_call(each.tool, each.args)}" for each in confirmations]
+    how = ['Reply "yes" to go ahead, or "no" to stop.'] if in_thread else []
+    return "\n".join(["Please confirm that you want me to do this:", *calls, *how])
+
+
+def _call(tool: str | None, args: Mapping[str, Json] | None) -> str:
+    """As Markdown code, in which no character can hide, start a line or become a link."""
+    shown = "".join(
+        each
+        if each == " " or (each != "`" and unicodedata.category(each)[0] not in "CZ")
+        else json.dumps(each)[1:-1].replace("`", "\\u0060")
+        for each in json.dumps(args or {}, ensure_ascii=False)
+    )
+    return f"`{tool} {shown}`"
