@@ -36,19 +36,21 @@ from langgraph.types import Command
 
 from rna.contracts.result import Result
 from rna.errors import CallFailed, Halted
+from rna.foundation import addresses
 from rna.machine import routes
 from rna.machine.dialogue import nodes as turn
 from rna.machine.dialogue import result as turn_result
 from rna.machine.dialogue import routes as turn_routes
 from rna.machine.nodes.act import act
-from rna.machine.nodes.evaluate import escalate, evaluate, reason
+from rna.machine.nodes.escalate import escalate
+from rna.machine.nodes.evaluate import evaluate
 from rna.machine.nodes.plan import plan
+from rna.machine.nodes.reason import reason
 from rna.machine.result import result_of
-from rna.machine.routes import Route
-from rna.machine.state import Run
+from rna.machine.state import Route, State
 
-Work = Callable[[Run], Awaitable[None]]
-Choose = Callable[[Run], Route]
+Work = Callable[[State], Awaitable[None]]
+Choose = Callable[[State], Route]
 
 # Each node: what it does, how it chooses, and where it can go other than to an ending.
 NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
@@ -62,26 +64,28 @@ DIALOGUE_NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
     "plan": (turn.plan, turn_routes.after_plan, ("act", "evaluate", "plan")),
     "act": (turn.act, turn_routes.after_act, ("plan", "escalate")),
     "evaluate": (turn.evaluate, turn_routes.after_evaluate, ("plan",)),
-    "escalate": (turn.escalate, routes.after_escalate, ()),
+    "escalate": (escalate, routes.after_escalate, ()),
 }
 
 
-class State(TypedDict, total=False):
-    run: Run
+class GraphState(TypedDict, total=False):
+    state: State
     ending: Route
 
 
-async def _advance(run: Run, work: Work, choose: Choose) -> Route:
+async def _advance(state: State, work: Work, choose: Choose) -> Route:
     try:
-        await work(run)
-        route = choose(run)
+        await work(state)
+        route = choose(state)
     except (Halted, CallFailed) as error:
         route = _stopped(error)
-    if run.waiting is not None:
+    if state.waiting is not None:
         return route  # not yet a route: after the decision, this node ends another way
-    run.routes += 1
+    state.routing.follow(route)
     try:
-        run.cursor.route(f"route.{run.routes}", *route, admit=route.to in NODES)
+        state.env.cursor.route(
+            addresses.route(state.routing.count), route.to, route.why, admit=route.to in NODES
+        )
     except Halted as halt:
         return _stopped(halt)
     return route
@@ -94,8 +98,8 @@ def _stopped(error: Halted | CallFailed) -> Route:
 
 
 def _node(work: Work, choose: Choose) -> Any:
-    async def node(state: State) -> Command[str]:
-        route = await _advance(state["run"], work, choose)
+    async def node(graph_state: GraphState) -> Command[str]:
+        route = await _advance(graph_state["state"], work, choose)
         if route.to in NODES:
             return Command(goto=route.to)
         return Command(goto=END, update={"ending": route})
@@ -104,16 +108,16 @@ def _node(work: Work, choose: Choose) -> Any:
 
 
 @functools.cache
-def machine(converses: bool = False) -> CompiledStateGraph[State]:
-    graph = StateGraph(State)
+def machine(converses: bool = False) -> CompiledStateGraph[GraphState]:
+    graph = StateGraph(GraphState)
     graph.add_edge(START, "plan")
     for name, (work, choose, onward) in (DIALOGUE_NODES if converses else NODES).items():
         graph.add_node(name, _node(work, choose), destinations=(*onward, END))
     return graph.compile(checkpointer=False, name="rna")
 
 
-async def run_machine(run: Run) -> Result:
+async def run_machine(state: State) -> Result:
     # The bounds are the machine's own. LangGraph's would end in an error, not in a result.
-    graph = machine(True) if run.dialogue else machine()
-    final = await graph.ainvoke({"run": run}, {"recursion_limit": sys.maxsize})
-    return (turn_result.result_of if run.dialogue else result_of)(run, final["ending"])
+    graph = machine(True) if state.dialogue else machine()
+    final = await graph.ainvoke({"state": state}, {"recursion_limit": sys.maxsize})
+    return (turn_result.result_of if state.dialogue else result_of)(state, final["ending"])

@@ -1,74 +1,70 @@
-"""Plain code that turns outcomes and scores into the next node, or an ending."""
+"""Pure functions that turn outcomes and scores into the next node, or an ending."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 from rna.contracts.claims import Citation, Finding, Verdict
 from rna.contracts.plan import StepOutcome
 from rna.machine.nodes.act import setback, unread, went_wrong
-from rna.machine.state import Run
-from rna.tools.calling import refusal
+from rna.machine.state import Route, State
+from rna.machine.versions import BOUNDED_PLANNING
+from rna.tools.approvals import refusal
+
+_NO_TOOL = "none of the tools that this caller may use does what was asked"
 
 
-class Route(NamedTuple):
-    to: str
-    why: str | None = None
+def after_plan(state: State) -> Route:
+    return Route("act") if state.planning.plan.steps else _nothing_more_to_run(state)
 
 
-def after_plan(run: Run) -> Route:
-    return Route("act") if run.plan.steps else _nothing_more_to_run(run)
-
-
-def after_act(run: Run) -> Route:
-    if run.waiting is not None:
+def after_act(state: State) -> Route:
+    if state.waiting is not None:
         return Route("escalate")
-    if _may_plan_again(run) and (run.feedback or not run.plan.final):
-        return Route("plan", "; ".join(run.feedback) or "the planner asked to see the results")
-    if not (run.plan.final or run.description.fixed_plan):
-        run.unfinished = f"the limit of {run.round} rounds of planning was reached"
-    return _nothing_more_to_run(run)
+    setbacks = state.acting.setbacks
+    if _may_plan_again(state) and (setbacks or not state.planning.plan.final):
+        why = "; ".join(setbacks) or "the planner asked to see the results"
+        return Route("plan", why, feedback=setbacks)
+    return _nothing_more_to_run(state)
 
 
-def after_reason(run: Run) -> Route:
-    assert run.draft is not None
-    if run.draft.answer and run.draft.answer.strip() and run.draft.claims:
+def after_reason(state: State) -> Route:
+    draft = state.drafting.draft
+    assert draft is not None
+    if draft.answer and draft.answer.strip() and draft.claims:
         return Route("evaluate")
-    if "?" not in run.question and run.description.fixed_plan and _all_done(run):
-        return _acted(run)
-    return _missing(run, run.draft.missing or "the evidence does not answer the question")
+    if "?" not in state.inquiry.question and state.description.fixed_plan and _all_done(state):
+        return _acted(state)
+    return _missing(state, draft.missing or "the evidence does not answer the question")
 
 
-def after_evaluate(run: Run) -> Route:
-    verdict = run.verdict
+def after_evaluate(state: State) -> Route:
+    verdict, drafting = state.verdict, state.drafting
     assert verdict is not None
     bar = verdict.thresholds
     conflict = next((each for each in verdict.conflicts if each.settled_by is None), None)
-    if run.draft in run.marked_wrong:
+    if drafting.draft in state.reviewing.marked_wrong:
         return Route("inconclusive", "a reviewer marked a claim as wrong, and it was not mended")
     if conflict is None and verdict.score >= bar.accept:
-        return _verified(run, verdict)
-    mendable = verdict.findings and not run.unchanged and conflict is None
-    if mendable and run.repairs < run.description.limits.repairs:
-        run.to_mend = verdict.findings
-        return Route("reason", _found(verdict))
+        return _verified(state, verdict)
+    repairable = verdict.findings and not drafting.unchanged and conflict is None
+    if repairable and drafting.repairs < state.description.limits.repairs:
+        return Route("reason", _found(verdict), findings=verdict.findings)
     if conflict is not None:
-        sides = (f"{side.answer!r} ({_sources(run, side.citations)})" for side in conflict.sides)
-        run.doubt = f"the sources disagree: {' against '.join(sides)}"
+        sides = (f"{side.answer!r} ({_sources(state, side.citations)})" for side in conflict.sides)
+        doubt = f"the sources disagree: {' against '.join(sides)}"
     else:
-        run.doubt = f"the answer scored {verdict.score:.2f}, and {bar.accept:.2f} is needed"
-        run.doubt += f": {_found(verdict)}" if verdict.findings else ""
+        doubt = f"the answer scored {verdict.score:.2f}, and {bar.accept:.2f} is needed"
+        doubt += f": {_found(verdict)}" if verdict.findings else ""
     if bar.advisory:
-        return Route("answered", f"advisory: {run.doubt}")
+        return Route("answered", f"advisory: {doubt}")
     if conflict is None and verdict.score < bar.reject:
-        return _missing(run, run.doubt)
-    return Route(bar.uncertain, run.doubt)
+        return _missing(state, doubt)
+    return Route(bar.uncertain, doubt, doubt=doubt)
 
 
-def after_escalate(run: Run) -> Route:
-    if run.waiting is not None:
-        return Route("escalated", "; ".join(dict.fromkeys(each.reason for each in run.waiting)))
-    decision = run.decision
+def after_escalate(state: State) -> Route:
+    if state.waiting is not None:
+        return Route("escalated", "; ".join(dict.fromkeys(each.reason for each in state.waiting)))
+    decision = state.decision
     assert decision is not None
     if decision.choice == "approve":
         return Route("answered", f"approved by {decision.by}")
@@ -77,94 +73,109 @@ def after_escalate(run: Run) -> Route:
     if decision.claim is None:
         return Route("answered", f"the answer was written by {decision.by}")
     message = f"a reviewer marked this claim as wrong: {decision.reason or 'no reason was given'}"
-    run.to_mend = (Finding(kind="reasoning_error", claim=decision.claim, message=message),)
-    run.marked_wrong.append(run.draft)
-    return Route("reason", message)
+    finding = Finding(kind="reasoning_error", claim=decision.claim, message=message)
+    return Route("reason", message, findings=(finding,))
 
 
-def _may_plan_again(run: Run) -> bool:
-    return not run.description.fixed_plan and run.round < run.description.limits.rounds
+def _may_plan_again(state: State) -> bool:
+    described = state.description
+    return not described.fixed_plan and state.planning.round < described.limits.rounds
 
 
-def _missing(run: Run, why: str) -> Route:
-    run.doubt, run.feedback = why, (why,)
-    return Route("plan", why) if _may_plan_again(run) else _give_up(run)
+def _unfinished(state: State) -> str | None:
+    """Why the planner, which had asked to go on, could not."""
+    planning = state.planning
+    wanted_more = planning.plan.steps and not (planning.plan.final or state.description.fixed_plan)
+    if wanted_more and not _may_plan_again(state):
+        return f"the limit of {planning.round} rounds of planning was reached"
+    return planning.stopped
 
 
-def _undone(run: Run) -> list[StepOutcome]:
+def _missing(state: State, why: str) -> Route:
+    if _may_plan_again(state):
+        return Route("plan", why, doubt=why, feedback=(why,))
+    return _give_up(state, why)
+
+
+def _undone(state: State) -> list[StepOutcome]:
     """Writes that did not succeed. A later plan can make good a failure, but not a refusal."""
-    done = {each.tool: each.round for each in run.writes if each.status == "succeeded"}
+    writes = state.acting.writes
+    done = {each.tool: each.round for each in writes if each.status == "succeeded"}
     return [
         each
-        for each in run.writes
+        for each in writes
         if each.status != "succeeded"
         and (each.status not in ("failed", "skipped") or done.get(each.tool, 0) <= each.round)
     ]
 
 
-def _all_done(run: Run) -> bool:
-    return bool(run.writes) and not _undone(run)
+def _all_done(state: State) -> bool:
+    return bool(state.acting.writes) and not _undone(state)
 
 
-def _verified(run: Run, verdict: Verdict) -> Route:
+def _verified(state: State, verdict: Verdict) -> Route:
     """A true answer does not show that everything which was asked for has been done."""
-    caveats = _caveats(run, verdict)
-    if not run.bounded:
+    caveats, planning, unfinished = _caveats(state, verdict), state.planning, _unfinished(state)
+    if not state.env.patched(BOUNDED_PLANNING):
         return Route("answered", caveats)
-    if run.unfinished and run.may_write and (run.only_act or run.writes):
-        return Route("inconclusive", f"the request may be only partly done: {run.unfinished}")
-    notes = [run.unfinished and f"the planner had more to do, but {run.unfinished}", caveats]
-    if run.only_act and run.may_write:
+    if unfinished and planning.may_write and (planning.only_act or state.acting.writes):
+        return Route("inconclusive", f"the request may be only partly done: {unfinished}")
+    notes = [unfinished and f"the planner had more to do, but {unfinished}", caveats]
+    if planning.only_act and planning.may_write:
         notes.append("nothing was changed")
     return Route("answered", "; ".join(filter(None, notes)) or None)
 
 
-def _acted(run: Run) -> Route:
-    run.only_act, run.draft, run.verdict = True, None, None
-    return Route("answered", _caveats(run, None))
+def _acted(state: State) -> Route:
+    return Route("answered", _caveats(state, None), only_acted=True)
 
 
-def _nothing_more_to_run(run: Run) -> Route:
-    if run.only_act and run.unfinished and _all_done(run):
-        return Route("inconclusive", f"the request may be only partly done: {run.unfinished}")
-    if run.bounded and run.only_act and not run.writes and len(run.evidence) > run.drafted_from:
-        return Route("reason")  # a small model says "act" of a plain search
-    if run.only_act:
-        run.doubt = "none of the tools that this caller may use does what was asked"
-        return _acted(run) if _all_done(run) else _give_up(run)
-    if run.description.fixed_plan and _undone(run):
-        return _give_up(run)
-    return Route("reason") if len(run.evidence) > run.drafted_from else _give_up(run)
+def _nothing_more_to_run(state: State) -> Route:
+    unread_evidence = len(state.acting.evidence) > state.drafting.evidence_seen
+    if state.planning.only_act:
+        if _all_done(state) and (unfinished := _unfinished(state)):
+            return Route("inconclusive", f"the request may be only partly done: {unfinished}")
+        if _all_done(state):
+            return _acted(state)
+        if state.env.patched(BOUNDED_PLANNING) and unread_evidence and not state.acting.writes:
+            return Route("reason")  # a small model says "act" of a plain search
+        return _give_up(state, _NO_TOOL)
+    if state.description.fixed_plan and _undone(state):
+        return _give_up(state)
+    return Route("reason") if unread_evidence else _give_up(state)
 
 
-def _setbacks(run: Run) -> list[str]:
-    notes = [setback(each) for each in run.outcomes if went_wrong(each)] + unread(run)
+def _setbacks(state: State) -> list[str]:
+    notes = [setback(each) for each in state.acting.outcomes if went_wrong(each)] + unread(state)
     return notes if len(notes) <= 5 else [*notes[:5], f"and {len(notes) - 5} more"]
 
 
-def _give_up(run: Run) -> Route:
-    """It has failed when something broke before any reasoning; else it is inconclusive."""
-    notes = _setbacks(run)
-    if run.drafts or not notes:
-        notes.insert(0, run.doubt or ("nothing was found" if run.outcomes else "no tool can help"))
-    limit = run.description.limits.rounds
-    if not run.description.fixed_plan and run.round >= limit and run.plan.steps:
+def _give_up(state: State, why: str | None = None) -> Route:
+    """It has failed when something broke before any reasoning, and else it is inconclusive."""
+    notes, planning, outcomes = _setbacks(state), state.planning, state.acting.outcomes
+    if state.drafting.count or not notes:
+        nothing = "nothing was found" if outcomes else "no tool can help"
+        notes.insert(0, why or state.routing.doubt or planning.failure or nothing)
+    limit = state.description.limits.rounds
+    if not state.description.fixed_plan and planning.round >= limit and planning.plan.steps:
         notes.append(f"the limit of {limit} rounds of planning was reached")
-    specs = run.parts.toolbox.delegates
-    broke = any(each.status == "failed" and each.tool not in specs for each in run.outcomes)
-    return Route("failed" if broke and not run.drafts else "inconclusive", "; ".join(notes))
+    sub_agents = state.env.toolbox.sub_agents
+    broke = any(each.status == "failed" and each.tool not in sub_agents for each in outcomes)
+    return Route(
+        "failed" if broke and not state.drafting.count else "inconclusive", "; ".join(notes)
+    )
 
 
-def _caveats(run: Run, verdict: Verdict | None) -> str | None:
+def _caveats(state: State, verdict: Verdict | None) -> str | None:
     conflicts = verdict.conflicts if verdict else ()
     settled = [f"the sources disagree; settled by {each.settled_by}" for each in conflicts]
-    return "; ".join([*settled, *_setbacks(run)]) or None
+    return "; ".join([*settled, *_setbacks(state)]) or None
 
 
 def _found(verdict: Verdict) -> str:
     return "; ".join(finding.message for finding in verdict.findings[:3])
 
 
-def _sources(run: Run, citations: tuple[Citation, ...]) -> str:
-    names = {item.id: item.source for item in run.evidence}
+def _sources(state: State, citations: tuple[Citation, ...]) -> str:
+    names = {item.id: item.source for item in state.acting.evidence}
     return ", ".join(dict.fromkeys(names.get(each.evidence, each.evidence) for each in citations))

@@ -24,12 +24,13 @@ from rna.episodes.secrets import mark_environment
 from rna.episodes.store import Store
 from rna.episodes.values import Unrecordable, to_json
 from rna.errors import ChangedError, ConflictError, InputError
+from rna.machine.environment import Listener
 from rna.runtime import confirmations
 from rna.runtime.announcing import Notify, announce
 from rna.runtime.isolation import isolated
 from rna.runtime.relay import ReplyRelay
 from rna.runtime.restore import restore
-from rna.runtime.running import Listener, Runner, output_problem
+from rna.runtime.running import Runner, output_problem
 from rna.runtime.starting import Submission, opening, require_id, require_same_request
 from rna.runtime.wiring import Code
 from rna.tools.toolbox import ABSENT

@@ -12,10 +12,11 @@ from rna.episodes.events import Record
 from rna.episodes.journal import Diverged, EndOfRecord, Journal, Redact
 from rna.episodes.values import to_json
 from rna.errors import IntegrityError
+from rna.machine.environment import Listener
 from rna.machine.versions import can_run
 from rna.runtime.isolation import isolated
 from rna.runtime.restore import for_replay, outdated_tools, restore
-from rna.runtime.running import Listener, Runner
+from rna.runtime.running import Runner
 from rna.runtime.wiring import Code
 
 

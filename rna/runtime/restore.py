@@ -9,7 +9,7 @@ from rna.contracts.description import Description
 from rna.contracts.seams import describe
 from rna.episodes.performing import explain
 from rna.errors import IntegrityError
-from rna.machine.state import Seam
+from rna.machine.environment import Seam
 from rna.runtime.wiring import BUILT_IN, ROLES, Code, built_in, seam_of
 
 

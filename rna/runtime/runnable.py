@@ -15,9 +15,9 @@ from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from rna.contracts.result import Result
 from rna.contracts.updates import Update
 from rna.errors import InputError
+from rna.machine.environment import Listener
 from rna.memory.history import read_messages
 from rna.runtime.engine import Engine
-from rna.runtime.running import Listener
 from rna.runtime.starting import Submission, require_question
 
 Input = str | Mapping[str, Any] | Sequence[Any]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
@@ -14,23 +13,22 @@ from rna.contracts.budget import Budget
 from rna.contracts.description import Description
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
-from rna.contracts.updates import Update
 from rna.episodes import telemetry
 from rna.episodes.cursor import Cursor
 from rna.episodes.journal import Journal
 from rna.episodes.store import Store
 from rna.episodes.values import digest
 from rna.errors import ChangedError
+from rna.foundation import addresses
 from rna.graph import run_machine
 from rna.machine.dialogue.state import Dialogue
-from rna.machine.state import Parts, Run
+from rna.machine.environment import Environment, Listener
+from rna.machine.state import Inquiry, State
 from rna.machine.versions import can_run
 from rna.runtime.restore import is_upgraded, restore
 from rna.runtime.threads import run_in_thread
 from rna.runtime.wiring import Code
 from rna.tools.toolbox import Delegated, Toolbox
-
-Listener = Callable[[Update], None]
 
 
 @dataclass(frozen=True)
@@ -55,21 +53,21 @@ class Runner:
         if extra := start.get("instructions"):
             joined = "\n\n".join(filter(None, (described.instructions, extra)))
             described = described.model_copy(update={"instructions": joined})
-        run = self._run(described, self.code, cursor, start["question"], described.limits.depth)
+        state = self._run(described, self.code, cursor, start["question"], described.limits.depth)
         if journal.live is not None:
             journal.live.ledger.limit("", _today(described, self.code), cursor.principal, 0)
-        return await run_in_thread(run, self.store)
+        return await run_in_thread(state, self.store)
 
     def _run(
         self, described: Description, code: Code, cursor: Cursor, question: str, depth: int
-    ) -> Run:
-        delegates = {
+    ) -> State:
+        sub_agents = {
             name: functools.partial(self._delegate, described, code, name, depth)
             for name in described.agents
         }
         specs = {spec.name: spec for spec in described.tools}
         tools = code.tools, code.policy, code.deps
-        toolbox = Toolbox(specs, *tools, delegates, self.code.homes, code.outdated_tools)
+        toolbox = Toolbox(specs, *tools, sub_agents, self.code.homes, code.outdated_tools)
         check = functools.partial(output_problem, code.output) if code.output else None
         seams = {
             role: dataclasses.replace(seam, upgraded=True)
@@ -77,9 +75,9 @@ class Runner:
             else seam
             for role, seam in code.seams.items()
         }
-        run = Run(Parts(described, seams, toolbox, check), cursor, question, listener=self.listener)
-        run.dialogue = Dialogue.begin((), (), question) if described.converses else None
-        return run
+        env = Environment(described, seams, toolbox, cursor, check, self.listener)
+        dialogue = Dialogue.begin((), (), question) if described.converses else None
+        return State(env, Inquiry(question), dialogue)
 
     async def _delegate(
         self,
@@ -98,28 +96,30 @@ class Runner:
             reason = "sub-agents are nested deeper than Limits(depth=) allows"
             return Delegated(Result(episode_id=child_id, status=Status.FAILED, reason=reason))
         principal = step.principal
-        cursor = dataclasses.replace(step.child("agent"), episode_id=child_id)
+        cursor = dataclasses.replace(step.child(addresses.SUB_AGENT), episode_id=child_id)
         child_code = code.agents.get(name) or restore(described)
         opening = {"question": question, "principal": principal}
         began = journal.note(
-            cursor.at("start"), opening, lambda _: child_id, kind="child", name=name
+            cursor.at(addresses.START), opening, lambda _: child_id, kind="child", name=name
         )
         if journal.live is not None:
             journal.live.ledger.limit(
                 cursor.address, _today(described, child_code), principal, began.seq
             )
-        run = self._run(
+        state = self._run(
             described, child_code, cursor, question, min(depth - 1, described.limits.depth)
         )
-        run.untrusted = untrusted
-        quiet = journal.live is None or cursor.at("end") in journal.record.results
+        state.inquiry.untrusted = untrusted
+        quiet = journal.live is None or cursor.at(addresses.END) in journal.record.results
         with telemetry.operation(
             "invoke_agent", described.name, child_id, cursor.address, quiet=quiet
         ):
-            result = await run_machine(run)
+            result = await run_machine(state)
         if result.status != Status.ESCALATED:
-            journal.note(cursor.at("end"), result, lambda _: None, kind="return", name=name)
-        return Delegated(result, (*run.outcomes, *run.nested), tuple(run.writes))
+            journal.note(cursor.at(addresses.END), result, lambda _: None, kind="return", name=name)
+        return Delegated(
+            result, (*state.acting.outcomes, *state.acting.nested), tuple(state.acting.writes)
+        )
 
 
 def _today(described: Description, code: Code) -> Budget:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Awaitable, Callable
 
 from rna.contracts.base import Json
@@ -14,11 +13,12 @@ from rna.episodes.events import Record
 from rna.episodes.live import Call
 from rna.episodes.store import Store
 from rna.errors import CallFailed
+from rna.foundation import addresses
 from rna.graph import run_machine
 from rna.machine.dialogue.result import transcript
 from rna.machine.dialogue.state import Dialogue
 from rna.machine.result import worth_remembering
-from rna.machine.state import Run
+from rna.machine.state import State
 from rna.memory.conversations import Thread
 from rna.memory.history import as_recollections, paired
 from rna.memory.summary import summarise
@@ -26,79 +26,84 @@ from rna.text.english.fixed_replies import fixed_reply
 from rna.text.english.short_messages import courtesy
 
 
-async def run_in_thread(run: Run, store: Store | None) -> Result:
+async def run_in_thread(state: State, store: Store | None) -> Result:
     """``store`` is None in a replay, which is served what the thread held."""
-    cursor, start = run.cursor, run.cursor.journal.record.start
-    run.is_turn, run.in_thread = "chat" in start, "thread" in start
-    if run.is_turn and not run.dialogue and (text := courtesy(run.question)):
+    cursor, start = state.env.cursor, state.env.cursor.journal.record.start
+    if state.env.is_turn and not state.dialogue and (text := courtesy(state.inquiry.question)):
         return Result(episode_id=cursor.episode_id, status=Status.REPLIED, reply=text)
-    thread = Thread(store, cursor.principal, start["thread"]) if store and run.in_thread else None
+    thread = (
+        Thread(store, cursor.principal, start["thread"]) if store and state.env.in_thread else None
+    )
     try:
-        recalled = await _recall(run, thread) if run.in_thread else []
+        recalled = await _recall(state, thread) if state.env.in_thread else []
     except CallFailed as failure:
         reason = f"the conversation could not be read: {failure}"
         failed = Result(episode_id=cursor.episode_id, status=Status.FAILED, reason=reason)
-        reply = fixed_reply(failed, in_thread=True) if run.is_turn else None
+        reply = fixed_reply(failed, in_thread=True) if state.env.is_turn else None
         return failed.model_copy(update={"reply": reply})
-    _begin(run, recalled)
-    result = await run_machine(run)
-    if not run.in_thread or "fork" in start:
+    _begin(state, recalled)
+    result = await run_machine(state)
+    if not state.env.in_thread or "fork" in start:
         return result
     try:
-        await _remember(run, thread, result)
+        await _remember(state, thread, result)
     except CallFailed as failure:
         notes = filter(None, (result.reason, f"this turn was not remembered: {failure}"))
         return result.model_copy(update={"reason": "; ".join(notes)})
     return result
 
 
-async def _recall(run: Run, thread: Thread | None) -> Json:
+async def _recall(state: State, thread: Thread | None) -> Json:
     read: Callable[[], Awaitable[object]] | None = None
     if thread is not None:
-        recall = thread.recall_messages if run.dialogue else thread.recall
-        read = functools.partial(recall, run.description.memory)
-    request = {"as": "messages"} if run.dialogue else {}
-    return await run.cursor.journal.call("memory/recall", request, Call("read", "memory", read))
+        recall = thread.recall_messages if state.dialogue else thread.recall
+        read = functools.partial(recall, state.description.memory)
+    request = {"as": "messages"} if state.dialogue else {}
+    return await state.env.cursor.journal.call(
+        addresses.RECALL, request, Call("read", "memory", read)
+    )
 
 
-def _begin(run: Run, recalled: Json) -> None:
+def _begin(state: State, recalled: Json) -> None:
     """A host's own history is what the model is shown. Evidence comes from the thread alone."""
-    record = run.cursor.journal.record
+    record = state.env.cursor.journal.record
     history = list(map(ChatMessage.model_validate, record.start.get("history", ())))
-    if run.dialogue is None:
-        run.memory = tuple(map(Recollection.model_validate, recalled))
+    if state.dialogue is None:
+        state.inquiry.memory = tuple(map(Recollection.model_validate, recalled))
         if history:
             given = as_recollections(history, "history")
-            run.memory = tuple(summarise(given, run.description.memory.tokens))
+            state.inquiry.memory = tuple(summarise(given, state.description.memory.tokens))
         return
     held = paired(ChatMessage.model_validate(each["message"]) for each in recalled)
     only_instructions = all(each.role == "system" for each in history)
-    run.dialogue = Dialogue.begin(
-        [*history, *held] if only_instructions else history, held, run.question
+    state.dialogue = Dialogue.begin(
+        [*history, *held] if only_instructions else history, held, state.inquiry.question
     )
-    run.dialogue.streams, run.dialogue.resumed_in = "stream" in record.start, _last_wait(record)
+    state.dialogue.streams, state.dialogue.resumed_in = "stream" in record.start, _last_wait(record)
 
 
 def _last_wait(record: Record) -> int:
     waits = (event.address for event in record.events if event.kind == "escalation")
-    return max((int(found[1]) for a in waits if (found := re.match(r"plan\.(\d+)", a))), default=0)
+    return max(map(addresses.round_of, waits), default=0)
 
 
-async def _remember(run: Run, thread: Thread | None, result: Result) -> None:
-    episode_id, waits = run.cursor.episode_id, result.status == Status.ESCALATED
+async def _remember(state: State, thread: Thread | None, result: Result) -> None:
+    episode_id, waits = state.env.cursor.episode_id, result.status == Status.ESCALATED
     write: Callable[[], Awaitable[object]] | None = None
-    if run.dialogue is None:
+    if state.dialogue is None:
         if waits:
             return
-        request: object = (items := worth_remembering(run, result))
+        request: object = (items := worth_remembering(state, result))
         write = functools.partial(thread.remember, episode_id, items) if thread else None
     else:
-        request = {"messages": len(messages := transcript(run, result))}
+        request = {"messages": len(messages := transcript(state, result))}
         write = (
             functools.partial(thread.remember_messages, episode_id, messages) if thread else None
         )
     if not waits:
-        await run.cursor.journal.call("memory/remember", request, Call("read", "memory", write))
+        await state.env.cursor.journal.call(
+            addresses.REMEMBER, request, Call("read", "memory", write)
+        )
     elif write is not None:
         # The conversation may go on meanwhile, and must know what waits. This is not recorded,
         # because a resumed episode does not come this way again.

@@ -19,7 +19,7 @@ from rna.contracts.seams import describe
 from rna.contracts.tool import Tool
 from rna.episodes.values import digest, to_json
 from rna.errors import InputError, MissingExtraError
-from rna.machine.state import Seam
+from rna.machine.environment import Seam
 from rna.models.chat.client import Chat
 from rna.models.chat.providers import same_model
 from rna.tools.policy import Policy

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rna.contracts.base import Json
 from rna.contracts.plan import REF_KEY, Ref, Step, StepOutcome, map_refs
 from rna.episodes.values import WRAPPING, Unrecordable, to_json
-from rna.tools.calling import Refused
+from rna.tools.approvals import Refused
 
 
 class Resolved(NamedTuple):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from rna.contracts.base import Json
 from rna.contracts.budget import Cost
-from rna.contracts.escalation import Decision
 from rna.contracts.plan import StepStatus
 from rna.contracts.tool import ToolContext, ToolSpec
 from rna.episodes.abandoning import UNSURE
@@ -16,25 +15,13 @@ from rna.episodes.performing import Perform
 from rna.episodes.retries import Attempts
 from rna.episodes.values import digest, to_json
 from rna.errors import CallFailed
+from rna.foundation import addresses
+from rna.tools.approvals import Refused, ask_what_happened
 from rna.tools.gates import gate_of
 from rna.tools.toolbox import ABSENT, Toolbox
 
 FORKS_DO_NOT_WRITE = "writes do not run in a fork unless it allows them"
 TRIALS_DO_NOT_WRITE = "writes do not run in a shadow run or an evaluation"
-
-
-class Refused(Exception):
-    """The step ends without a result."""
-
-    def __init__(self, status: StepStatus, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
-
-
-def refusal(decision: Decision) -> str:
-    if decision.choice == "expire":
-        return "nobody decided before the escalation expired"
-    return f"rejected by {decision.by}" + (f": {decision.reason}" if decision.reason else "")
 
 
 def may_write(here: Cursor) -> bool:
@@ -44,7 +31,7 @@ def may_write(here: Cursor) -> bool:
 
 
 @dataclass
-class Permitted:
+class PermittedCall:
     """A call with its final arguments."""
 
     toolbox: Toolbox
@@ -72,13 +59,23 @@ class Permitted:
     @property
     def ran_with(self) -> dict[str, Json]:
         """A fork can take over a write whose arguments an approver had edited."""
-        first = self.here.journal.record.results.get(self.here.at("attempt.1"))
+        first = self.here.journal.record.results.get(self.here.at(addresses.attempt(1)))
         args: dict[str, Json] = first.data.get("args", self.args) if first else self.args
         return args
 
     @property
     def when_refused(self) -> StepStatus:
         return "unknown" if self.may_have_acted else "denied"
+
+    def will_not_be_made(self) -> bool:
+        """A fork asks nobody about a call that it may not make, or whose result it is given."""
+        here = self.here
+        cannot_run = self.spec.effect == "write" and not may_write(here)
+        first = here.at(addresses.attempt(1))
+        if cannot_run or here.journal.supplies(first, self.request, self.identity):
+            self.authorised_now = False
+            return True
+        return False
 
     async def call(self) -> Json:
         if self.spec.composite:
@@ -114,33 +111,18 @@ class Permitted:
                         continue
                 if not self.may_have_acted:
                     raise Refused("failed", str(failure)) from None
-                decision = self._ask_what_happened(attempts, failure)
+                decision = ask_what_happened(self, attempts.number, failure)
                 if decision.choice == "edit":
                     return decision.result
                 self.may_have_acted = False
                 attempts.force()
-
-    def _ask_what_happened(self, attempts: Attempts, failure: CallFailed) -> Decision:
-        decision = self.here.escalate(
-            f"unknown.{attempts.number}",
-            "outcome_unknown",
-            f"{self.spec.name} may or may not have acted: {failure}",
-            self.decision_seconds,
-            step=self.step,
-            tool=self.spec.name,
-            args=self.args,
-            owner=self.spec.owner,
-        )
-        if decision.choice in ("reject", "expire"):
-            raise Refused("failed" if decision.choice == "reject" else "unknown", refusal(decision))
-        return decision
 
     def _perform(self, key: str) -> Perform | None:
         tool = self.toolbox.code(self.spec.name)
         if tool is None or tool.name in self.toolbox.outdated or self.toolbox.deps is ABSENT:
             return None
         if tool.spec.composite and tool.spec.revision != self.spec.revision:
-            key += f"/upgraded.{tool.spec.revision}"  # clear of calls that a crash left here
+            key = addresses.join(key, addresses.upgraded(tool.spec.revision))
         here = self.here
         identity = digest([here.root_id, self.identity or here.address])
         context = ToolContext(
@@ -188,7 +170,7 @@ class Permitted:
         return f"under today's policy, {permit['reason']} (rule: {permit['rule']})"
 
     async def _composite(self) -> Json:
-        perform = self._perform("run")
+        perform = self._perform(addresses.COMPOSITE)
 
         async def run() -> object:
             assert perform is not None
@@ -198,7 +180,11 @@ class Permitted:
 
         try:
             return await self.here.journal.enclose(
-                self.here.at("run"), self.request, perform and run, kind="seam", name=self.spec.name
+                self.here.at(addresses.COMPOSITE),
+                self.request,
+                perform and run,
+                kind="seam",
+                name=self.spec.name,
             )
         except CallFailed as failure:
             raise Refused(

@@ -17,8 +17,11 @@ from rna.episodes.journal import Paused
 from rna.episodes.secrets import MASK
 from rna.episodes.values import as_text, dumps
 from rna.errors import Halted
+from rna.foundation import addresses
+from rna.tools import approvals
+from rna.tools.approvals import Refused
 from rna.tools.arguments import resolve
-from rna.tools.calling import Permitted, Refused, may_write, refusal
+from rna.tools.calling import PermittedCall
 from rna.tools.toolbox import Delegated, Toolbox
 from rna.tools.writes import writes_of
 
@@ -44,7 +47,7 @@ class Round:
     """The outcomes of earlier rounds, and of this one as they come."""
 
     def address_of(self, step: str) -> str:
-        return self.cursor.at(f"step.{step}")
+        return self.cursor.at(addresses.step(step))
 
     def wrote_between(self, owner: str, step: str) -> bool:
         """Whether the plan has ``step`` follow another write, which follows that of ``owner``."""
@@ -69,12 +72,12 @@ class StepRun:
 
     def __init__(self, round: Round, step: Step) -> None:
         self._round, self._step = round, step
-        self._here = round.cursor.child(f"step.{step.id}")
+        self._here = round.cursor.child(addresses.step(step.id))
         self._spec = round.toolbox.specs[step.tool]
         self._args = step.args
         self._untrusted = round.untrusted
         self._fresh = False
-        self._call: Permitted | None = None
+        self._call: PermittedCall | None = None
         self.interruption: Paused | Halted | None = None
         self.delegated: Delegated | None = None
 
@@ -126,7 +129,7 @@ class StepRun:
         by_model = self._round.by_model and self._spec.effect == "write"
         self._args, untrusted, doubtful = resolve(self._step, inputs, by_model=by_model)
         self._untrusted |= untrusted
-        permit = await self._authorise("permission", self._args)
+        permit = await self._authorise(addresses.permission(), self._args)
         if permit["effect"] in ("deny", "invalid"):
             raise Refused("denied" if permit["effect"] == "deny" else "failed", permit["reason"])
         call = self._permitted(permit)
@@ -147,10 +150,10 @@ class StepRun:
                 doubts.append(verdict.reason or "its arguments could not be verified")
         if doubts and "defaults" in permit:
             doubts.append(f"it would also have the defaults {as_text(permit['defaults'])}")
-        call = self._confirmed(call, permit, "confirm")
+        approvals.confirm(call, permit)
         if doubts:
             call = await self._approved(call, kind, "; ".join(doubts))
-        if self._step.tool in self._round.toolbox.delegates:
+        if self._step.tool in self._round.toolbox.sub_agents:
             return await self._delegate(call)
         self._call = call
         result = await call.call()
@@ -178,8 +181,8 @@ class StepRun:
             self._args = permit.get("args", args)
         return permit
 
-    def _permitted(self, permit: dict[str, Json]) -> Permitted:
-        return Permitted(
+    def _permitted(self, permit: dict[str, Json]) -> PermittedCall:
+        return PermittedCall(
             self._round.toolbox,
             self._here,
             self._step.id,
@@ -195,56 +198,19 @@ class StepRun:
         owner = writes_of(self._here.journal).claim(identity, self._here.address)
         return None if owner == self._here.address else owner
 
-    def _will_not_be_made(self, call: Permitted) -> bool:
-        """A fork asks nobody about a call that it may not make, or whose result it is given."""
-        here = self._here
-        cannot_run = self._spec.effect == "write" and not may_write(here)
-        if cannot_run or here.journal.supplies(here.at("attempt.1"), call.request, call.identity):
-            call.authorised_now = False
-            return True
-        return False
-
-    def _confirmed(self, call: Permitted, permit: dict[str, Json], key: str) -> Permitted:
-        """Has the requester confirm the final arguments, if the policy wants that."""
-        if "confirm" not in permit or self._will_not_be_made(call):
-            return call
-        decision = self._here.escalate(
-            key,
-            "confirmation",
-            permit["confirm"],
-            self._round.decision_seconds,
-            step=self._step.id,
-            tool=self._spec.name,
-            args=self._args,
-        )
-        if decision.choice != "approve":
-            raise Refused("rejected", refusal(decision))
-        call.confirmed = True
-        return call
-
-    async def _approved(self, call: Permitted, kind: EscalationKind, reason: str) -> Permitted:
-        here = self._here
-        if self._will_not_be_made(call):
+    async def _approved(
+        self, call: PermittedCall, kind: EscalationKind, reason: str
+    ) -> PermittedCall:
+        """The call as a reviewer lets it run. Edited arguments pass the policy again."""
+        if call.will_not_be_made():
             return call
         asking = reason
         for number in itertools.count(1):
-            decision = here.escalate(
-                f"ask.{number}",
-                kind,
-                asking,
-                self._round.decision_seconds,
-                step=self._step.id,
-                tool=self._spec.name,
-                args=self._args,
-                owner=self._spec.owner,
-            )
+            decision = approvals.review(call, number, kind, asking)
             if decision.choice == "approve":
                 break
-            if decision.choice != "edit":
-                raise Refused("rejected", refusal(decision))
-            permit = await self._authorise(
-                f"permission.{number}", {**self._args, **(decision.args or {})}
-            )
+            edited = {**self._args, **(decision.args or {})}
+            permit = await self._authorise(addresses.permission(number), edited)
             if permit["effect"] == "invalid":
                 asking = f"{reason}; the edit by {decision.by} was not used: {permit['reason']}"
                 continue
@@ -255,12 +221,12 @@ class StepRun:
                 if kind != "repeat":
                     raise Refused("denied", f"the edit makes it the same write as {owner}")
                 call.identity = None
-            call = self._confirmed(call, permit, f"confirm.{number}")  # these are other arguments
+            approvals.confirm(call, permit, number)  # these are other arguments
             break
         call.approved = True
         return call
 
-    async def _delegate(self, call: Permitted) -> StepOutcome:
+    async def _delegate(self, call: PermittedCall) -> StepOutcome:
         toolbox, here = self._round.toolbox, self._here
 
         async def admit() -> object:
@@ -269,7 +235,7 @@ class StepRun:
 
         # Days may have passed since its permission, so today's policy and grant count too.
         today = await here.journal.enclose(
-            here.at("admission"),
+            here.at(addresses.ADMISSION),
             {},
             admit if toolbox.policy else None,
             kind="check",
@@ -283,7 +249,7 @@ class StepRun:
         here = dataclasses.replace(
             here, principal=here.principal.model_copy(update={"scopes": scopes})
         )
-        delegate = toolbox.delegates[self._step.tool]
+        delegate = toolbox.sub_agents[self._step.tool]
         self.delegated = await delegate(call.args["question"], here, self._untrusted)
         result = self.delegated.result
         if result.status == Status.ESCALATED:

@@ -44,7 +44,7 @@ class Toolbox:
     tools: Mapping[str, Tool] | None = None
     policy: Policy | None = None
     deps: Any = None
-    delegates: Mapping[str, Delegate] = field(default_factory=dict)
+    sub_agents: Mapping[str, Delegate] = field(default_factory=dict)
 
     homes: Mapping[object, str] = field(default_factory=dict)
     """Where each tool's code first stands in the tree of agents, which tells namesakes apart."""

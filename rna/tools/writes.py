@@ -15,6 +15,7 @@ from rna.contracts.plan import StepOutcome
 from rna.episodes.cursor import Waiting
 from rna.episodes.journal import Journal
 from rna.episodes.values import digest, to_json
+from rna.foundation import addresses
 
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
@@ -42,7 +43,7 @@ class Writes:
         self._outcomes: dict[str, asyncio.Future[tuple[StepOutcome, bool]]] = {}
         for event in journal.record.events:
             if event.kind == "permission" and (key := event.data.get("result", {}).get("write")):
-                self.claim(key, event.address.rpartition("/")[0])
+                self.claim(key, addresses.parent(event.address))
 
     def claim(self, key: str, step: str) -> str:
         """The address of the step that owns the write."""

@@ -16,12 +16,14 @@ from rna.episodes.cursor import Cursor
 from rna.episodes.events import under
 from rna.episodes.values import as_text
 from rna.errors import CallFailed
-from rna.machine.dialogue.speech import Speech
-from rna.machine.dialogue.state import Dialogue, Reply
+from rna.foundation import addresses
+from rna.machine.dialogue.speech import ReplyChecker
+from rna.machine.dialogue.state import Dialogue, VerifiedReply
 from rna.machine.nodes.act import execute_plan, stop_if_interrupted
 from rna.machine.nodes.evaluate import require_another_model
-from rna.machine.nodes.plan import plan_span, recorded_check
-from rna.machine.state import Run
+from rna.machine.nodes.plan import plan_span
+from rna.machine.seam_calls import consult, recorded_check
+from rna.machine.state import State
 from rna.models.chat.messages import fenced
 from rna.planner.base import Planner
 from rna.planner.validation import problems_in
@@ -43,25 +45,29 @@ _REWRITE = (
 _CONTINUE = "The user already has the text below. Write only what comes after it.\n"
 
 
-def _dialogue(run: Run) -> Dialogue:
-    assert run.dialogue is not None
-    return run.dialogue
+def _dialogue(state: State) -> Dialogue:
+    assert state.dialogue is not None
+    return state.dialogue
 
 
-async def plan(run: Run) -> None:
+async def plan(state: State) -> None:
     """Asks the model for its next message. Calls that are not valid are answered here."""
-    dialogue, toolbox = _dialogue(run), run.parts.toolbox
-    if (refused := dialogue.reply.refused) is not None and run.plan.reply is not None:
-        run.repairs += 1
-        dialogue.messages += _repair_request(run.plan.reply, refused, dialogue.reply.text)
-    run.round += 1
-    here = run.cursor.child(f"plan.{run.round}")
+    dialogue, toolbox = _dialogue(state), state.env.toolbox
+    if (refused := dialogue.reply.refused) is not None and state.planning.plan.reply is not None:
+        dialogue.repairs += 1
+        dialogue.messages += _repair_request(
+            state.planning.plan.reply, refused, dialogue.reply.text
+        )
+    state.planning.round += 1
+    here = state.env.cursor.child(addresses.plan(state.planning.round))
     if dialogue.visible is None:
         dialogue.visible = await recorded_check(
-            run, here, "tools", lambda: toolbox.visible(here.principal)
+            state, here, addresses.VISIBLE_TOOLS, lambda: toolbox.visible(here.principal)
         )
-    run.speech = speech = Speech(run)
-    run.plan = proposed = await _propose(run, here.child("draft.1"), speech)
+    dialogue.checker = checker = ReplyChecker(state)
+    state.planning.plan = proposed = await _propose(
+        state, here.child(addresses.proposal(1)), checker
+    )
     if proposed.reply is not None:
         dialogue.wasted_rounds = 0
         return
@@ -72,76 +78,80 @@ async def plan(run: Run) -> None:
     if not message.calls:
         dialogue.messages += answers
         dialogue.wasted_rounds += 1
-        run.doubt = answers[-1].text
+        dialogue.problem = answers[-1].text
         return
-    if dialogue.streams and message.text.strip() and run.description.output is None:
-        await speech.finish(message.text, proposed.model)  # what fails here is simply not said
+    if dialogue.streams and message.text.strip() and state.description.output is None:
+        await checker.finish(message.text, proposed.model)  # what fails here is simply not said
         dialogue.reply.separator = "\n\n"
     dialogue.calls, dialogue.results = message.calls, {a.call_id or "": a for a in answers}
-    await _drop_invalid_steps(run, here)
-    useful = run.plan.steps or not all(each.failed for each in dialogue.results.values())
+    await _drop_invalid_steps(state, here)
+    useful = state.planning.plan.steps or not all(each.failed for each in dialogue.results.values())
     dialogue.wasted_rounds = 0 if useful else dialogue.wasted_rounds + 1
     dialogue.tool_rounds += bool(useful)
-    if run.plan.steps:
-        shown = Plan(steps=run.plan.steps, final=False)  # without the model's unchecked text
-        run.tell(lambda: Planned(episode_id=here.episode_id, round=run.round, plan=shown))
+    if state.planning.plan.steps:
+        shown = Plan(
+            steps=state.planning.plan.steps, final=False
+        )  # without the model's unchecked text
+        state.env.tell(
+            lambda: Planned(episode_id=here.episode_id, round=state.planning.round, plan=shown)
+        )
     else:
-        run.doubt = " ".join(each.text for each in dialogue.results.values())
+        dialogue.problem = " ".join(each.text for each in dialogue.results.values())
         dialogue.close_calls()
 
 
-async def _propose(run: Run, here: Cursor, speech: Speech) -> Plan:
-    dialogue, described = _dialogue(run), run.description
+async def _propose(state: State, here: Cursor, checker: ReplyChecker) -> Plan:
+    dialogue, described = _dialogue(state), state.description
     visible = dialogue.visible or []
     # Redaction works on whole texts, so a part of one is not recorded or sent ahead.
     early = dialogue.streams and described.output is None and not described.redacts
-    on_text, sentences = speech.listen(visible)
+    on_text, sentences = checker.listen(visible)
 
     async def ask(planner: Planner, here: Cursor) -> object:
         request = PlanRequest(
-            **run.shared(()),
-            tools=tuple(run.parts.toolbox.specs[name] for name in visible),
-            round=run.round,
+            **state.request_fields(()),
+            tools=tuple(state.env.toolbox.specs[name] for name in visible),
+            round=state.planning.round,
             rounds_left=max(0, described.limits.tool_rounds - dialogue.tool_rounds - 1),
             output=described.output,
             max_steps=described.limits.steps,
             budget=described.budget,
-            done=tuple(run.outcomes),
+            done=tuple(state.acting.outcomes),
         )
         context = dataclasses.replace(here, on_text=on_text) if early else here
-        with plan_span(run, here):
+        with plan_span(state, here):
             return Plan.model_validate(await planner.plan(request, context))
 
     async def proposal() -> object:
         try:
-            return await run.consult("planner", here, (), {}, ask)
+            return await consult(state, "planner", here, (), {}, ask)
         finally:
             on_text(None)
 
     if not early:
         return Plan.model_validate(await proposal())
-    _, proposed = await here.gather(speech.keep_up(sentences), proposal())
+    _, proposed = await here.gather(checker.keep_up(sentences), proposal())
     return Plan.model_validate(proposed)
 
 
-async def _drop_invalid_steps(run: Run, here: Cursor) -> None:
+async def _drop_invalid_steps(state: State, here: Cursor) -> None:
     """Parallel calls do not depend on each other, so one that is wrong stops only itself."""
-    dialogue, toolbox, steps = _dialogue(run), run.parts.toolbox, run.plan.steps
+    dialogue, toolbox, steps = _dialogue(state), state.env.toolbox, state.planning.plan.steps
 
     def problems() -> list[list[str]]:
         return [
             problems_in(
-                Plan(steps=steps if len(steps) > run.description.limits.steps else (step,)),
+                Plan(steps=steps if len(steps) > state.description.limits.steps else (step,)),
                 registered=toolbox.specs,
                 visible=dialogue.visible or (),
                 earlier=(),
-                max_steps=run.description.limits.steps,
+                max_steps=state.description.limits.steps,
                 argument_problem=toolbox.argument_problem,
             )
             for step in steps
         ]
 
-    found = await recorded_check(run, here, "problems.1", problems)
+    found = await recorded_check(state, here, addresses.problems(1), problems)
     calls = [call for call in dialogue.calls if call.id not in dialogue.results]
     for call, step, own in zip(calls, steps, found, strict=True):
         if own:
@@ -150,7 +160,7 @@ async def _drop_invalid_steps(run: Run, here: Cursor) -> None:
                 role="tool", text=f"The call was not made: {why}", call_id=call.id, failed=True
             )
     valid = tuple(step for step, own in zip(steps, found, strict=True) if not own)
-    run.plan = run.plan.model_copy(update={"steps": valid})
+    state.planning.plan = state.planning.plan.model_copy(update={"steps": valid})
 
 
 def _repair_request(draft: str, refused: Verdict, delivered: str) -> Iterator[ChatMessage]:
@@ -165,12 +175,12 @@ def _repair_request(draft: str, refused: Verdict, delivered: str) -> Iterator[Ch
     yield ChatMessage(role="note", text="".join([_REWRITE, *(faults or doubted), *sent]))
 
 
-async def act(run: Run) -> None:
+async def act(state: State) -> None:
     """Runs the model's calls, and tells it how each one ended."""
-    dialogue = _dialogue(run)
+    dialogue = _dialogue(state)
     execution = await execute_plan(
-        run,
-        untrusted=run.untrusted or dialogue.untrusted,
+        state,
+        untrusted=state.inquiry.untrusted or dialogue.untrusted,
         # What a failed call said may repeat the model's own arguments, and a model's own result
         # cannot vouch for itself.
         earlier=[
@@ -179,21 +189,23 @@ async def act(run: Run) -> None:
             if not {"status", "derived"}.intersection(item.metadata) or item.source != item.tool
         ],
     )
-    _note_decisions(run)
+    _note_decisions(state)
     calls = [call for call in dialogue.calls if call.id not in dialogue.results]
     for call, outcome, child in zip(calls, execution.outcomes, execution.delegated, strict=True):
-        dialogue.results[call.id] = _result(run, call.id, outcome, child)
+        dialogue.results[call.id] = _result(state, call.id, outcome, child)
     dialogue.close_calls()
-    run.tell(lambda: Gathered(episode_id=run.cursor.episode_id, evidence=tuple(dialogue.evidence)))
-    stop_if_interrupted(run, execution)
+    state.env.tell(
+        lambda: Gathered(episode_id=state.env.cursor.episode_id, evidence=tuple(dialogue.evidence))
+    )
+    stop_if_interrupted(state, execution)
 
 
-def _note_decisions(run: Run) -> None:
+def _note_decisions(state: State) -> None:
     """A decision ends one exchange with the user, so the reply starts afresh."""
-    dialogue, round = _dialogue(run), run.cursor.at(f"plan.{run.round}")
-    decided = [each for each in run.cursor.journal.decided if under(each.address, round)]
+    dialogue, round = _dialogue(state), state.env.cursor.at(addresses.plan(state.planning.round))
+    decided = [each for each in state.env.cursor.journal.decided if under(each.address, round)]
     if decided:
-        dialogue.reply = Reply()
+        dialogue.reply = VerifiedReply()
     asked: list[Escalation] = sorted(
         (each for each in decided if each.kind == "confirmation"), key=lambda each: each.address
     )
@@ -209,8 +221,10 @@ def _note_decisions(run: Run) -> None:
         ]
 
 
-def _result(run: Run, call_id: str, outcome: StepOutcome, child: Delegated | None) -> ChatMessage:
-    specs = run.parts.toolbox.specs
+def _result(
+    state: State, call_id: str, outcome: StepOutcome, child: Delegated | None
+) -> ChatMessage:
+    specs = state.env.toolbox.specs
     spec, succeeded = specs[outcome.tool], outcome.status == "succeeded"
     # A sub-agent's writes are evidence that they were made, whatever became of its answer.
     made = [each for each in (child.writes if child else ()) if each.status == "succeeded"]
@@ -235,7 +249,7 @@ def _result(run: Run, call_id: str, outcome: StepOutcome, child: Delegated | Non
         text=text + _REPEATED * bool(outcome.same_as),
         call_id=call_id,
         failed=not succeeded,
-        evidence=() if outcome.same_as else _dialogue(run).add_evidence(evidence),
+        evidence=() if outcome.same_as else _dialogue(state).add_evidence(evidence),
         trusted=outcome.trusted or outcome.status not in ("succeeded", "failed", "unknown"),
     )
 
@@ -254,13 +268,10 @@ def _evidence(
     )
 
 
-async def evaluate(run: Run) -> None:
+async def evaluate(state: State) -> None:
     """Checks the model's closing text, and adds what passes to the reply."""
-    assert run.speech is not None
-    await run.speech.finish(run.plan.reply or "", run.plan.model)
-    for verdict in _dialogue(run).reply.verdicts:
-        require_another_model(run.plan.model, verdict)
-
-
-async def escalate(run: Run) -> None:
-    """The steps have asked their own questions already."""
+    dialogue = _dialogue(state)
+    assert dialogue.checker is not None
+    await dialogue.checker.finish(state.planning.plan.reply or "", state.planning.plan.model)
+    for verdict in dialogue.reply.verdicts:
+        require_another_model(state.planning.plan.model, verdict)

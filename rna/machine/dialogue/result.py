@@ -9,21 +9,20 @@ from rna.contracts.conversation import ChatMessage
 from rna.contracts.result import Result, Status
 from rna.machine.dialogue.routes import DOES_NOT_KNOW
 from rna.machine.result import actions_of
-from rna.machine.routes import Route
-from rna.machine.state import Run
+from rna.machine.state import Route, State
 from rna.text.english.fixed_replies import fixed_reply
 
 
-def result_of(run: Run, route: Route) -> Result:
-    dialogue, status = run.dialogue, Status(route.to)
+def result_of(state: State, route: Route) -> Result:
+    dialogue, status = state.dialogue, Status(route.to)
     assert dialogue is not None
     reply, answered = dialogue.reply, status == Status.ANSWERED
-    withheld = [reply.refused] if reply.refused and run.plan.reply is not None else []
+    withheld = [reply.refused] if reply.refused and state.planning.plan.reply is not None else []
     verdicts = list(_numbered([*reply.verdicts, *withheld]))
     claims = tuple(claim for each in verdicts for claim in each.claims)
     cited = {citation.evidence for claim in claims for citation in claim.citations}
     result = Result(
-        episode_id=run.cursor.episode_id,
+        episode_id=state.env.cursor.episode_id,
         status=status,
         answer=(reply.answer or reply.text) if answered else None,
         confidence=min(each.score for each in verdicts) if answered or withheld else None,
@@ -34,17 +33,19 @@ def result_of(run: Run, route: Route) -> Result:
         evidence=tuple(
             e for e in dialogue.evidence if e.id in cited or "earlier" not in e.metadata
         ),
-        actions=actions_of(run, status),
-        escalations=(run.waiting or ()) if status == Status.ESCALATED else (),
-        cost=run.cursor.journal.record.cost(run.cursor.address),
+        actions=actions_of(state, status),
+        escalations=(state.waiting or ()) if status == Status.ESCALATED else (),
+        cost=state.env.cursor.journal.record.cost(state.env.cursor.address),
     )
-    if not run.is_turn:
+    if not state.env.is_turn:
         return result
     text = reply.text
     if not (
         answered or status == Status.REPLIED or (route.why == DOES_NOT_KNOW and not result.actions)
     ):
-        rest = fixed_reply(result, in_thread=run.in_thread, said_so=route.why == DOES_NOT_KNOW)
+        rest = fixed_reply(
+            result, in_thread=state.env.in_thread, said_so=route.why == DOES_NOT_KNOW
+        )
         text = f"{text}\n\n{rest}" if text else rest
     return result.model_copy(update={"reply": text})
 
@@ -71,9 +72,9 @@ def _numbered(verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
         yield verdict.model_copy(update={"claims": claims, "findings": findings})
 
 
-def transcript(run: Run, result: Result) -> list[ChatMessage]:
+def transcript(state: State, result: Result) -> list[ChatMessage]:
     """The user's words, the calls with their results, and the reply that was delivered."""
-    dialogue = run.dialogue
+    dialogue = state.dialogue
     assert dialogue is not None
     said = dialogue.unconfirmed or result.reply or result.answer
     closing = ChatMessage(role="assistant", text=said or "", trusted=not dialogue.untrusted)

@@ -9,9 +9,10 @@ from collections.abc import Callable, Collection, Iterator
 from rna.contracts.claims import Claim, Draft, Finding, Verdict
 from rna.contracts.updates import Said
 from rna.episodes.live import Call
-from rna.machine.dialogue.state import Reply
+from rna.foundation import addresses
+from rna.machine.dialogue.state import VerifiedReply
 from rna.machine.nodes.evaluate import consult_evaluator, in_words, output_problem
-from rna.machine.state import Run
+from rna.machine.state import State
 from rna.models.statements import is_json
 from rna.models.text import coverage, sentences, terms
 from rna.planner.written_calls import may_begin_a_call
@@ -20,12 +21,12 @@ _TYPED_ANSWER = "An answer must have the required form. Give it by calling the f
 _LONGEST_SENTENCE = 4000
 
 
-class Speech:
+class ReplyChecker:
     """One message of the model, on its way into the reply."""
 
-    def __init__(self, run: Run) -> None:
-        assert run.dialogue is not None
-        self._run, self._dialogue, self._round = run, run.dialogue, run.round
+    def __init__(self, state: State) -> None:
+        assert state.dialogue is not None
+        self._state, self._dialogue, self._round = state, state.dialogue, state.planning.round
         self._numbers = itertools.count(1)
         self._heard = ""
         """The start of the message, as far as it was taken while the model was still writing."""
@@ -34,7 +35,7 @@ class Speech:
         self._reply.refused = None
 
     @property
-    def _reply(self) -> Reply:
+    def _reply(self) -> VerifiedReply:
         return self._dialogue.reply
 
     def listen(
@@ -64,13 +65,14 @@ class Speech:
 
         How far it gets depends on timing, so each sentence that it takes is recorded as a read.
         """
-        cursor = self._run.cursor
-        address = cursor.at(f"evaluate.{self._round}.heard")
-        if f"{address}.1" in cursor.journal.record.results:
+        cursor = self._state.env.cursor
+        if cursor.at(addresses.streamed_sentence(self._round, 1)) in cursor.journal.record.results:
             queue.put_nowait(None)  # after a crash the model starts again, with other words
         for number in itertools.count(1):
             read = Call("read", "sentence", queue.get)
-            piece = await cursor.journal.call(f"{address}.{number}", {}, read)
+            piece = await cursor.journal.call(
+                cursor.at(addresses.streamed_sentence(self._round, number)), {}, read
+            )
             if piece is None:
                 return
             self._heard += piece
@@ -79,7 +81,7 @@ class Speech:
 
     async def finish(self, text: str, model: str | None) -> None:
         """Checks whatever of ``text`` has not been checked yet."""
-        if not self._dialogue.streams or self._run.description.output is not None:
+        if not self._dialogue.streams or self._state.description.output is not None:
             await self._say(text, model)
             return
         if text.startswith(self._heard):
@@ -91,12 +93,14 @@ class Speech:
                 return
 
     async def _say(self, piece: str, model: str | None) -> bool:
-        reply, run = self._reply, self._run
+        reply, state = self._reply, self._state
         if self._fresh and piece.strip() in map(str.strip, _pieces(reply.text)):
             return True  # a model that is asked to continue often starts from the top
-        typed = run.description.output is not None
+        typed = state.description.output is not None
         if typed and is_json(piece):
-            if problem := await output_problem(run, f"evaluate.{self._round}.output", piece):
+            if problem := await output_problem(
+                state, addresses.output_check(addresses.evaluate(self._round)), piece
+            ):
                 return self._refuse(problem)
             answer, piece = piece, in_words(piece)
         else:
@@ -112,7 +116,7 @@ class Speech:
             typed
             and answer is None
             and not verdict.abstains
-            and states_facts(run, piece, [verdict])
+            and states_facts(state, piece, [verdict])
         ):
             return self._refuse(_TYPED_ANSWER)
         if self._fresh and reply.text:
@@ -124,8 +128,8 @@ class Speech:
             False,
         )
         reply.verdicts.append(verdict)
-        if run.is_turn and self._round > self._dialogue.resumed_in:
-            run.tell(lambda: Said(episode_id=run.cursor.episode_id, text=piece))
+        if state.env.is_turn and self._round > self._dialogue.resumed_in:
+            state.env.tell(lambda: Said(episode_id=state.env.cursor.episode_id, text=piece))
         return True
 
     def _refuse(self, problem: str) -> bool:
@@ -139,10 +143,10 @@ class Speech:
             Claim(id=f"c{number}", text=piece[start:end])
             for number, (start, end) in enumerate(sentences(piece), 1)
         )
-        here = self._run.cursor.child(f"evaluate.{self._round}.{next(self._numbers)}")
+        here = self._state.env.cursor.child(addresses.reply_check(self._round, next(self._numbers)))
         draft = Draft(answer=piece, claims=tuple(claims), model=model)
         evidence = tuple(self._dialogue.evidence)
-        return await consult_evaluator(self._run, here, evidence, draft, draft, self._reply.text)
+        return await consult_evaluator(self._state, here, evidence, draft, draft, self._reply.text)
 
 
 def _pieces(text: str) -> list[str]:
@@ -151,16 +155,16 @@ def _pieces(text: str) -> list[str]:
     return [text[start:end] for start, end in itertools.pairwise([0, *ends, len(text)])]
 
 
-def states_facts(run: Run, text: str, verdicts: list[Verdict]) -> bool:
+def states_facts(state: State, text: str, verdicts: list[Verdict]) -> bool:
     """Whether a verified reply is an answer, and not only a courtesy or a question back."""
-    assert run.dialogue is not None
-    if run.description.evaluator.name == "rna.ReplyEvaluator":
+    assert state.dialogue is not None
+    if state.description.evaluator.name == "rna.ReplyEvaluator":
         return any(verdict.claims for verdict in verdicts)
     # Other evaluators do not say what is a claim. A statement counts if it draws on the evidence.
     statements = [each for each in _statements(text) if terms(each)]
-    if statements and any(each.status == "succeeded" for each in run.outcomes):
+    if statements and any(each.status == "succeeded" for each in state.acting.outcomes):
         return True
-    known = " ".join([run.description.instructions, *(e.text for e in run.dialogue.evidence)])
+    known = " ".join([state.description.instructions, *(e.text for e in state.dialogue.evidence)])
     return any(coverage(each, known) > 0 for each in statements)
 
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from rna.contracts.claims import Verdict
 from rna.contracts.conversation import ChatMessage, RequestedCall
 from rna.contracts.evidence import Evidence
 
+if TYPE_CHECKING:
+    from rna.machine.dialogue.speech import ReplyChecker
+
 
 @dataclass
-class Reply:
+class VerifiedReply:
     """The verified text of a turn. When it is streamed, it has been sent and cannot change."""
 
     text: str = ""
@@ -40,13 +44,18 @@ class Dialogue:
     """What the thread's and this turn's tools gave, oldest first."""
     untrusted: bool = False
     """The model has read text that an outsider may have written."""
-    reply: Reply = field(default_factory=Reply)
+    reply: VerifiedReply = field(default_factory=VerifiedReply)
 
     visible: list[str] | None = None
     calls: tuple[RequestedCall, ...] = ()
     """Those of the model's latest message."""
     results: dict[str, ChatMessage] = field(default_factory=dict)
     """The answers to ``calls`` so far, by the call's id."""
+    checker: ReplyChecker | None = None
+    """Checks the text of the model's latest message."""
+    problem: str | None = None
+    """What the model was last told, when none of its calls could run."""
+    repairs: int = 0
     tool_rounds: int = 0
     wasted_rounds: int = 0
     """The model's latest messages, in a row, that could not be used."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from rna.contracts.base import Json
@@ -15,52 +14,68 @@ from rna.episodes import telemetry
 from rna.episodes.cursor import Cursor
 from rna.episodes.values import digest
 from rna.errors import CallFailed
-from rna.machine.state import Run
+from rna.foundation import addresses
+from rna.machine.seam_calls import consult, recorded_check
+from rna.machine.state import State
+from rna.machine.versions import BOUNDED_PLANNING
 from rna.planner import fixed
 from rna.planner.base import BadPlan, Planner
 from rna.planner.validation import problems_in
 from rna.tools.evidence import pack
 
 
-async def plan(run: Run) -> None:
-    if not run.round and run.memory:
-        await _restate(run)
-    run.round += 1
-    here = run.cursor.child(f"plan.{run.round}")
-    described, toolbox = run.description, run.parts.toolbox
+async def plan(state: State) -> None:
+    if not state.planning.round and state.inquiry.memory:
+        await _restate(state)
+    state.planning.round += 1
+    here = state.env.cursor.child(addresses.plan(state.planning.round))
+    described, toolbox = state.description, state.env.toolbox
     if described.fixed_plan:
         visible, attempts = list(toolbox.specs), 1
     else:
-        visible = await recorded_check(run, here, "tools", lambda: toolbox.visible(here.principal))
+        visible = await recorded_check(
+            state, here, addresses.VISIBLE_TOOLS, lambda: toolbox.visible(here.principal)
+        )
         attempts = described.limits.plan_attempts
     problems: list[str] = []
     for attempt in range(1, attempts + 1):
-        proposed = await _propose(run, here.child(f"draft.{attempt}"), visible, problems)
+        proposed = await _propose(state, here.child(addresses.proposal(attempt)), visible, problems)
         if isinstance(proposed, str):
             problems = [proposed]
-        elif not (problems := await _validate(run, here, attempt, proposed, visible)):
-            run.unfinished = None
-            run.only_act = proposed.goal == "act" or (run.only_act and not proposed.steps)
-            if run.bounded and _only_repeats(proposed, run):
-                run.unfinished = None if proposed.final else "the planner only repeated itself"
+        elif not (problems := await _validate(state, here, attempt, proposed, visible)):
+            state.planning.stopped = None
+            state.planning.only_act = proposed.goal == "act" or (
+                state.planning.only_act and not proposed.steps
+            )
+            if state.env.patched(BOUNDED_PLANNING) and _only_repeats(proposed, state):
+                state.planning.stopped = (
+                    None if proposed.final else "the planner only repeated itself"
+                )
                 proposed = Plan()
-            run.plan = proposed
-            run.may_write = any(toolbox.specs[name].effect == "write" for name in visible)
-            run.tell(lambda: Planned(episode_id=here.episode_id, round=run.round, plan=run.plan))
+            state.planning.plan = proposed
+            state.planning.may_write = any(
+                toolbox.specs[name].effect == "write" for name in visible
+            )
+            state.env.tell(
+                lambda: Planned(
+                    episode_id=here.episode_id, round=state.planning.round, plan=state.planning.plan
+                )
+            )
             return
     tries = f" in {attempts} attempts" if attempts > 1 else ""
     reason = f"the planner made no valid plan{tries}: {'; '.join(problems)}"
-    if not run.outcomes:
+    if not state.acting.outcomes:
         raise CallFailed(reason)
-    run.unfinished = None if run.plan.final else reason
-    run.plan, run.doubt = Plan(), run.doubt or reason  # what has been gathered may be enough
+    state.planning.stopped = None if state.planning.plan.final else reason
+    state.planning.plan = Plan()  # what has been gathered may be enough
+    state.planning.failure = state.planning.failure or reason
 
 
-def _only_repeats(plan: Plan, run: Run) -> bool:
+def _only_repeats(plan: Plan, state: State) -> bool:
     """Whether every step is a read that has succeeded, with nothing written since."""
-    specs, seen = run.parts.toolbox.specs, set[str]()
-    for done in run.outcomes:
-        if specs[done.tool].effect == "write" or done.tool in run.parts.toolbox.delegates:
+    specs, seen = state.env.toolbox.specs, set[str]()
+    for done in state.acting.outcomes:
+        if specs[done.tool].effect == "write" or done.tool in state.env.toolbox.sub_agents:
             seen.clear()
         elif done.status == "succeeded":
             seen.add(_call(specs[done.tool], done.args))
@@ -72,84 +87,79 @@ def _call(tool: ToolSpec, args: dict[str, Json]) -> str:
     return digest([tool.name, defaults_of(tool.parameters) | args])
 
 
-async def _restate(run: Run) -> None:
-    here, code = run.cursor.child("plan.0"), run.parts.seams["planner"].code
+async def _restate(state: State) -> None:
+    here, code = state.env.cursor.child(addresses.plan(0)), state.env.seams["planner"].code
     if hasattr(code, "restate") or here.address in here.journal.record.results:
-        asked = run.question
-        run.question = await run.consult(
+        asked = state.inquiry.question
+        state.inquiry.question = await consult(
+            state,
             "planner",
             here,
             (),
             {},
-            lambda planner, inside: planner.restate(asked, run.memory, inside),
+            lambda planner, inside: planner.restate(asked, state.inquiry.memory, inside),
         )
-        run.asked = None if run.question == asked else asked
+        state.inquiry.original = None if state.inquiry.question == asked else asked
 
 
-async def _propose(run: Run, here: Cursor, visible: list[str], problems: list[str]) -> Plan | str:
-    described = run.description
-    evidence, _ = pack(run.evidence, described.limits.context_tokens)
+async def _propose(
+    state: State, here: Cursor, visible: list[str], problems: list[str]
+) -> Plan | str:
+    described = state.description
+    evidence, _ = pack(state.acting.evidence, described.limits.context_tokens)
     more = {
         "tools": not described.fixed_plan and visible,
-        "feedback": run.feedback,
+        "feedback": state.routing.last.feedback,
         "problems": problems,
     }
 
     async def ask(planner: Planner, here: Cursor) -> object:
         request = PlanRequest(
-            **run.shared(evidence),
-            tools=tuple(run.parts.toolbox.specs[name] for name in visible),
-            round=run.round,
-            rounds_left=described.limits.rounds - run.round if run.bounded else None,
+            **state.request_fields(evidence),
+            tools=tuple(state.env.toolbox.specs[name] for name in visible),
+            round=state.planning.round,
+            rounds_left=described.limits.rounds - state.planning.round
+            if state.env.patched(BOUNDED_PLANNING)
+            else None,
             max_steps=described.limits.steps,
             budget=described.budget,
-            done=tuple(run.outcomes),
-            feedback=run.feedback,
+            done=tuple(state.acting.outcomes),
+            feedback=state.routing.last.feedback,
             problems=tuple(problems),
         )
-        with plan_span(run, here):
+        with plan_span(state, here):
             try:
                 return Plan.model_validate(await planner.plan(request, here))
             except BadPlan as error:
                 return str(error)
 
-    proposed = await run.consult("planner", here, evidence, more, ask)
+    proposed = await consult(state, "planner", here, evidence, more, ask)
     return proposed if isinstance(proposed, str) else Plan.model_validate(proposed)
 
 
-def plan_span(run: Run, here: Cursor) -> AbstractContextManager[object]:
+def plan_span(state: State, here: Cursor) -> AbstractContextManager[object]:
     quiet = here.journal.live is None or here.address in here.journal.record.results
-    name = run.description.name
+    name = state.description.name
     return telemetry.operation("plan", name, here.episode_id, here.address, quiet=quiet)
 
 
 async def _validate(
-    run: Run, here: Cursor, attempt: int, plan: Plan, visible: list[str]
+    state: State, here: Cursor, attempt: int, plan: Plan, visible: list[str]
 ) -> list[str]:
-    described, toolbox = run.description, run.parts.toolbox
+    described, toolbox = state.description, state.env.toolbox
     problems: list[str] = await recorded_check(
-        run,
+        state,
         here,
-        f"problems.{attempt}",
+        addresses.problems(attempt),
         lambda: problems_in(
             plan,
             registered=toolbox.specs,
             visible=visible,
-            earlier={name for name, done in run.known.items() if done.status == "succeeded"},
+            earlier={
+                name for name, done in state.acting.by_step.items() if done.status == "succeeded"
+            },
             max_steps=fixed.MAX_STEPS if described.fixed_plan else described.limits.steps,
             argument_problem=toolbox.argument_problem,
         ),
     )
     return problems
-
-
-async def recorded_check(run: Run, here: Cursor, key: str, compute: Callable[[], object]) -> Json:
-    """Something that only the application's tools and policy can say, so it is recorded."""
-
-    async def body() -> object:
-        return compute()
-
-    present = run.parts.toolbox.policy is not None
-    return await here.journal.enclose(
-        here.at(key), {}, body if present else None, kind="check", name=key.partition(".")[0]
-    )
