@@ -40,7 +40,7 @@ class StoreError(RnaError):
 
 
 class BusyError(RnaError):
-    """Another live process is driving the episode."""
+    """Another live process is running the episode."""
 
 
 class IntegrityError(RnaError):
@@ -52,7 +52,7 @@ class ErasedError(RnaError):
 
 
 class ChangedError(RnaError):
-    """An episode was resumed by an agent that asks for something other than what is recorded."""
+    """An episode cannot be resumed, because the agent now makes other calls than were recorded."""
 
 
 FailureCode = Literal[
@@ -67,7 +67,7 @@ FailureCode = Literal[
 
 
 def _seconds(given: float | str | None) -> float | None:
-    """A tool may pass a header on as it came."""
+    """Read a delay, which may be a raw ``Retry-After`` header. None if it is not a usable number."""
     try:
         return None if given is None or not 0 <= float(given) < 1e9 else float(given)
     except (TypeError, ValueError):
@@ -75,10 +75,20 @@ def _seconds(given: float | str | None) -> float | None:
 
 
 class CallFailed(RnaError):
-    """A recorded call did not give a value. Replay raises the same error at the same place.
+    """A recorded call gave no value. A replay raises the same error at the same place.
 
-    A tool may raise ``CallFailed(..., code="transient", retry_after=...)`` to ask for a retry.
-    A failed call costs its reservation unless ``billed`` is false.
+    A tool can raise it to say how it failed, such as to ask for a retry.
+
+    Args:
+        message: What went wrong.
+        code: The kind of failure. ``"transient"`` says that nothing happened and that another
+            attempt is worthwhile, so that even a write may be retried.
+        retry_after: Seconds to wait before a retry, as a number or as text. Any other value is
+            ignored.
+        billed: Whether the failed call costs what was reserved for it.
+
+    Example:
+        >>> raise CallFailed("The service is busy.", code="transient", retry_after=2)
     """
 
     def __init__(
@@ -96,7 +106,12 @@ class CallFailed(RnaError):
 
 
 class Halted(RnaError):
-    """A call was refused because the episode is out of budget or cancelled. Let it propagate."""
+    """A call was refused because the episode is out of budget or cancelled. Let it propagate.
+
+    Args:
+        message: Why the call was refused.
+        code: ``"budget"`` or ``"cancelled"``.
+    """
 
     def __init__(self, message: str, *, code: Literal["budget", "cancelled"]) -> None:
         super().__init__(message)

@@ -29,7 +29,22 @@ _SECONDS = 10
 
 
 class Webhook:
-    """Posts each escalation as JSON. With several secrets it signs with each, for rotation."""
+    """A notifier that posts each escalation to a URL as signed JSON.
+
+    The receiver can check the request with `verify`. Calling a webhook raises `RnaError` if the
+    receiver cannot be reached or does not answer with a 2xx status.
+
+    Args:
+        url: Where to post. Use a `Secret` if the URL itself holds a token.
+        secret: The signing key, of at least 16 bytes. With several, each one signs, so that keys
+            can be rotated.
+
+    Raises:
+        InputError: If the URL is not HTTP or HTTPS, or a secret is unset or too short.
+
+    Example:
+        >>> Agent(notify=Webhook("https://ops.example.com/rna", Secret("WEBHOOK_SECRET")))
+    """
 
     def __init__(self, url: str | Secret, secret: Secrets) -> None:
         self._url, self._secret = url, secret
@@ -70,7 +85,21 @@ class Webhook:
 def verify(
     body: bytes, headers: Mapping[str, str], secret: Secrets, *, tolerance: float = 300
 ) -> Escalation:
-    """The escalation in a webhook's raw body. `NotAllowedError` unless it is signed and recent."""
+    """Check that a request from a `Webhook` is signed and recent, and return its escalation.
+
+    Args:
+        body: The request's raw bytes, before any parsing.
+        headers: The request's headers.
+        secret: The signing key, or several of which any may match.
+        tolerance: How many seconds the request's timestamp may differ from now.
+
+    Raises:
+        NotAllowedError: If the signature does not match, or the timestamp is out of tolerance.
+        InputError: If ``body`` is not bytes or holds no escalation, or a secret cannot be used.
+
+    Example:
+        >>> escalation = verify(await request.body(), request.headers, Secret("WEBHOOK_SECRET"))
+    """
     if not isinstance(body, bytes | bytearray):
         raise InputError("A signature covers the request's raw bytes. Pass them, unparsed.")
     named = {name.lower(): value for name, value in headers.items()}
@@ -97,7 +126,21 @@ def route(
     owners: Mapping[str, Notify] | None = None,
     kinds: Mapping[EscalationKind, Notify] | None = None,
 ) -> Notify:
-    """Tell whoever is named for an escalation's kind, else for its owner, else ``default``."""
+    """Make a notifier that passes each escalation to one of several others.
+
+    A match in ``kinds`` is used first, then one in ``owners``, and otherwise ``default``.
+
+    Args:
+        default: The notifier for everything else: a function of an `Escalation`, or a `Webhook`.
+        owners: Notifiers by the ``owner`` of the escalation's tool.
+        kinds: Notifiers by the escalation's kind, such as ``"approval"``.
+
+    Raises:
+        InputError: If a kind is unknown, or a notifier is not callable.
+
+    Example:
+        >>> Agent(notify=route(tell_support, owners={"billing": tell_billing}))
+    """
     by_owner, by_kind = dict(owners or {}), dict(kinds or {})
     if unknown := sorted(by_kind.keys() - set(get_args(EscalationKind))):
         raise InputError(

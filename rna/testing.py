@@ -29,11 +29,22 @@ __all__ = ["EchoReasoner", "FixedEvaluator", "ScriptedModel", "assert_replays"]
 
 
 class ScriptedModel(BaseChatModel):
-    """A free chat model that gives its replies in order, and fails when asked for one more.
+    """A free, fake chat model that gives its replies in order.
 
-    A reply is text, a dict or pydantic model (sent as JSON), an ``AIMessage``, an exception to
-    raise, or a function from the messages to one of those. Used in a ``with`` block, it also
-    fails when a reply is left over. Give two of them different names to have one check the other.
+    It raises `AssertionError` when it is asked for one reply more. Used in a ``with`` block, it
+    also raises that when a reply is left over.
+
+    Args:
+        replies: Each is text, a dict or pydantic model (sent as JSON), an ``AIMessage``, an
+            exception to raise, or a function from the messages to one of those.
+        name: The model's name. Give two scripted models different names to have one check the
+            other.
+
+    Attributes:
+        model_name: The name that was given.
+
+    Example:
+        >>> model = ScriptedModel([ScriptedModel.calls("stock", item="lamp"), "Three are left."])
     """
 
     model_name: str = "scripted"
@@ -62,12 +73,22 @@ class ScriptedModel(BaseChatModel):
         }
 
     def bind_tools(self, tools: Any, **kwargs: Any) -> Any:
-        """The script does not depend on the tools. To call one, reply with `calls`."""
+        """Return this model unchanged. To have it call a tool, put `calls` in the script.
+
+        Args:
+            tools: Ignored.
+            **kwargs: Ignored.
+        """
         return self
 
     @staticmethod
     def calls(tool: str, /, **args: Any) -> AIMessage:
-        """A reply that calls one tool: ``ScriptedModel.calls("refund", amount=40)``."""
+        """Make a reply that calls one tool: ``ScriptedModel.calls("refund", amount=40)``.
+
+        Args:
+            tool: The tool's name.
+            **args: The arguments of the call.
+        """
         return AIMessage("", tool_calls=[{"id": f"call_{uuid4().hex}", "name": tool, "args": args}])
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
@@ -101,21 +122,35 @@ class ScriptedModel(BaseChatModel):
 
 
 class EchoReasoner:
-    """Answers with the last piece of evidence, in one claim that quotes it."""
+    """A fake reasoner that answers with the last piece of evidence, in one claim that quotes it."""
 
     def describe(self) -> Component:
+        """Return the description of this reasoner that an episode records."""
         return Component(name="rna.testing.EchoReasoner")
 
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
+        """Return a draft whose answer is the text of the last piece of evidence.
+
+        Args:
+            request: The request, which must have some evidence.
+            context: Not used, since no call is made.
+        """
         last = max(request.evidence, key=lambda item: item.position)
         claim = Claim(text=last.text, citations=(Citation(evidence=last.id, quote=last.text),))
         return Draft(answer=last.text, claims=(claim,))
 
 
 class FixedEvaluator:
-    """Gives every claim ``score``, and every step ``steps``.
+    """A fake evaluator that gives the same score to everything.
 
-    By default an answer is given from 0.7 up, escalated from 0.3, and inconclusive below.
+    Args:
+        score: The score of every claim and answer, from 0 to 1.
+        steps: The score of every step that is checked. A step passes from ``thresholds.accept`` up.
+        thresholds: By default an answer is given from 0.7 up, escalated from 0.3, and inconclusive
+            below that.
+
+    Example:
+        >>> Agent(planner=planner, reasoner=EchoReasoner(), evaluator=FixedEvaluator(1), tools=tools)
     """
 
     def __init__(
@@ -127,10 +162,17 @@ class FixedEvaluator:
         self._steps = steps
 
     def describe(self) -> Component:
+        """Return the description of this evaluator that an episode records."""
         settings = {"score": self._verdict.score, "steps": self._steps}
         return Component(name="rna.testing.FixedEvaluator", settings=settings)
 
     async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
+        """Give the fixed score to the draft and to each of its claims.
+
+        Args:
+            request: Holds the draft.
+            context: Not used, since no call is made.
+        """
         score, bar = self._verdict.score, self._verdict.thresholds
         word = ("unsupported", "uncertain", "supported")[
             (score >= bar.reject) + (score >= bar.accept)
@@ -140,11 +182,32 @@ class FixedEvaluator:
         return self._verdict.model_copy(update={"claims": claims})
 
     async def check_step(self, request: StepRequest, context: Context) -> StepVerdict:
+        """Give the fixed ``steps`` score to a step.
+
+        Args:
+            request: Not used.
+            context: Not used.
+        """
         return StepVerdict(passed=self._steps >= self._verdict.thresholds.accept, score=self._steps)
 
 
 def assert_replays(agent: Agent, episode: str | os.PathLike[str]) -> Replay:
-    """Fail unless today's ``agent`` does exactly what the export, or stored episode, recorded."""
+    """Assert that an agent still does exactly what an episode recorded. No model or tool is called.
+
+    Args:
+        agent: The agent, built from your current code.
+        episode: The id of an episode in the agent's store, or the path of an export.
+
+    Returns:
+        The report of the replay.
+
+    Raises:
+        AssertionError: If the replay diverges, or the record is of another machine version and so
+            cannot be run.
+
+    Example:
+        >>> assert_replays(agent, "tests/episodes/incident.json")
+    """
     __tracebackhide__ = True
     report = agent.replay(episode)
     if report.playback:

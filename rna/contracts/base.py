@@ -1,4 +1,4 @@
-"""What every contract is made of."""
+"""The base model and the field types that the other contracts share."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ _PLAINER = {
 
 
 def checked(model: type[Model], /, **fields: object) -> Model:
-    """Build ``model`` from what a user gave, with one line for what is wrong."""
+    """Build ``model`` from a user's values, or raise `InputError` with a one-line explanation."""
     try:
         return model.model_validate(fields)
     except ValidationError as error:
@@ -60,10 +60,15 @@ def checked(model: type[Model], /, **fields: object) -> Model:
 
 
 class Component(Frozen):
-    """How a seam describes itself in an episode.
+    """How a planner, reasoner, evaluator or policy describes itself in an episode.
 
-    ``version`` rises with any change to which calls the seam makes or what it returns.
-    ``settings`` is JSON, holds no secret, and is enough to rebuild a built-in seam for replay.
+    Attributes:
+        name: What identifies the implementation, such as ``"rna.ChatReasoner"``.
+        version: Raise it with any change to which calls the component makes or what it returns.
+        settings: Its configuration as JSON, without secrets. A built-in component is rebuilt from
+            this for a replay.
+        models: The models that it calls. rna uses these to refuse an evaluator that is the
+            reasoner's own model.
     """
 
     name: str

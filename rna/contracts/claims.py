@@ -10,7 +10,15 @@ from rna.contracts.base import Frozen, Score
 
 
 class Citation(Frozen):
-    """A quote from one piece of evidence. The evaluator fills in where it stands."""
+    """A quote from one piece of evidence. The evaluator fills in where it was found.
+
+    Attributes:
+        evidence: The id of the evidence, such as ``"e1"``.
+        quote: The quoted words.
+        source: The document or tool that the evidence came from.
+        start: The character offset of the quote in the evidence's text, or None if not located.
+        end: The offset just past the quote.
+    """
 
     evidence: str
     quote: str
@@ -20,10 +28,21 @@ class Citation(Frozen):
 
 
 class Claim(Frozen):
-    """A statement that rests on quotes, or on earlier claims and a calculation.
+    """A statement that is backed by quotes, or by earlier claims and a calculation.
 
-    A claim that gives a direct ``answer`` names the ``question``, or the part of it, that this
-    answers. The reasoner leaves ``score``, ``verdict`` and ``model`` for the evaluator.
+    A reasoner leaves ``score``, ``verdict`` and ``model`` for the evaluator to fill in.
+
+    Attributes:
+        id: Its name within the draft, such as ``"c1"``.
+        text: The statement, as a sentence that makes sense alone.
+        citations: The quotes that support it.
+        premises: The ids of earlier claims that it follows from.
+        calculation: The arithmetic behind it, such as ``"(302 - 148) / 148"``.
+        question: For a direct answer, the question or the part of it that is answered.
+        answer: The direct answer to ``question``.
+        score: How well the evidence supports it, from 0 to 1.
+        verdict: What the score means under the evaluator's thresholds.
+        model: The model that scored it.
     """
 
     id: str = "c1"
@@ -39,15 +58,22 @@ class Claim(Frozen):
 
 
 class Draft(Frozen):
-    """The reasoner's proposal. With no answer, ``missing`` says what the evidence lacks."""
+    """The answer that a reasoner proposes, before the evaluator has checked it.
+
+    Attributes:
+        answer: The proposed answer, or None if the evidence does not settle the question.
+        claims: The claims that the answer rests on.
+        missing: What the evidence lacks, when there is no answer.
+        confidence: The reasoner's own confidence from 0 to 1, if it has one.
+        model: The model that responded. With an alias or a fallback, this can differ from the model
+            that was named.
+    """
 
     answer: str | None = None
     claims: tuple[Claim, ...] = ()
     missing: str | None = None
     confidence: Score | None = None
-    """The reasoner's own, where it has one."""
     model: str | None = None
-    """The model that responded, which an alias or a fallback can make another than was named."""
 
 
 FindingKind = Literal[
@@ -62,7 +88,14 @@ FindingKind = Literal[
 
 
 class Finding(Frozen):
-    """One thing that is wrong, and where."""
+    """One fault that the evaluator found in a draft.
+
+    Attributes:
+        kind: The category of the fault, such as ``"invented_detail"``.
+        message: What is wrong, in words.
+        claim: The id of the claim at fault, if it concerns one claim.
+        evidence: The id of the evidence concerned, if any.
+    """
 
     kind: FindingKind
     message: str
@@ -71,24 +104,39 @@ class Finding(Frozen):
 
 
 class Side(Frozen):
-    """One of the answers that the evidence supports."""
+    """One of the competing answers in a `Conflict`.
+
+    Attributes:
+        answer: What this part of the evidence says.
+        citations: The quotes that say so.
+    """
 
     answer: str
     citations: tuple[Citation, ...]
 
 
 class Conflict(Frozen):
-    """Evidence that disagrees. ``settled_by`` names the rule that chose the first side."""
+    """A disagreement between pieces of evidence.
+
+    Attributes:
+        sides: The competing answers. If the conflict is settled, the first one prevailed.
+        settled_by: The name of the rule that chose the first side, or None if it is unsettled.
+    """
 
     sides: tuple[Side, ...]
     settled_by: str | None = None
 
 
 class Thresholds(Frozen):
-    """How scores become routes: answered from ``accept`` up, and refused below ``reject``.
+    """The scores at which an answer is given, treated as uncertain, or refused.
 
-    Between the two a result is uncertain. An ``advisory`` profile answers whatever the score,
-    with its findings, unless the verifier failed.
+    Attributes:
+        accept: An answer that scores at least this is given.
+        reject: An answer that scores below this is refused. It may not be above ``accept``.
+        uncertain: What happens to a score in between: a person is asked, or the episode is
+            inconclusive.
+        advisory: Give the answer with its findings whatever the score, unless the verifier failed.
+        calibrated: Whether the scores and thresholds come from a calibration on labelled data.
     """
 
     accept: Score = 0.7
@@ -105,7 +153,19 @@ class Thresholds(Frozen):
 
 
 class Verdict(Frozen):
-    """The evaluator's scores for a draft. ``score`` is that of the answer as a whole."""
+    """The evaluator's judgement of a draft.
+
+    Attributes:
+        score: The score of the answer as a whole, from 0 to 1.
+        claims: The draft's claims, with their scores and located quotes.
+        findings: The faults that were found.
+        conflicts: Disagreements within the evidence.
+        thresholds: The thresholds that ``score`` is compared with.
+        models: The models that responded.
+        error: Why the verifier gave no score. A verdict with an error never passes.
+        abstains: Whether the reply says that it does not know. Such a reply is shown, but the turn
+            is inconclusive.
+    """
 
     score: Score
     claims: tuple[Claim, ...] = ()
@@ -113,15 +173,18 @@ class Verdict(Frozen):
     conflicts: tuple[Conflict, ...] = ()
     thresholds: Thresholds = Thresholds()
     models: tuple[str, ...] = ()
-    """The models that responded."""
     error: str | None = None
-    """Why the verifier gave no score. Such a verdict never passes."""
     abstains: bool = False
-    """The reply says that it does not know, so the turn is inconclusive although it is shown."""
 
 
 class StepVerdict(Frozen):
-    """Whether a step's arguments follow from the request and the evidence."""
+    """The evaluator's judgement of whether a step's arguments follow from the request and evidence.
+
+    Attributes:
+        passed: Whether the step passed the check.
+        score: How well the arguments are supported, from 0 to 1, if they were scored.
+        reason: Why the step did not pass.
+    """
 
     passed: bool
     score: Score | None = None

@@ -1,4 +1,4 @@
-"""A seam's handle on the episode: the way to make a recorded call."""
+"""How a planner, reasoner, evaluator or tool makes calls that the episode records."""
 
 from __future__ import annotations
 
@@ -13,26 +13,46 @@ from rna.contracts.principal import Principal
 
 @dataclass(frozen=True)
 class Metered:
-    """What ``perform`` returns when it knows what it used."""
+    """A result together with its actual cost. Return one to be charged less than was reserved.
+
+    Attributes:
+        value: The result of the call.
+        cost: What the call used.
+    """
 
     value: object
     cost: Cost
 
 
 class Context(Protocol):
-    """A position in an episode's record. Keys name structure, never arrival order."""
+    """A position in an episode's record, from which recorded calls are made.
+
+    Send anything that could differ between two runs through `call`, such as a model, a service or
+    the clock. It is then recorded and budgeted, and a replay returns the recorded value. Choose
+    keys that name a call's place in your logic, never the order in which calls finish.
+
+    Example:
+        >>> label = await context.call("route", {"text": text}, lambda: classify(text), name="router")
+    """
 
     @property
-    def episode_id(self) -> str: ...
+    def episode_id(self) -> str:
+        """The id of the running episode."""
 
     @property
-    def principal(self) -> Principal: ...
+    def principal(self) -> Principal:
+        """The caller that the episode runs for."""
 
     @property
-    def address(self) -> str: ...
+    def address(self) -> str:
+        """The path of this position in the record, such as ``plan.2/step.lookup``."""
 
     def child(self, key: str) -> Context:
-        """The context under ``key``. Give each parallel branch its own."""
+        """Return the context one level below this one. Give each parallel branch its own.
+
+        Args:
+            key: The name that is added to the address.
+        """
 
     async def call(
         self,
@@ -46,18 +66,38 @@ class Context(Protocol):
         timeout: float | None = None,
         wait: float = 0,
     ) -> Json:
-        """Run ``perform`` and record what it gives, or serve that from the record.
+        """Run ``perform`` and record its result, or return the result that is already recorded.
 
-        ``request`` must hold everything that the result depends on. The value comes back as
-        JSON. ``reserve`` is the most that the call can cost; ``perform`` returns `Metered` to
-        settle for less. A ``"read"`` (the clock, memory, a file) is free and outside the budget.
-        ``wait`` is a back-off before performing, which replay skips.
+        Args:
+            key: The name of the call, unique within this context.
+            request: Everything that the result depends on. A resume or a replay compares it with
+                the recorded request.
+            perform: An async function without arguments that does the work.
+            name: The model or service that is called, as timelines and cost reports show it.
+            kind: What sort of call it is. A ``"read"``, such as of the clock or a file, is free and
+                outside the budget.
+            reserve: The most that the call can cost. ``perform`` can return `Metered` to be charged
+                less.
+            timeout: How many seconds ``perform`` may take.
+            wait: Seconds to back off before performing. A replay skips the wait.
 
-        Raises `CallFailed` when ``perform`` failed, and `Halted` when the call was refused.
+        Returns:
+            The result as it was recorded, which is after a round trip through JSON.
+
+        Raises:
+            CallFailed: If ``perform`` failed.
+            Halted: If the episode is out of budget or cancelled. Let this propagate.
         """
 
     async def gather(self, *branches: Awaitable[Json]) -> list[Json]:
-        """Await every branch to its end, then raise the first error in argument order.
+        """Await all branches to their end, then raise the first error in argument order, if any.
 
-        `asyncio.gather` raises whichever error arrives first, which a replay cannot repeat.
+        Use this instead of `asyncio.gather`, which raises whichever error arrives first. A replay
+        cannot repeat that.
+
+        Args:
+            *branches: What to run concurrently.
+
+        Returns:
+            Their results, in argument order.
         """

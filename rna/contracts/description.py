@@ -14,7 +14,30 @@ MACHINE_VERSION = "1"
 
 
 class Description(Frozen):
-    """``agents`` describes the tools that are sub-agents, by tool name."""
+    """An agent's configuration, as recorded in the first event of each episode.
+
+    It is what lets an episode be replayed without the application's code.
+
+    Attributes:
+        name: The agent's name.
+        machine: The version of rna's state machine that ran the episode.
+        instructions: The agent's instructions.
+        limits: The bounds on its loops and sizes.
+        budget: What an episode may spend.
+        planner: The planner's description of itself.
+        fixed_plan: Whether the planner runs one plan that was given in advance.
+        converses: Whether the planner holds the conversation and writes the reply itself, so that
+            no reasoner is called.
+        reasoner: The reasoner's description of itself.
+        evaluator: The evaluator's description of itself.
+        policy: The policy's description of itself.
+        redacts: Whether the agent has a function that redacts what is recorded.
+        memory: How much of a thread is recalled, and for how long.
+        audit: The share of answered episodes that is set aside for review.
+        output: The JSON Schema that the answer must follow, if any.
+        tools: The specs of its tools.
+        agents: The descriptions of the tools that are sub-agents, by tool name.
+    """
 
     name: str
     machine: str
@@ -24,7 +47,6 @@ class Description(Frozen):
     planner: Component
     fixed_plan: bool = False
     converses: bool = False
-    """The planner holds the conversation and writes the reply itself, so no reasoner is called."""
     reasoner: Component
     evaluator: Component
     policy: Component
@@ -32,6 +54,5 @@ class Description(Frozen):
     memory: Memory = Memory()
     audit: Score = 0
     output: dict[str, Json] | None = None
-    """The JSON Schema that the answer must follow."""
     tools: tuple[ToolSpec, ...] = ()
     agents: dict[str, Description] = Field(default_factory=dict)

@@ -30,6 +30,16 @@ class BadExpression(ValueError):
 
 @dataclass(frozen=True)
 class Number:
+    """A number in a parsed arithmetic expression.
+
+    Attributes:
+        text: The number as it was written.
+        face: The value of its digits, before any percent sign or scale is applied.
+        percent: Whether a percent sign follows it.
+        scale: The multiplier from a word such as "million", or 1.
+        bracketed: Whether it stands alone in brackets, which in accounts means that it is negative.
+    """
+
     text: str
     face: Fraction
     percent: bool = False
@@ -39,6 +49,14 @@ class Number:
 
 @dataclass(frozen=True)
 class Operation:
+    """An operator and its operands in a parsed arithmetic expression.
+
+    Attributes:
+        symbol: One of ``+``, ``-``, ``*``, ``/`` and ``^``.
+        left: The left operand. It is zero for a leading sign.
+        right: The right operand.
+    """
+
     symbol: str
     left: Expression
     right: Expression
@@ -49,6 +67,7 @@ ZERO = Number("0", Fraction(0))
 
 
 def parse(text: str) -> Expression:
+    """Parse arithmetic such as ``(1,250 - 300) * 19%``, or raise `BadExpression`."""
     text = text.strip()
     if len(text) > _LONGEST:
         raise BadExpression(f"it is longer than {_LONGEST} characters")
@@ -73,7 +92,7 @@ def parse(text: str) -> Expression:
 
 
 def value(expression: Expression, *, accounting: bool = False) -> Fraction:
-    """With ``accounting``, a number alone in brackets is negative."""
+    """Work out an expression. With ``accounting``, a number alone in brackets is negative."""
     if isinstance(expression, Number):
         sign = -1 if accounting and expression.bracketed else 1
         return sign * expression.face * expression.scale / (100 if expression.percent else 1)

@@ -14,9 +14,17 @@ REF_KEY = "$ref"
 
 
 class Ref(Frozen):
-    """An earlier step's result, or a part of it, as an argument: ``Ref("order", "total")``.
+    """A reference to an earlier step's result, or a part of it, for use as an argument.
 
-    In JSON it is ``{"$ref": "order", "path": ["total"]}``.
+    A step waits for the steps that it refers to. In JSON, a reference is written ``{"$ref":
+    "order", "path": ["total"]}``.
+
+    Attributes:
+        step: The id of the earlier step.
+        path: The keys and list indexes that lead into its result. Pass them after ``step``.
+
+    Example:
+        >>> Step(id="pay", tool="refund", args={"amount": Ref("order", "total")})
     """
 
     step: str
@@ -44,9 +52,14 @@ def _as_json(ref: Ref) -> Json:
 
 
 class Step(Frozen):
-    """One tool call. It waits for the steps in ``after`` and for those that it refers to.
+    """One tool call in a plan. It runs as soon as the steps that it needs have succeeded.
 
-    ``repeat`` asks for a write that already ran to run again, which a person must approve.
+    Attributes:
+        id: Its name within the plan: up to 64 letters, digits, underscores, dots or hyphens.
+        tool: The name of the tool to call.
+        args: The arguments, which may hold a `Ref` at any depth.
+        after: The ids of steps that must succeed first, besides those that ``args`` refer to.
+        repeat: Asks for a write that already ran to run again, which a person must approve.
     """
 
     id: str = Field(pattern=r"^[\w.\-]{1,64}$")
@@ -61,6 +74,7 @@ class Step(Frozen):
         return {name: map_refs(value, _as_json) for name, value in args.items()}
 
     def refs(self) -> Iterator[Ref]:
+        """Iterate over the references in the arguments, at any depth."""
         found: list[Ref] = []
         for value in self.args.values():
             map_refs(value, found.append)
@@ -72,31 +86,51 @@ class Step(Frozen):
 
 
 class Plan(Frozen):
-    """What to run next. No steps means that the planner has nothing to add.
+    """The steps that a planner wants to run next.
 
-    With ``final=False`` the planner sees the results and plans again before any reasoning.
-    ``goal="act"`` says that the request asks only for an action, so no answer is written.
+    Attributes:
+        steps: The tool calls. No steps means that the planner has nothing to add.
+        final: If False, the planner sees the results and plans again before any answer is written.
+        goal: ``"act"`` says that the request asks only for an action, so no answer is written.
+        messages: In a conversation, the model's message and the planner's own responses to it.
+            ``steps`` are then, in order, the model's calls that the planner has not answered.
+        reply: In a conversation, the model's closing text, which has not been checked yet.
+        model: The model that wrote ``reply``.
+
+    Example:
+        >>> look = Step(id="look", tool="order", args={"order_id": "A-1"})
+        >>> pay = Step(id="pay", tool="refund", args={"amount": Ref("look", "total")})
+        >>> Plan(steps=[look, pay])
     """
 
     steps: tuple[Step, ...] = ()
     final: bool = True
     goal: Literal["answer", "act"] = "answer"
     messages: tuple[ChatMessage, ...] = ()
-    """In a conversation: the model's message, and what the planner itself says in return.
-
-    The steps are, in order, those of the model's calls that the planner has not answered.
-    """
     reply: str | None = None
-    """In a conversation: the model's closing text, which nobody has checked yet."""
     model: str | None = None
-    """The model that wrote ``reply``."""
 
 
 StepStatus = Literal["succeeded", "failed", "denied", "rejected", "skipped", "pending", "unknown"]
 
 
 class StepOutcome(Frozen):
-    """How a step ended. ``args`` are the final ones, where it got as far as having any."""
+    """How a step ended.
+
+    Attributes:
+        step: The step's id.
+        round: The round of planning that it belongs to, counting from 1.
+        tool: The tool's name.
+        args: The final arguments, if the step got as far as having any.
+        status: Whether it succeeded, and if not, in what way.
+        result: What the tool returned, as JSON.
+        reason: Why it did not succeed, or why it has no result.
+        trusted: False when the result is, or came from, text that an outsider may have written.
+        derived: True when a model wrote the result.
+        from_untrusted: True when the step was planned from, or given, untrusted text.
+        same_as: The address of an identical write whose outcome this is. The tool did not run a
+            second time.
+    """
 
     step: str
     round: int
@@ -106,10 +140,6 @@ class StepOutcome(Frozen):
     result: Json = None
     reason: str | None = None
     trusted: bool = True
-    """False when the result is, or came from, text that someone outside the team may write."""
     derived: bool = False
-    """True when a model wrote the result."""
     from_untrusted: bool = False
-    """True when the step was planned from, or given, untrusted text."""
     same_as: str | None = None
-    """The address of the identical write whose outcome this is. Nothing ran a second time."""

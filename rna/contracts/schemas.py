@@ -1,4 +1,4 @@
-"""Reading a tool's arguments in the light of their JSON Schema."""
+"""Uses a tool's JSON Schema to find the defaults and the amounts among its arguments."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _DEEPEST = 8
 
 
 def with_amounts(args: Json, schema: Json) -> Any:
-    """``args`` with a `Decimal` for each number that is written as text, as money is."""
+    """Return ``args`` with a `Decimal` for each numeric string where the schema allows a number."""
 
     def read(value: Json, kinds: list[dict[str, Json]]) -> object:
         if isinstance(value, dict):

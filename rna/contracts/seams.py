@@ -1,4 +1,4 @@
-"""What each seam is asked. The protocols that take these are in the seams' own packages."""
+"""The requests that planners, reasoners and evaluators receive."""
 
 from __future__ import annotations
 
@@ -12,62 +12,93 @@ from rna.contracts.tool import ToolSpec
 
 
 class Request(Frozen):
-    """What every seam knows. Evidence comes best first."""
+    """The fields that every request to a planner, reasoner or evaluator has.
+
+    Attributes:
+        question: What the user asked.
+        instructions: The application's instructions.
+        evidence: What has been gathered so far, best first.
+        memory: What is recalled from earlier in the thread.
+        conversation: In a turn of `Agent.chat`, every message so far, oldest first, including the
+            user's latest. It is context: a fact may rest only on ``evidence``, ``instructions`` and
+            the user's words.
+    """
 
     question: str
     instructions: str = ""
     evidence: tuple[Evidence, ...] = ()
     memory: tuple[Recollection, ...] = ()
     conversation: tuple[ChatMessage, ...] = ()
-    """In a turn of a conversation: every message so far, oldest first, the user's latest included.
-
-    It is context. A fact may rest only on ``evidence``, ``instructions`` and the user's words.
-    """
 
 
 class PlanRequest(Request):
-    """``tools`` are only those that the principal may use. Rounds count from 1."""
+    """What a planner is given. `Request` describes the inherited fields.
+
+    Attributes:
+        tools: The tools that the principal may use.
+        round: The round of planning, counting from 1.
+        rounds_left: How many more plans may run after this one. None for an episode of release 0.1.
+        output: In a conversation, the JSON Schema that a final answer must follow.
+        max_steps: The most steps that the plan may have.
+        budget: The episode's spending limits.
+        done: The steps of earlier rounds. A new step may refer to one that succeeded.
+        feedback: Why there is another round: failed steps, or what the evidence lacks.
+        problems: What was wrong with the plan that was just proposed.
+    """
 
     tools: tuple[ToolSpec, ...] = ()
     round: int = 1
     rounds_left: int | None = None
-    """How many more plans may run after this one. None for an episode of release 0.1."""
     output: dict[str, Json] | None = None
-    """In a conversation, the JSON Schema that a final answer must follow."""
     max_steps: int = 25
     budget: Budget = Budget()
     done: tuple[StepOutcome, ...] = ()
-    """The steps of earlier rounds. A new step may refer to one that succeeded."""
     feedback: tuple[str, ...] = ()
-    """Why there is another round: failed steps, or what the evidence lacks."""
     problems: tuple[str, ...] = ()
-    """What was wrong with the plan that was just proposed."""
 
 
 class ReasonRequest(Request):
-    """On a repair, ``previous`` is the draft to mend and ``findings`` say where."""
+    """What a reasoner is given. `Request` describes the inherited fields.
+
+    Attributes:
+        output: If given, the answer must be JSON text that follows this JSON Schema.
+        previous: On a repair, the draft to correct.
+        findings: On a repair, the faults in that draft.
+    """
 
     output: dict[str, Json] | None = None
-    """When given, the answer must be JSON text that follows this JSON Schema."""
     previous: Draft | None = None
     findings: tuple[Finding, ...] = ()
 
 
 class EvaluationRequest(Request):
-    """``evidence`` is all of it, including what the reasoner was not shown."""
+    """What an evaluator is given to check a draft. `Request` describes the inherited fields.
+
+    Here ``evidence`` is all of the evidence, including what the reasoner was not shown.
+
+    Attributes:
+        draft: The answer and the claims to check.
+        delivered: When a reply is streamed, the part that was already sent. The draft continues it.
+    """
 
     draft: Draft
     delivered: str = ""
-    """When a reply is streamed, the part that was already sent. The draft continues it."""
 
 
 class StepRequest(Request):
-    """A write that is about to run, or a step that builds on a value that a model wrote."""
+    """What an evaluator is given to check a step. `Request` describes the inherited fields.
+
+    The step is a write that is about to run, or one that builds on a value that a model wrote.
+
+    Attributes:
+        tool: The tool that is about to be called.
+        args: Its arguments.
+        check: The names of the arguments that a model chose or wrote.
+    """
 
     tool: ToolSpec
     args: dict[str, Json]
     check: tuple[str, ...]
-    """The names of the arguments that a model chose or wrote."""
 
 
 def describe(seam: object) -> Component:

@@ -1,4 +1,4 @@
-"""A tool: something that an agent may call, and the terms on which it may."""
+"""A tool: something that an agent may call, and the options that govern its calls."""
 
 from __future__ import annotations
 
@@ -17,39 +17,59 @@ Deps = TypeVar("Deps")
 
 
 class ToolSpec(Frozen):
-    """Everything about a tool but its code. An episode records these."""
+    """Everything about a tool except its code. Each episode records the specs of its tools.
+
+    Attributes:
+        name: What plans call it: up to 64 letters, digits, underscores, dots or hyphens.
+        description: What the planner is told about it.
+        parameters: The JSON Schema of its arguments.
+        effect: Whether it only reads, or changes something. A write must name a scope.
+        scopes: The scopes that a caller needs, all of them.
+        cost: Dollars for each attempt, whether or not it succeeds.
+        approval: Whether a reviewer must approve every call.
+        confirm: Whether the requester must confirm the exact arguments of every call.
+        idempotent: Whether the write is safe to repeat under the same idempotency key.
+        timeout: Seconds for each attempt.
+        retries: How many more attempts a failed call gets. A write that is not idempotent is
+            retried only after a transient `CallFailed`.
+        concurrency: The most calls at once, per process.
+        rate: The most calls a second, per process.
+        owner: Whom its escalations are routed to.
+        version: Part of each recorded request. A write that waited is denied if this has changed.
+        revision: Set by rna on its own tools. It rises when a release changes how one is described
+            or which calls it makes. Such a tool still accepts its earlier arguments.
+        trusted: Whether its results are your own data, so that a write built on them needs no
+            approval.
+        returns: With ``"passages"``, the result is a list of `Passage` or a `Retrieval`, and each
+            passage becomes its own piece of evidence.
+        derived: Whether a model writes its result, which is then checked before a step builds on
+            it.
+        composite: Whether it makes its own recorded calls through `ToolContext.record`, and no
+            others. Such a tool must be a free read.
+        hints: Fixed facts for planners, such as ``{"role": "search"}``.
+    """
 
     name: str = Field(pattern=r"^[\w.\-]{1,64}$")
     description: str = ""
     parameters: dict[str, Json] = Field(default_factory=lambda: {"type": "object"})
-    """The JSON Schema of its arguments."""
     effect: Literal["read", "write"] = "read"
     scopes: Scopes = frozenset()
     cost: Money = Decimal(0)
     approval: bool = False
     confirm: bool = False
-    """Whoever made the request must confirm the exact arguments before each call."""
     idempotent: bool = False
     timeout: float | None = Field(default=None, gt=0)
     retries: int = Field(default=0, ge=0, le=10)
     concurrency: int | None = Field(default=None, ge=1)
     rate: float | None = Field(default=None, gt=0)
-    """Calls a second, per process."""
     owner: str | None = None
     version: str = "1"
     revision: int = 1
-    """Set by rna on its own tools. It rises when a release changes how one is described or which
-    calls it makes, and such a tool still accepts the arguments that it did before."""
     trusted: bool = False
-    """Its results are the team's own data, so a write may be built on them unasked."""
     returns: Literal["value", "passages"] = "value"
-    """``passages``: a list of `Passage` or a `Retrieval`, each passage its own evidence."""
     derived: bool = False
-    """A model writes its result, so it is checked before a later step builds on it."""
     composite: bool = False
-    """It makes its own recorded calls through `ToolContext.record`, and no others."""
     hints: dict[str, Json] = Field(default_factory=dict)
-    """Fixed facts for planners, such as ``{"role": "search"}``."""
 
     @model_validator(mode="after")
     def _a_write_is_guarded(self) -> Self:
@@ -65,19 +85,39 @@ class ToolSpec(Frozen):
 
 @dataclass(frozen=True)
 class ToolContext(Generic[Deps]):
-    """What a tool gets by annotating a parameter with this type. No model sees or sets it."""
+    """Facts about the current call, which a tool gets by annotating a parameter with this type.
+
+    No model sees or sets that parameter. The type parameter is the type of ``deps``.
+
+    Attributes:
+        principal: The caller that the episode runs for.
+        episode_id: The id of the running episode.
+        idempotency_key: The same for every attempt at the same call. Pass it on to the service that
+            you write to.
+        deps: The object given as ``deps=`` to the agent or to this run.
+        record: The call's position in the record, from which a composite tool makes its own calls.
+        writes: Whether the tool is declared as a write.
+
+    Example:
+        >>> @tool
+        ... def order(order_id: str, context: ToolContext[Shop]) -> dict:
+        ...     return context.deps.find_order(order_id, context.principal.id)
+    """
 
     principal: Principal
     episode_id: str
     idempotency_key: str
-    """The same for every attempt at the same call. Pass it on to the service that you call."""
     deps: Deps
     record: Context
     writes: bool = False
 
 
 class ArgumentError(ValueError):
-    """What is wrong with a tool's arguments, by argument."""
+    """A tool's arguments are invalid.
+
+    Args:
+        problems: What is wrong, by argument name. It is kept as the attribute ``problems``.
+    """
 
     def __init__(self, problems: Mapping[str, str]) -> None:
         super().__init__("; ".join(f"{name}: {text}" for name, text in problems.items()))
@@ -86,10 +126,13 @@ class ArgumentError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Tool:
-    """A spec and its code. Make one with ``@tool``.
+    """Something that an agent can call: a spec and its code. Make one with ``@tool``.
 
-    ``validate`` turns proposed arguments into the final ones or raises `ValueError`.
-    Without it, arguments are checked against ``spec.parameters``.
+    Attributes:
+        spec: Its name, parameters and options.
+        invoke: The async function that performs a call, given the arguments and a `ToolContext`.
+        validate: Turns proposed arguments into the final ones, or raises `ValueError`. Without it,
+            arguments are checked against ``spec.parameters``.
     """
 
     spec: ToolSpec
@@ -100,4 +143,5 @@ class Tool:
 
     @property
     def name(self) -> str:
+        """The name by which plans call the tool."""
         return self.spec.name

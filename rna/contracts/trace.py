@@ -10,21 +10,40 @@ from rna.contracts.claims import Citation, Claim, Conflict, Finding
 
 
 class Trace(Frozen):
-    """``str(trace)`` is its text and ``trace.model_dump_json()`` its JSON."""
+    """The reasoning behind a result: its conclusion, the claims, and what each rests on.
+
+    ``str(trace)`` gives it as readable text, and ``trace.model_dump_json()`` as JSON.
+
+    Attributes:
+        conclusion: The answer, or None if none was given. The claims are then those of the draft
+            that fell short.
+        status: The result's status.
+        confidence: The evaluator's score from 0 to 1, or None if nothing was scored.
+        calibrated: Whether ``confidence`` comes from a calibration on labelled data.
+        completeness: The share of claims that were scored and lead back to located quotes, directly
+            or through their premises. None if there are no claims.
+        claims: The claims, with their quotes and scores.
+        findings: The faults that the evaluator found.
+        conflicts: Disagreements within the evidence.
+    """
 
     conclusion: str | None
-    """None when no answer was given. The claims are then those of the draft that fell short."""
     status: str
     confidence: float | None
     calibrated: bool
     completeness: float | None
-    """The share of claims that were scored and lead all the way down to located quotes."""
     claims: tuple[Claim, ...]
     findings: tuple[Finding, ...]
     conflicts: tuple[Conflict, ...]
 
     @classmethod
     def of(cls, claims: tuple[Claim, ...], **rest: object) -> Self:
+        """Build a trace and compute its ``completeness``.
+
+        Args:
+            claims: The claims, each after its premises.
+            **rest: The trace's other fields.
+        """
         grounded: set[str] = set()
         for claim in claims:
             located = all(citation.start is not None for citation in claim.citations)

@@ -1,4 +1,4 @@
-"""What ``stream`` yields before the `Result`. None of it holds an answer that is not verified."""
+"""The progress updates that ``stream`` yields before the `Result`. None holds an unverified answer."""
 
 from __future__ import annotations
 
@@ -11,6 +11,15 @@ from rna.contracts.plan import Plan, StepOutcome
 
 
 class Planned(Frozen):
+    """A streamed update: a plan was made.
+
+    Attributes:
+        kind: Always ``"plan"``.
+        episode_id: The episode that it comes from.
+        round: The round of planning, counting from 1.
+        plan: The plan.
+    """
+
     kind: Literal["plan"] = "plan"
     episode_id: str
     round: int
@@ -18,13 +27,27 @@ class Planned(Frozen):
 
 
 class Stepped(Frozen):
+    """A streamed update: a step has an outcome.
+
+    Attributes:
+        kind: Always ``"step"``.
+        episode_id: The episode that it comes from.
+        outcome: How the step ended.
+    """
+
     kind: Literal["step"] = "step"
     episode_id: str
     outcome: StepOutcome
 
 
 class Gathered(Frozen):
-    """All the evidence so far, best first."""
+    """A streamed update: a plan's steps have run, and their results are now evidence.
+
+    Attributes:
+        kind: Always ``"evidence"``.
+        episode_id: The episode that it comes from.
+        evidence: All the evidence so far.
+    """
 
     kind: Literal["evidence"] = "evidence"
     episode_id: str
@@ -32,6 +55,15 @@ class Gathered(Frozen):
 
 
 class Judged(Frozen):
+    """A streamed update: the evaluator scored a draft. The draft itself is not included.
+
+    Attributes:
+        kind: Always ``"verdict"``.
+        episode_id: The episode that it comes from.
+        score: The draft's score, from 0 to 1.
+        findings: The kinds of fault that were found.
+    """
+
     kind: Literal["verdict"] = "verdict"
     episode_id: str
     score: float
@@ -39,7 +71,13 @@ class Judged(Frozen):
 
 
 class Said(Frozen):
-    """The next piece of a turn's reply. It is verified, and the pieces add up to `Result.reply`."""
+    """A streamed update: the next piece of a turn's reply, which has been verified.
+
+    Attributes:
+        kind: Always ``"sentence"``.
+        episode_id: The episode that it comes from.
+        text: The piece. Joined together, the pieces are `Result.reply`.
+    """
 
     kind: Literal["sentence"] = "sentence"
     episode_id: str

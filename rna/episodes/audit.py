@@ -26,6 +26,16 @@ _LONGEST_NOTE = 10_000
 
 
 class Review(Frozen):
+    """A reviewer's label on a sampled answer.
+
+    Attributes:
+        episode_id: The episode that gave the answer.
+        correct: Whether the answer was right.
+        by: The reviewer's id.
+        at: When it was labelled.
+        note: The reviewer's comment.
+    """
+
     episode_id: str
     correct: bool
     by: str
@@ -34,7 +44,16 @@ class Review(Frozen):
 
 
 class ErrorRate(Frozen):
-    """Wrong answers among those reviewed, with a 95% Wilson interval. None before any review."""
+    """The share of wrong answers in the audit sample, with a 95% Wilson interval.
+
+    Attributes:
+        reviewed: How many answers have been labelled.
+        wrong: How many of those were wrong.
+        pending: How many sampled answers still wait for a label.
+        rate: ``wrong / reviewed``. It is None before any review, as are the bounds.
+        low: The lower bound of the interval.
+        high: The upper bound of the interval.
+    """
 
     reviewed: int
     wrong: int
@@ -51,8 +70,18 @@ def wilson(hits: int, count: int) -> tuple[float, float]:
 
 
 class Audit:
-    """``Agent(audit=0.05)`` puts one answer in twenty here. Only those can be labelled, since
+    """A random sample of answers for people to label, which measures the live error rate.
+
+    ``Agent(audit=0.05)`` puts one answer in twenty in the sample. Only those can be labelled, since
     episodes that someone chose to look at would bias the rate.
+
+    Args:
+        store: The store that holds the episodes.
+
+    Example:
+        >>> audit = Audit(agent.store)
+        >>> audit.review(audit.pending()[0].episode_id, correct=True, by=reviewer)
+        >>> print(audit.error_rate().rate)
     """
 
     def __init__(self, store: Store) -> None:
@@ -66,12 +95,24 @@ class Audit:
     def pending(
         self, *, tenant: str | None = None, agent: str | None = None, limit: int = 200
     ) -> list[Summary]:
-        """Oldest first."""
+        """Return the sampled episodes that have no label yet, oldest first.
+
+        Args:
+            tenant: Only this tenant's episodes.
+            agent: Only episodes of the agent with this name.
+            limit: The most to return.
+        """
         query = self._sample(tenant, agent).where(reviews.c.correct.is_(None)).limit(limit)
         with self._database.read() as connection:
             return list(map(search.summary, connection.execute(query)))
 
     def reviews(self, *, tenant: str | None = None, agent: str | None = None) -> list[Review]:
+        """Return the labels given so far, in the order that their episodes were sampled.
+
+        Args:
+            tenant: Only this tenant's episodes.
+            agent: Only episodes of the agent with this name.
+        """
         query = self._sample(tenant, agent).where(reviews.c.correct.is_not(None))
         with self._database.read() as connection:
             return [
@@ -88,6 +129,20 @@ class Audit:
     def review(
         self, episode_id: str, *, correct: bool, by: Principal, note: str | None = None
     ) -> Review:
+        """Label a sampled answer as right or wrong. The first label stands.
+
+        Args:
+            episode_id: An episode from `pending`.
+            correct: Whether its answer was right.
+            by: The reviewer, who needs the scope ``escalations:decide``.
+            note: A comment of up to 10,000 characters.
+
+        Raises:
+            NotAllowedError: If the reviewer lacks the scope, or belongs to another tenant.
+            NotFoundError: If the episode does not exist or is not in the sample.
+            ConflictError: If it already has a label.
+            InputError: If the note is too long.
+        """
         row = reading.find_row(self._database, episode_id)
         require_decider(by, row.tenant, f"whether {episode_id} is right")
         if note is not None and len(note) > _LONGEST_NOTE:
@@ -104,6 +159,12 @@ class Audit:
         return Review(episode_id=row.id, correct=correct, by=by.id, at=to_time(at), note=note)
 
     def error_rate(self, *, tenant: str | None = None, agent: str | None = None) -> ErrorRate:
+        """Return the share of labelled answers that were wrong, with its confidence interval.
+
+        Args:
+            tenant: Only this tenant's episodes.
+            agent: Only episodes of the agent with this name.
+        """
         sample = self._sample(tenant, agent).order_by(None)
         query = sample.with_only_columns(reviews.c.correct, sa.func.count()).group_by(
             reviews.c.correct

@@ -27,7 +27,18 @@ class Sealed(NamedTuple):
 
 
 class Verification(Frozen):
-    """``head`` is ``length:hash``; keep it outside the store to detect a rollback."""
+    """The outcome of checking an episode's hash chain.
+
+    Attributes:
+        episode_id: The episode that was checked.
+        ok: Whether the chain is intact and, if the store has a key, signed with that key.
+        head: The end of the chain, as ``length:hash``. Keep it outside the store, and pass it to a
+            later `Store.verify` to detect a rollback.
+        signed: Whether the chain has a signature.
+        erased: Whether the episode's content was erased.
+        event: The position of the first event that is wrong or missing, if one is.
+        problem: What is wrong, in words.
+    """
 
     episode_id: str
     ok: bool
@@ -35,7 +46,6 @@ class Verification(Frozen):
     signed: bool = False
     erased: bool = False
     event: int | None = None
-    """The first event that is wrong or missing."""
     problem: str | None = None
 
 
@@ -84,7 +94,7 @@ class Chain:
         return Sealed(event.seq, event.kind, event.micros, digest, self.head, payload)
 
     def verify(self, key: bytes | None, head: str | None = None) -> Verification:
-        """With a key, only a chain signed by it passes: else a forger would drop the signature."""
+        """Check the chain. With a key, an unsigned chain fails, since a forger could drop the key."""
         found: tuple[int | None, str] | None
         if self.key_id == key_id(key):
             found = self._fault(key, links=True) or self._rolled_back(head)

@@ -1,4 +1,4 @@
-"""Where a run and a record part ways."""
+"""Finds and reports the differences between a replay and its record."""
 
 from __future__ import annotations
 
@@ -16,6 +16,14 @@ _FENCE = re.compile(r"^(\n?</?[a-z]+)-[0-9a-f]{8}\b")
 
 
 class Difference(Frozen):
+    """One value that differs between a record and a new run.
+
+    Attributes:
+        path: Where the value is, such as ``result.steps[0].args.item``.
+        recorded: The recorded value, or ``"(absent)"``.
+        now: The new value, or ``"(absent)"``.
+    """
+
     path: str
     recorded: Json = None
     now: Json = None
@@ -32,6 +40,15 @@ class Difference(Frozen):
 
 
 class Divergence(Frozen):
+    """The first point at which a replay did something other than what was recorded.
+
+    Attributes:
+        address: Where in the episode it happened.
+        seam: The part of the agent that diverged, such as ``"planner"``.
+        message: What happened, in words.
+        differences: The values that differ, up to 20.
+    """
+
     address: str
     seam: str
     message: str
@@ -43,23 +60,36 @@ class Divergence(Frozen):
 
 
 class Replay(Frozen):
-    """The report of running an episode again from its record."""
+    """The report of running an episode again from its record.
+
+    Attributes:
+        episode_id: The episode that was replayed.
+        identical: Whether the replay did exactly what was recorded.
+        divergence: The first difference, if there was one.
+        result: The replay's result. None if it diverged before the end, or the record has no end
+            yet.
+        finished: False if the record stops in mid-run. It was then followed as far as it goes.
+        served_whole: The components and built-in tools that were not run again, because their code
+            is absent or has changed. Their recorded results were used instead.
+        playback: True if the record is from another version of the state machine, so that it was
+            verified and read but not run.
+    """
 
     episode_id: str
     identical: bool
     divergence: Divergence | None = None
     result: Result | None = None
-    """None when the replay diverged before an ending, or the record has none yet."""
     finished: bool = True
-    """False when the record stops in mid-run. It was followed as far as it goes."""
     served_whole: tuple[str, ...] = ()
-    """Seams and built-in tools that were not run, since their code is absent or has changed."""
     playback: bool = False
-    """The record is of another machine version: it was verified and read, not run."""
 
 
 def differences(recorded: Json, now: Json, path: str = "") -> tuple[Difference, ...]:
-    """The first few. A fence's name changes with the text inside it, and is not worth a line."""
+    """Return the first few differences between two JSON values.
+
+    The tags around a text in a prompt are named by its hash, so they change whenever it does. They
+    are left out unless nothing else differs.
+    """
     found = tuple(itertools.islice(_walk(recorded, now, path), 3 * _MOST))
     return (tuple(each for each in found if not _only_a_fence(each)) or found)[:_MOST]
 

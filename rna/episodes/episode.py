@@ -17,14 +17,30 @@ from rna.episodes.index import RUNNING, seam_of
 
 
 class Entry(Frozen):
-    """A line of the timeline: an event, joined with its intent where it had one."""
+    """One line of an episode's timeline. A call's request and its result share one entry.
+
+    Attributes:
+        seq: The event's position in the record, from 0.
+        kind: The kind of event, such as ``"model"``, ``"tool"`` or ``"permission"``.
+        at: When it was recorded.
+        address: Its place in the episode, such as ``plan.1/step.lookup/attempt.1``.
+        depth: How many levels of sub-agents down it is.
+        seam: The part of the agent that made the call, such as ``"planner"`` or ``"tools"``.
+        name: The model, tool or component that was called.
+        request: What was asked.
+        result: What came back.
+        error: The failure's code and message, if the call failed.
+        cost: What the call used.
+        ms: How many milliseconds it took.
+        origin: In a fork, ``"parent"`` for a copied result and ``"override"`` for a supplied one.
+        overrun: Whether the call cost more than was reserved for it.
+    """
 
     seq: int
     kind: str
     at: datetime
     address: str = ""
     depth: int = 0
-    """How many sub-agents down it is."""
     seam: str | None = None
     name: str | None = None
     request: Json = None
@@ -33,12 +49,18 @@ class Entry(Frozen):
     cost: Cost | None = None
     ms: int | None = None
     origin: str | None = None
-    """In a fork: ``parent`` or ``override``, for a result that was not performed."""
     overrun: bool = False
 
 
 class Change(Frozen):
-    """How two episodes differ at one address. ``recorded`` is the first, ``now`` the second."""
+    """How two episodes differ at one address.
+
+    Attributes:
+        address: The call's address, ``(start)`` for the request and agent, or ``(result)``.
+        only_in: The id of the episode that has this address, if only one does.
+        differences: The values that differ. In each, ``recorded`` is from the first episode and
+            ``now`` from the second.
+    """
 
     address: str
     only_in: str | None = None
@@ -47,7 +69,20 @@ class Change(Frozen):
 
 @dataclass(frozen=True)
 class Episode:
-    """``prefix`` is where a sub-agent's episode stands in its root's record."""
+    """The full record of one request: what was asked, every call, and the result.
+
+    Get one from `Store.get` or `Store.load`.
+
+    Attributes:
+        id: The episode's id.
+        record: The recorded events. A sub-agent's episode shares the record of its root.
+        prefix: The address of a sub-agent's episode within that record. It is empty for a root.
+
+    Example:
+        >>> episode = agent.store.get(result.episode_id)
+        >>> for entry in episode.timeline():
+        ...     print(entry.address, entry.name, entry.ms)
+    """
 
     id: str
     record: Record
@@ -55,6 +90,16 @@ class Episode:
 
     @classmethod
     def within(cls, root_id: str, record: Record, episode_id: str) -> Episode:
+        """Find an episode within a root episode's record.
+
+        Args:
+            root_id: The id of the root episode.
+            record: The root's record.
+            episode_id: The id to look for.
+
+        Returns:
+            The sub-agent's episode with that id, or else the root.
+        """
         for event in record.events:
             if (
                 episode_id != root_id
@@ -66,10 +111,12 @@ class Episode:
 
     @property
     def root(self) -> Episode:
+        """The top-level episode that this one ran within, or this one if it is no sub-agent's."""
         return Episode(self.id.rpartition("~")[0], self.record) if self.prefix else self
 
     @property
     def events(self) -> list[Event]:
+        """The raw events, including those of sub-agents. `timeline` is easier to read."""
         return [event for event in self.record.events if under(event.address, self.prefix)]
 
     @property
@@ -81,27 +128,33 @@ class Episode:
 
     @property
     def question(self) -> str:
+        """What was asked."""
         return str(self._opening["question"])
 
     @property
     def principal(self) -> Principal:
+        """The caller that the episode ran for."""
         return Principal.model_validate(self._opening["principal"])
 
     @property
     def thread(self) -> str | None:
+        """The name of the conversation that it belongs to, if any."""
         return self.record.start.get("thread")
 
     @property
     def tags(self) -> tuple[str, ...]:
+        """The labels that it was started with."""
         return tuple(self.record.start.get("tags", ()))
 
     @property
     def lineage(self) -> Lineage | None:
+        """How it was forked from another episode, or None if it is not a fork."""
         fork = self.record.start.get("fork")
         return Lineage.model_validate(fork) if fork else None
 
     @property
     def agent(self) -> Description:
+        """The agent's configuration when the episode began."""
         described = Description.model_validate(self.record.start["agent"])
         for event in self.record.events:
             if event.kind == "child" and under(self.prefix, event.address.rpartition("/")[0]):
@@ -110,7 +163,7 @@ class Episode:
 
     @property
     def result(self) -> Result | None:
-        """None while the episode is in mid-run."""
+        """How it ended or what it waits for, or None if it is still running or was interrupted."""
         ending = self.record.ending
         if self.prefix:
             event = self.record.results.get(f"{self.prefix}/end")
@@ -119,15 +172,17 @@ class Episode:
 
     @property
     def status(self) -> str:
+        """The result's status as text, or ``"running"`` if there is no result."""
         result = self.result
         return RUNNING if result is None else result.status.value
 
     @property
     def cost(self) -> Cost:
+        """What it has used so far, including its sub-agents."""
         return self.record.cost(self.prefix)
 
     def timeline(self) -> list[Entry]:
-        """Every event in order. An intent stands alone only when it has no result."""
+        """Return every event in order. A call that has no result has the kind ``"intent"``."""
         return [
             self._entry(event)
             for event in self.events
@@ -135,7 +190,7 @@ class Episode:
         ]
 
     def report(self) -> dict[str, object]:
-        """All of it, for showing as JSON."""
+        """Return the request, agent, cost, result and timeline in one dict, for display."""
         names = (
             "status",
             "question",
@@ -176,7 +231,14 @@ class Episode:
         )
 
     def diff(self, other: Episode) -> list[Change]:
-        """What differs, in order: the request and agent, each call, then the result."""
+        """Compare this episode with another, such as a fork of it.
+
+        Args:
+            other: The episode to compare with.
+
+        Returns:
+            What differs, in order: the request and agent, each call, and then the result.
+        """
         mine, theirs = self._comparable(), other._comparable()
         addresses = [*(a for a in {**mine, **theirs} if a != "(result)"), "(result)"]
         changes = []

@@ -21,9 +21,16 @@ _BATCH = 500
 
 
 class Erasure(Frozen):
+    """What `Store.erase` removed.
+
+    Attributes:
+        erased: The ids of the erased episodes, including forks.
+        quoted_in: The ids of later turns of a conversation that recalled something from those
+            episodes. Their own records still hold it until they are erased too.
+    """
+
     erased: tuple[str, ...]
     quoted_in: tuple[str, ...]
-    """Later turns of a conversation, whose own records hold what they recalled of the erased."""
 
 
 def _with_forks(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> dict[int, str]:
@@ -35,7 +42,7 @@ def _with_forks(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> di
 
 
 def _with_twins(wanted: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    """A rollout records one request twice: as the old code answered it, and as rna did."""
+    """Widen ``wanted`` to both records of a request, since a rollout records old and new."""
     pair, ids = schema.observations.c, sa.select(episodes.c.id).where(wanted).correlate(None)
     twins = sa.select(pair.new).where(pair.old.in_(ids))
     return wanted | episodes.c.id.in_(twins.union(sa.select(pair.old).where(pair.new.in_(ids))))

@@ -16,14 +16,22 @@ _CIRCUMSTANCES = ("budget", "cancelled", "denied")
 
 
 class Lineage(Frozen):
-    """How a fork departs from its parent. ``at`` and the keys of ``results`` are addresses."""
+    """Which episode a fork came from, and how it departs from it.
+
+    Attributes:
+        parent: The id of the episode that was forked.
+        at: The address of the part that is performed again, if one was named.
+        results: Results to use instead of making calls, by address.
+        allow_writes: Whether the fork may make new writes.
+        same_view: False if the fork runs for a principal who may see different data. None of the
+            parent's reads is then reused.
+    """
 
     parent: str
     at: str | None = None
     results: dict[str, Json] = Field(default_factory=dict)
     allow_writes: bool = False
     same_view: bool = True
-    """False when it runs for someone who may see other things, so that no read is taken over."""
 
 
 def resolve(record: Record, name: str) -> str:
@@ -56,7 +64,10 @@ def resolve_call(record: Record, name: str) -> str:
 
 
 class Parent:
-    """``ancestry`` is the parent's record, and then those that it was forked from in turn."""
+    """Decides which recorded results a fork reuses.
+
+    ``ancestry`` is the parent's record, followed by the records of the parent's own ancestors.
+    """
 
     def __init__(self, ancestry: Sequence[Record], lineage: Lineage) -> None:
         self.record = record = ancestry[0] if ancestry else Record()
@@ -110,7 +121,7 @@ class Parent:
                     yield record, event.address.rpartition("/")[0]
 
     def precedes(self, event: Event) -> bool:
-        """Whether ``event`` ended before the fork's point, and so stands whatever has changed."""
+        """Whether ``event`` ended before the fork's point, and so is reused whatever has changed."""
         overridden = any(under(key, event.address) for key in self._lineage.results)
         return event.seq < self._point and not overridden
 

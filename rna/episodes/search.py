@@ -21,10 +21,30 @@ _EQUAL = ("status", "principal", "tenant", "agent", "thread", "trace_id", "paren
 
 
 class Filters(Frozen):
-    """All that are given must hold. ``since`` and ``until`` bound the start."""
+    """The conditions by which `Store.find` chooses episodes. All that are given must hold.
+
+    Times must have a time zone.
+
+    Attributes:
+        at: Running at some moment from ``at`` to ``at + within``.
+        within: The length of that window.
+        since: Started at or after this time.
+        until: Started before this time.
+        status: Has this status.
+        principal: Ran for the principal with this id.
+        tenant: Ran for this tenant.
+        agent: Was run by the agent with this name.
+        tool: Used the tool with this name.
+        thread: Belongs to a conversation with this name.
+        trace_id: Has this OpenTelemetry trace id.
+        parent: Is a fork of this episode.
+        tags: Has all of these tags.
+        text: Has this text in its question or answer, ignoring case.
+        after: For paging, the id of the last episode of the previous page.
+        limit: The size of a page, up to 10,000.
+    """
 
     at: AwareDatetime | None = None
-    """Running at some moment from ``at`` to ``at + within``."""
     within: timedelta = timedelta(minutes=1)
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
@@ -43,13 +63,33 @@ class Filters(Frozen):
     parent: str | None = None
     tags: tuple[str, ...] = ()
     text: str | None = None
-    """In the question or the answer, in any case."""
     after: str | None = None
-    """The last episode of the previous page."""
     limit: int = Field(default=50, ge=1, le=10_000)
 
 
 class Summary(Frozen):
+    """An episode as it appears in a list. `Store.get` returns the whole record.
+
+    Attributes:
+        episode_id: The episode's id.
+        agent: The agent's name.
+        status: The result's status, or ``"running"``.
+        started: When it began.
+        ended: When it ended, or None if it is running.
+        principal: The caller's id.
+        tenant: The caller's tenant.
+        thread: The name of its conversation.
+        trace_id: Its OpenTelemetry trace id.
+        parent: The episode that it was forked from.
+        question: What was asked.
+        answer: The answer, if there is one.
+        usd: What it cost in dollars, if that is known.
+        tokens: The input and output tokens that it used, if that is known.
+        erased: Whether its content was erased. Its question, answer, principal, tenant, thread and
+            trace id are then None.
+        imported: Whether it came from an export file.
+    """
+
     episode_id: str
     agent: str
     status: str
@@ -135,7 +175,7 @@ def find(database: Database, filters: Filters) -> list[Summary]:
 
 
 def stalled(database: Database, agent: str | None) -> dict[str, int]:
-    """Episodes that could move and have no live driver, each with the length of its record."""
+    """Episodes that could continue but that no live process runs, with their records' lengths."""
     overdue = sa.select(escalations.c.episode).where(
         escalations.c.state == "pending", escalations.c.expires <= now()
     )

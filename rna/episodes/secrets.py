@@ -20,9 +20,10 @@ _known: tuple[str, ...] = ()
 
 
 def mark_secret(value: str, shortest: int = 8) -> None:
-    """Mask ``value``, as it is and as a URL, JSON or Python would spell it, from now on.
+    """Mask ``value`` from now on, also as it would be escaped in a URL, JSON or Python.
 
-    A short one is left: local servers take keys such as "none", which documents say too.
+    A value shorter than ``shortest`` is not masked. Local servers take keys such as "none", which
+    are ordinary words in documents.
     """
     global _known
     if value != value.strip():  # a key that was read from a file ends in a newline
@@ -62,12 +63,25 @@ def mask(text: str) -> str:
 
 @dataclass(frozen=True)
 class Secret:
-    """The name of an environment variable, resolved only where it is used."""
+    """A secret, given by the name of its environment variable and read only when it is needed.
+
+    Once it has been read, its value is masked in records, spans and error messages.
+
+    Attributes:
+        name: The name of the environment variable.
+
+    Example:
+        >>> sql(Secret("WAREHOUSE_URL"))
+    """
 
     name: str
 
     def reveal(self) -> str:
-        """Its value, which from now on is masked in everything that rna records."""
+        """Return the value, and mask it from now on if it has at least four characters.
+
+        Raises:
+            InputError: If the variable is unset or empty.
+        """
         value = os.environ.get(self.name)
         if not value:
             raise InputError(f"The secret {self.name} is not set. Set that environment variable.")

@@ -27,7 +27,18 @@ _COUNTS = ("input_tokens", "output_tokens", "calls", "unpriced", "estimated")
 
 
 class Spending(Frozen):
-    """``usd`` leaves out the ``unpriced`` calls, whose model had no known price."""
+    """What one group of calls cost, as a row of `Store.costs`.
+
+    Attributes:
+        group: The group's value for each name in ``by``, such as ``{"agent": "support"}``.
+        usd: Dollars, leaving out the unpriced calls.
+        episodes: How many episodes made these calls.
+        input_tokens: Tokens sent to models.
+        output_tokens: Tokens that models wrote.
+        calls: Attempts at a model or a tool.
+        unpriced: How many calls were to a model with no known price.
+        estimated: How many calls have an estimated cost instead of a provider's own count.
+    """
 
     group: dict[str, str | None]
     usd: Money

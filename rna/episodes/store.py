@@ -38,7 +38,7 @@ def key_from(given: str | Secret | None = None) -> bytes | None:
 
 
 def opened(chain: Chain, key: bytes | None) -> Episode:
-    """An episode from a chain that came from outside, and may hold anything."""
+    """Open an imported chain as an episode, checking that this release can read all of it."""
     episode = Episode(chain.episode_id, chain.open(key))
     try:
         _ = episode.agent, episode.result, episode.principal, episode.lineage, episode.timeline()
@@ -52,11 +52,25 @@ def opened(chain: Chain, key: bytes | None) -> Episode:
 
 
 class Store:
-    """Episodes in SQLite or PostgreSQL. It is safe to share between threads and processes.
+    """The database of episodes, in SQLite or PostgreSQL. Threads and processes may share it.
 
-    ``url`` defaults to ``$RNA_STORE``, then to ``episodes.db`` under ``$RNA_HOME``.
-    ``signing_key`` defaults to ``$RNA_SIGNING_KEY``. A driver that is silent for
-    ``lease_seconds`` counts as dead.
+    Any method that uses the database can raise `StoreError`.
+
+    Args:
+        url: A database URL, or the path of a SQLite file. By default ``$RNA_STORE``, and otherwise
+            ``episodes.db`` under ``$RNA_HOME``.
+        signing_key: The key that signs each episode's hash chain. By default ``$RNA_SIGNING_KEY``.
+            Without one, chains are hashed but not signed.
+        lease_seconds: How long a process that runs an episode may be silent before it counts as
+            dead, and another may take over.
+
+    Raises:
+        InputError: If ``lease_seconds`` is not positive.
+
+    Example:
+        >>> with Store("episodes.db") as store:
+        ...     for found in store.find(status="failed", limit=10):
+        ...         print(found.question, store.get(found.episode_id).result.reason)
     """
 
     def __init__(
@@ -74,25 +88,63 @@ class Store:
         self._inbox = Inbox(self._database, self._key)
 
     def find(self, **filters: Any) -> list[Summary]:
-        """One page, newest first. The filters are the fields of `Filters`."""
+        """Return one page of episodes, newest first.
+
+        Args:
+            **filters: The fields of `Filters`, such as ``status``, ``principal``, ``since`` and
+                ``text``. ``limit`` (50 by default) and ``after`` choose the page.
+
+        Raises:
+            InputError: If a filter is unknown or invalid.
+        """
         return search.find(self._database, checked(Filters, **filters))
 
     def scan(self, **filters: Any) -> Iterator[Summary]:
-        """Every match, a page at a time."""
+        """Iterate over all matching episodes, newest first, fetching a page at a time.
+
+        Args:
+            **filters: As for `find`. Here ``limit`` is the size of a page, and not a total.
+        """
         while page := self.find(**{"limit": 500, **filters}):
             yield from page
             filters["after"] = page[-1].episode_id
 
     def summary(self, episode_id: str) -> Summary:
+        """Return an episode's summary without reading its events.
+
+        Args:
+            episode_id: The episode's id. A sub-agent's id gives the summary of its root episode.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+        """
         return search.summary(reading.find_row(self._database, episode_id))
 
     def get(self, episode_id: str) -> Episode:
-        """The whole episode, after checking its chain."""
+        """Return a whole episode, after checking its hash chain.
+
+        Args:
+            episode_id: The id of an episode, or of a sub-agent's episode within one.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+            IntegrityError: If the record has been changed.
+            ErasedError: If its content was erased.
+        """
         chain = self._chain(episode_id)
         return Episode.within(chain.episode_id, chain.open(self._key), episode_id)
 
     def load(self, source: Location) -> Episode:
-        """An episode by its id, or from an export file, which touches no database."""
+        """Return an episode from this store, as `get` does, or from an export file.
+
+        Args:
+            source: An episode's id, or the path of an export. A file is not added to the store.
+
+        Raises:
+            InputError: If there is no such episode, or the file cannot be read as an export.
+            IntegrityError: If the record has been changed.
+            ErasedError: If its content was erased.
+        """
         return (
             opened(export.read(source), self._key)
             if self._is_file(source)
@@ -100,10 +152,25 @@ class Store:
         )
 
     def stalled(self, agent: str | None = None) -> list[str]:
-        """The ids of episodes that could go on and have no live driver."""
+        """Return the ids of episodes that could continue but that no live process is running.
+
+        These were interrupted, or wait on an escalation that has expired. `Agent.resume` continues
+        one.
+
+        Args:
+            agent: Only episodes of the agent with this name.
+        """
         return list(search.stalled(self._database, agent))
 
     def escalation(self, escalation_id: str) -> Escalation:
+        """Return one escalation, whether or not it has been decided.
+
+        Args:
+            escalation_id: Its id.
+
+        Raises:
+            NotFoundError: If there is no such escalation.
+        """
         return self._inbox.get(escalation_id)
 
     def escalations(
@@ -115,31 +182,82 @@ class Store:
         limit: int = 200,
         offset: int = 0,
     ) -> list[Escalation]:
-        """Oldest first."""
+        """Return a page of escalations, oldest first.
+
+        Args:
+            pending: Only those that can still be decided. False includes all others too.
+            tenant: Only those of this tenant's episodes.
+            episode_id: Only those of this episode.
+            limit: The most to return.
+            offset: How many to skip.
+        """
         return self._inbox.find(
             pending=pending, tenant=tenant, episode_id=episode_id, limit=limit, offset=offset
         )
 
     def costs(self, by: Sequence[str] = ("day",), **filters: Any) -> list[Spending]:
+        """Add up what episodes spent, in groups. An episode counts once it ends or suspends.
+
+        Args:
+            by: What to group by: any of ``day``, ``agent``, ``seam``, ``tool``, ``model``,
+                ``principal`` and ``tenant``, but not both ``tool`` and ``model``.
+            **filters: The fields of `Filters`, which choose the episodes.
+
+        Raises:
+            InputError: If a grouping or a filter cannot be used.
+
+        Example:
+            >>> store.costs(["day", "model"], tenant="acme")
+        """
         groups = [by] if isinstance(by, str) else by
         return spending(self._database, groups, checked(Filters, **filters))
 
     def verify(self, source: Location, *, head: str | None = None) -> Verification:
-        """``head`` is one from an earlier verification, which the chain must still contain."""
+        """Check an episode's hash chain and signature. A fault is reported, not raised.
+
+        Args:
+            source: An episode's id, or the path of an export.
+            head: The ``head`` of an earlier verification. The chain must still contain it, which
+                detects a rollback.
+
+        Raises:
+            InputError: If there is no such episode, or the file cannot be read as an export.
+        """
         if self._is_file(source):
             return export.read(source).verify(self._key, head)
         row = reading.find_row(self._database, str(source))
         return reading.verify(self._database, row, self._key, head)
 
     def export(self, episode_id: str) -> str:
-        """The episode and its sub-agents as JSON text that replays with no database."""
+        """Return an episode and its sub-agents as JSON text, which replays without a database.
+
+        Args:
+            episode_id: The episode's id.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+            IntegrityError: If the record has been changed.
+        """
         chain = self._chain(episode_id)
         if not chain.erased:
             chain.open(self._key)
         return export.write(chain)
 
     def import_file(self, path: Location) -> str:
-        """Add an export to this store, and give its id. Importing it twice changes nothing."""
+        """Add an exported episode to this store. Importing it twice changes nothing.
+
+        Args:
+            path: The export file.
+
+        Returns:
+            The episode's id.
+
+        Raises:
+            InputError: If the file cannot be read as an export.
+            IntegrityError: If the record has been changed.
+            ConflictError: If the store holds a different or an earlier record under that id.
+            ErasedError: If the episode was erased, in the file or from this store.
+        """
         chain = export.read(path)
         record = opened(chain, self._key).record
         columns = {**index.opening_columns(record), **index.closing_columns(record)}
@@ -169,7 +287,23 @@ class Store:
         principal: str | None = None,
         tenant: str | None = None,
     ) -> erasure.Erasure:
-        """Remove the content of one episode or of a principal's, with their forks and memories."""
+        """Permanently remove the content of one episode, or of all of a principal's episodes.
+
+        Their forks and memories are erased too. The hash chains remain, and still verify.
+
+        Args:
+            episode_id: The episode to erase.
+            principal: The id of the principal whose episodes to erase, instead of ``episode_id``.
+            tenant: Erase only episodes of this tenant.
+
+        Returns:
+            What was erased, and which later episodes still quote it.
+
+        Raises:
+            InputError: Unless exactly one of ``episode_id`` and ``principal`` is given, or if an
+                episode is signed with a key that this store does not have.
+            NotFoundError: If there is no such episode.
+        """
         if (episode_id is None) == (principal is None):
             raise InputError("Name an episode or a principal to erase, and not both.")
         if not all(isinstance(each, str | None) for each in (episode_id, principal, tenant)):
@@ -183,10 +317,18 @@ class Store:
         return erasure.erase(self._database, wanted, self._key)
 
     def prune(self, older_than: timedelta) -> int:
-        """Delete episodes that ended longer ago, and count them. Those that wait are spared."""
+        """Delete old episodes entirely, except those that run, wait, or have a fork that is kept.
+
+        Args:
+            older_than: How long ago an episode must have ended.
+
+        Returns:
+            How many episodes were deleted.
+        """
         return erasure.prune(self._database, from_time(datetime.now(UTC) - older_than))
 
     def close(self) -> None:
+        """Close the store's database connections."""
         self._database.close()
 
     def __enter__(self) -> Self:
@@ -204,7 +346,10 @@ class Store:
         return f"Store({self._database.name!r})"
 
     def _is_file(self, source: Location) -> bool:
-        """An episode's id holds no slash and does not end in .json. It outranks a file's name."""
+        """Whether ``source`` is a file. If it names both an episode and a file, the episode wins.
+
+        An episode's id never holds a slash or ends in ``.json``.
+        """
         if isinstance(source, os.PathLike):
             source = os.fspath(source)
         text = reading.stored_id(source, "episode", "episode_id")

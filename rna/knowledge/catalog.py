@@ -53,7 +53,7 @@ _LISTED = "(SELECT value FROM json_each(?))"
 
 @dataclass(frozen=True)
 class Visit:
-    """How a file or URL was when it was last read to its end, and what it was read with."""
+    """The state of a file or URL when it was last read in full, and the options used."""
 
     origin: str
     name: str
@@ -96,7 +96,7 @@ class Catalog:
         self._write("DELETE FROM origins WHERE origin = ?", [(origin,)])
 
     def doubt(self, origins: Iterable[str]) -> None:
-        """Have these read again by the next run."""
+        """Mark these files to be read again by the next run."""
         self._write("UPDATE origins SET stamp = '' WHERE origin = ?", [(o,) for o in origins])
 
     def origins(self, prefix: str) -> Iterator[str]:

@@ -79,7 +79,7 @@ class Chunk:
 
 
 def heading(title: str | None, section: str | None) -> str:
-    """What a text stands under. Models see it before the text."""
+    """Join a title and a section into the heading that models see before the text."""
     if title and section and (section == title or section.startswith(f"{title} > ")):
         return section
     return trail([title, section]) or ""

@@ -42,9 +42,24 @@ _OPEN_AT_ONCE = 8
 
 
 class Files:
-    """Files, folders, globs and URLs, as they are when a question is asked.
+    """Documents that are read in full for each question, without an index.
 
-    A planner chooses the question and may narrow by filter, but never names a path or URL.
+    They are read as they are at that moment. A planner chooses the question and may add a filter,
+    but can never name a path or URL.
+
+    Args:
+        *locations: Files, folders, globs and URLs.
+        metadata: Fields to set on each document, for filters and access.
+        encoding: The text encoding, if it should not be detected.
+        access: A function from a principal to the filter that limits what they see. By default, a
+            document with a ``tenant`` is visible only to that tenant.
+
+    Raises:
+        InputError: If no location is given, or the encoding is unknown.
+
+    Example:
+        >>> contracts = Files("contracts/*.pdf")
+        >>> Agent(tools=[contracts.as_tool(model="openai:gpt-4.1-mini")])
     """
 
     def __init__(
@@ -70,7 +85,20 @@ class Files:
         concurrency: int = 8,
         window: int | None = None,
     ) -> Tool:
-        """A tool that has ``model``, or else the local reader, read every document."""
+        """Make a tool that has a model read every document and return the passages that matter.
+
+        Args:
+            name: The tool's name. By default, ``read``.
+            description: What the documents are about. It is put before the standard description.
+            scopes: The scopes that a caller needs.
+            model: The chat model that reads. By default, small local models do.
+            schema: A pydantic model of fields to extract from each document. It needs ``model``.
+            concurrency: How many reading calls run at once.
+            window: How many tokens of a document go into one call of ``model``.
+
+        Raises:
+            InputError: If there is nothing to read, or ``schema`` is given without ``model``.
+        """
         found = self._find()
         if not found:
             raise InputError(
@@ -87,7 +115,7 @@ class Files:
         return list(origins.find(self._locations, pictures=True))
 
     def _find_again(self) -> dict[str, Origin]:
-        """A place that has gone since is named as a file that cannot be opened."""
+        """List the files. A location that is gone stays listed, to be reported as unreadable."""
         found: dict[str, Origin] = {}
         for location in self._locations:
             try:
@@ -124,7 +152,9 @@ class Files:
         )
 
     def _read(self, origin: Origin, where: Where) -> Loaded:
-        """Filtered here, so that what the principal may not see is not even recorded."""
+        """Read one file. It is filtered here, so that what the principal may not see is not
+        recorded.
+        """
         test = compile_filter(where)
         causes: list[str] = []
         documents: list[Whole] = []

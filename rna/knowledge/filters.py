@@ -1,4 +1,4 @@
-"""Filters on metadata. One implementation judges every path, so no path can be laxer."""
+"""Filters on metadata. All searches and reads share this code, so that they enforce the same rules."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ Test: TypeAlias = Callable[[Described], bool]
 
 
 def by_tenant(principal: Principal) -> Where:
-    """The default access rule: what names no tenant, and what names the principal's."""
+    """The default access rule: documents with no tenant, and those of the principal's tenant."""
     shared = {"tenant": {"exists": False}}
     if (tenant := principal.tenant) is None:
         return shared
@@ -56,7 +56,7 @@ def as_numbers(ids: Iterable[str]) -> list[int]:
 
 
 def permitted(access: Access, principal: Principal, where: Where | None) -> Where:
-    """What was asked for, within what the principal may see."""
+    """Combine the requested filter with the filter for what the principal may see."""
     return {"and": [part for part in (access(principal), where) if part is not None]}
 
 

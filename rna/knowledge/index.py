@@ -39,7 +39,7 @@ class Index:
 
     @contextlib.contextmanager
     def writing(self, wait: float = _WAIT_SECONDS) -> Iterator[None]:
-        """Be this folder's one writer, having mended what a killed one left."""
+        """Hold the folder's write lock, after repairing anything that a killed writer left."""
         if (self.folder / "chroma.sqlite3").exists():
             raise InputError(
                 f"{self.folder} is a Chroma directory that rna did not make. "
@@ -67,7 +67,7 @@ class Index:
             lock.release()
 
     def ready(self) -> None:
-        """Raise unless there is something to search, as up to date as can be."""
+        """Bring the index up to date if possible, and raise if there is nothing to search."""
         if self._chroma.shared and (not self.catalog.path.exists() or self._is_behind()):
             with contextlib.suppress(_WriterBusyError), self.writing(wait=5):
                 pass

@@ -1,4 +1,4 @@
-"""One run of indexing: touches what changed, drops what is gone, and holds one batch at a time."""
+"""One run of indexing, which updates changed files and drops deleted ones, a batch at a time."""
 
 from __future__ import annotations
 
@@ -33,7 +33,21 @@ class Problem(Frozen):
 
 
 class IndexReport(Frozen):
-    """What a run did. The first six fields count files and URLs."""
+    """What `Knowledge.add` or `Knowledge.remove` did. A URL counts as a file.
+
+    Attributes:
+        files: How many files were found.
+        added: How many files were indexed for the first time.
+        updated: How many files had changed.
+        unchanged: How many files were already up to date.
+        removed: How many files were dropped from the index.
+        failed: How many files could not be read.
+        documents: How many documents were new or edited. A JSON Lines file holds many.
+        chunks: How many chunks were stored.
+        embedded: How many of those had to be embedded, because their text had no vector yet.
+        skipped: The files in a folder that are of no supported kind.
+        problems: Each file or part of one that was left out, with its ``source`` and ``cause``.
+    """
 
     files: int = 0
     added: int = 0
@@ -42,12 +56,9 @@ class IndexReport(Frozen):
     removed: int = 0
     failed: int = 0
     documents: int = 0
-    """New or edited ones. A JSON Lines file holds many."""
     chunks: int = 0
     embedded: int = 0
-    """Chunks whose text had no vector yet."""
     skipped: tuple[str, ...] = ()
-    """Files in a folder that are of no supported kind."""
     problems: tuple[Problem, ...] = ()
 
 
@@ -191,7 +202,7 @@ class Indexing:
             self._flush()
 
     def _flush(self) -> None:
-        """New chunks, then stale ones, then the stamps: a kill at any point loses no text."""
+        """Store new chunks, drop stale ones, then mark files as done. A crash loses no text."""
         if self._batch:
             unique = list({piece.id: piece for piece in self._batch}.values())
             self._counts["embedded"] += self._index.put(unique)
@@ -212,7 +223,7 @@ def _iso(moment: datetime | None) -> str | None:
 
 
 def _digest(origin: str, document: Document) -> str:
-    """Of everything but the file's own time, so that saving it unchanged changes nothing."""
+    """Hash a document without its file's time, so that saving it unchanged changes nothing."""
     blocks = [(block.text, block.section, block.row) for block in document.blocks]
     about = [formats.VERSION, origin, document.source, document.title, _iso(document.timestamp)]
     content = json.dumps([about, document.metadata, blocks], sort_keys=True)

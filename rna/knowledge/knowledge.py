@@ -42,12 +42,30 @@ _LONGEST_QUERY = 4000
 
 
 class Knowledge:
-    """An index in the folder ``path``, by default ``$RNA_HOME/knowledge``. Safe across threads.
+    """An index of your documents, searched by meaning and by keywords.
 
-    With ``server``, the URL of a Chroma server, the index is kept there and ``path`` holds this
-    machine's copy of its text. ``reranker`` is a cross-encoder's name, or False for none; True
-    takes the default if the ``local`` extra is installed. ``access`` gives the filter that a
-    principal's every search and read is held to.
+    Threads and processes may share one folder.
+
+    Args:
+        path: The folder that holds the index. By default, ``$RNA_HOME/knowledge``.
+        embedder: A Hugging Face id or folder of an ONNX model, or a LangChain ``Embeddings``. By
+            default ``$RNA_EMBEDDER``, and otherwise a small local model. An index refuses any
+            embedder but the one that built it.
+        reranker: A cross-encoder's name, or False for none. True uses the default one if the
+            ``local`` extra is installed.
+        access: A function from a principal to the filter that limits all of their searches and
+            reads. By default, a document with a ``tenant`` is visible only to that tenant.
+        server: The URL of a Chroma server to keep the index on. ``path`` then holds this machine's
+            copy of the text.
+        headers: HTTP headers for that server.
+
+    Raises:
+        InputError: If ``path`` is a URL.
+
+    Example:
+        >>> handbook = Knowledge(".rna/knowledge")
+        >>> handbook.add("handbook/")
+        >>> agent = Agent(tools=[handbook.as_tool()])
     """
 
     def __init__(
@@ -78,7 +96,20 @@ class Knowledge:
         reranker: str | bool = True,
         access: Access = by_tenant,
     ) -> Self:
-        """An existing collection, through your client and embedder. It is never written to."""
+        """Search an existing Chroma collection. It is never written to.
+
+        Args:
+            client: Your Chroma client.
+            collection: The collection's name.
+            embedder: What the collection was built with: a LangChain ``Embeddings`` or a Chroma
+                embedding function.
+            source_key: The metadata key that identifies a document.
+            reranker: A cross-encoder's name, True for the default if it is installed, or False.
+            access: A function from a principal to the filter that limits what they see.
+
+        Raises:
+            InputError: If the collection does not exist, or ``embedder`` is not an embedder.
+        """
         knowledge = cls.__new__(cls)
         knowledge._set_up(ChromaFinder(client, collection, embedder, source_key), reranker, access)
         return knowledge
@@ -92,7 +123,19 @@ class Knowledge:
         reranker: str | bool = True,
         access: Access = by_tenant,
     ) -> Self:
-        """Any LangChain retriever. Filters narrow what it returns."""
+        """Search through a LangChain retriever. Only the ``"search"`` mode is available.
+
+        Args:
+            retriever: The retriever. Filters are applied to what it returns, so give it a generous
+                ``k``.
+            source_key: The metadata key that identifies a document.
+            reranker: A cross-encoder's name, True for the default if it is installed, or False.
+            access: A function from a principal to the filter that limits what they see.
+
+        Raises:
+            InputError: If ``retriever`` is not one. For a vector store, pass
+                ``store.as_retriever()``.
+        """
         knowledge = cls.__new__(cls)
         knowledge._set_up(RetrieverFinder(retriever, source_key), reranker, access)
         return knowledge
@@ -104,9 +147,24 @@ class Knowledge:
         encoding: str | None = None,
         progress: Callable[[IndexReport], None] | None = None,
     ) -> IndexReport:
-        """Bring files, folders, globs and URLs up to date. The report names what was left out.
+        """Index documents, or bring them up to date if they were indexed before.
 
-        ``metadata`` and ``encoding`` stay with these files and folders until others are given.
+        Unchanged files are skipped, and deleted ones are dropped from the index.
+
+        Args:
+            *locations: Files, folders, globs and URLs.
+            metadata: Fields to set on each document, for filters and access. They stay with these
+                files and folders until others are given.
+            encoding: The text encoding, if it should not be detected. It stays in the same way.
+            progress: A function that is called with the counts so far as indexing goes on.
+
+        Returns:
+            What was done. A file that cannot be read is listed in ``problems``, and the rest are
+            indexed.
+
+        Raises:
+            InputError: If a location does not exist, the encoding is unknown, or this wraps an
+                existing collection or retriever.
         """
         check_encoding(encoding)
         given = {"metadata": None if metadata is None else dict(metadata), "encoding": encoding}
@@ -114,7 +172,15 @@ class Knowledge:
         return Indexing(self._own_index(), options, progress).add(listed(locations))
 
     def remove(self, *locations: Location | Iterable[Location]) -> IndexReport:
-        """Drop everything that came from these places. The files are left alone."""
+        """Drop documents from the index. The files themselves are left alone.
+
+        Args:
+            *locations: The files, folders, globs and URLs that they came from.
+
+        Raises:
+            InputError: If nothing in the index came from there, or this wraps an existing
+                collection or retriever.
+        """
         return Indexing(self._own_index(), {}).remove(listed(locations))
 
     def search(
@@ -125,7 +191,18 @@ class Knowledge:
         where: Where | None = None,
         principal: Principal | None = None,
     ) -> list[Passage]:
-        """The best ``k`` passages that ``principal``, by default an anonymous one, may see."""
+        """Return the passages that best match a query, best first.
+
+        Args:
+            query: A question, or words to look for.
+            k: The most passages to return, from 1 to 1,000.
+            where: A filter on metadata, such as ``{"team": "legal", "year": {"gte": 2024}}``.
+            principal: Who is searching. Only what they may see is returned. By default, anonymous.
+
+        Raises:
+            InputError: If the query is empty, ``k`` is out of range, the filter is invalid, or
+                nothing has been indexed.
+        """
         return self._ranked(query, k, permitted(self._access, principal or Principal(), where))
 
     async def asearch(
@@ -136,6 +213,7 @@ class Knowledge:
         where: Where | None = None,
         principal: Principal | None = None,
     ) -> list[Passage]:
+        """The async form of `search`."""
         return await asyncio.to_thread(self.search, query, k, where=where, principal=principal)
 
     def as_tool(
@@ -150,10 +228,21 @@ class Knowledge:
         concurrency: int = 8,
         window: int | None = None,
     ) -> Tool:
-        """A tool that searches, reads every document whole, or reads those that search finds.
+        """Make a tool with which an agent searches or reads these documents.
 
-        ``model``, or else the local reader, does the reading, ``concurrency`` calls at a time
-        and ``window`` tokens in each. ``schema`` names fields to extract from each document.
+        Args:
+            mode: ``"search"`` finds passages. ``"read"`` has a model read every document in full.
+                ``"hybrid"`` searches first, and reads the documents that it finds.
+            name: The tool's name. By default ``search``, ``read`` or ``search_and_read``.
+            description: What the documents are about. It is put before the standard description.
+            scopes: The scopes that a caller needs.
+            model: The chat model that reads. By default, small local models do.
+            schema: A pydantic model of fields to extract from each document. It needs ``model``.
+            concurrency: How many reading calls run at once.
+            window: How many tokens of a document go into one call of ``model``.
+
+        Raises:
+            InputError: If the mode is unknown, or an option does not apply to it.
         """
         size = self._finder.size() if mode in ("read", "hybrid") else None
         spec = tools.spec_for(mode, name, description, scopes, size)

@@ -1,4 +1,4 @@
-"""The metadata and encoding that each file is read with. A tenant never lapses by accident."""
+"""Tracks the metadata and encoding of each file, so that none loses its tenant by accident."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ class Inheritance:
         )
 
     def _earlier(self, origin: Origin) -> Visit | None:
-        """What a new file surely was before it was renamed, or its project moved or copied."""
+        """The indexed file that this one was renamed, moved or copied from, if that is certain."""
         content, name = _content(origin.stamp()), os.path.basename(origin.key)
         named = [each for each in self._namesakes(origin) if _content(each.stamp) == content]
         gone = self._gone.get(content, [])
@@ -109,7 +109,7 @@ class Inheritance:
         return None
 
     def _follow(self, earlier: Visit, origin: Origin) -> None:
-        """Give a folder's options to what is plainly that folder in another place."""
+        """When a file shows that its folder moved, give the folder's options to the new place."""
         for place in [each for each in self._places if self._covers(each, earlier.origin)]:
             top = self._scope(place)
             now = origin.key.removesuffix(earlier.origin.removeprefix(top))

@@ -38,7 +38,7 @@ def keywords(text: str) -> list[str]:
 
 
 def spaced(text: str) -> str:
-    """A form in which one text is a phrase of another exactly when it is a substring."""
+    """Normalise text so that a substring test finds only whole phrases."""
     return f" {' '.join(words(text))} "
 
 

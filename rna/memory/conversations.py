@@ -74,7 +74,7 @@ def _remembered(row: Any) -> Remembered:
 
 
 def _for_a_run(row: Any) -> Iterator[Recollection]:
-    """``run`` takes no results from memory. Of a turn's, it learns which writes were made."""
+    """What ``run`` recalls from one row. A tool's result is reduced to the writes that were made."""
     message, origin = _message(row), {"id": row.id, "episode_id": row.episode_id}
     if row.role == "result":
         for tool in dict.fromkeys(each.tool for each in message.evidence if each.written):
@@ -88,13 +88,29 @@ def _conversation(principal: Principal, thread: str) -> str:
 
 
 class Conversations:
-    """The memories in a store."""
+    """Lists, retracts and resets what threads remember.
+
+    A thread belongs to one principal. The same name under another id or tenant is another thread.
+
+    Args:
+        store: The store that holds the threads.
+
+    Example:
+        >>> for memory in Conversations(agent.store).history("t-1", principal):
+        ...     print(memory.role, memory.text)
+    """
 
     def __init__(self, store: Store) -> None:
         self._database: Database = store._database
 
     def history(self, thread: str, principal: Principal | None = None) -> list[Remembered]:
-        """A thread's latest memories, oldest first, the retracted and expired among them."""
+        """Return a thread's latest 2,000 memories, oldest first, including retracted and expired
+        ones.
+
+        Args:
+            thread: The thread's name.
+            principal: Whose thread it is. By default, the anonymous principal's.
+        """
         return list(map(_remembered, self._rows(thread, principal or Principal())))
 
     def _rows(self, thread: str, principal: Principal) -> list[Any]:
@@ -109,10 +125,17 @@ class Conversations:
             return list(connection.execute(query))[::-1]
 
     def retract(self, id: str) -> list[str]:
-        """Withdraw a memory, or all of an episode's. Gives every later episode that used it.
+        """Withdraw a memory, or all of an episode's, so that it is no longer recalled.
 
-        That includes episodes which used only the memories of one that did. Those are listed,
-        and their own memories stand until they are retracted too.
+        Args:
+            id: The id of a memory or of an episode.
+
+        Returns:
+            The later episodes that used it, as from `used_by`. Their own memories stand until they
+            are retracted too.
+
+        Raises:
+            NotFoundError: If no memory or episode has that id.
         """
         wanted = plain(id)
         episode = sa.select(episodes.c.number).where(episodes.c.id == wanted)
@@ -124,6 +147,13 @@ class Conversations:
         return self.used_by(id)
 
     def used_by(self, id: str) -> list[str]:
+        """Return the ids of the episodes that recalled a memory, oldest first.
+
+        This includes episodes that used it indirectly, by recalling the memories of one that did.
+
+        Args:
+            id: The id of a memory, or of an episode to stand for all of its memories.
+        """
         users = sa.select(episodes.c.id, episodes.c.started).join(
             labels, (labels.c.episode == episodes.c.number) & (labels.c.kind == "recalled")
         )
@@ -133,7 +163,15 @@ class Conversations:
             return list(connection.scalars(sa.select(found.c.id).order_by(found.c.started)))
 
     def reset(self, thread: str, principal: Principal | None = None) -> int:
-        """Forget a thread, and count what was forgotten. Its episodes stay."""
+        """Delete all of a thread's memories. Its episodes stay in the store.
+
+        Args:
+            thread: The thread's name.
+            principal: Whose thread it is. By default, the anonymous principal's.
+
+        Returns:
+            How many memories were deleted.
+        """
         mine = memories.c.conversation == _conversation(principal or Principal(), thread)
         with self._database.write() as connection:
             return connection.execute(memories.delete().where(mine)).rowcount
@@ -169,11 +207,11 @@ class Thread:
         ]
 
     async def remember_messages(self, episode_id: str, messages: Sequence[ChatMessage]) -> None:
-        """Store a turn, in the place of what it stored when it began to wait."""
+        """Store a turn's messages, replacing any that it stored before it waited for a decision."""
         await self.remember(episode_id, list(map(_row, messages)))
 
     async def remember(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
-        """Doing this twice, as after a crash, stores the items once."""
+        """Store (role, text) pairs. Doing this twice, as after a crash, stores them once."""
         await self._store._database.run(self._insert, episode_id, items)
 
     def _insert(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:

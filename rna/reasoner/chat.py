@@ -88,7 +88,17 @@ class _Written(_Lenient):
 
 
 class ChatReasoner:
-    """Has a chat model write claims that quote the evidence, and mend those that are faulted."""
+    """A reasoner that has a chat model write claims that quote the evidence, and repair faulty
+    ones.
+
+    Args:
+        model: A name such as ``"openai:gpt-4.1"``, a LangChain chat model, or a `Chat`.
+        prompt: Replaces the system prompt. It must ask for the same JSON object as the default
+            does.
+
+    Example:
+        >>> Agent(reasoner=ChatReasoner("openai:gpt-4.1"), tools=[handbook.as_tool()])
+    """
 
     version = "1"
 
@@ -97,6 +107,7 @@ class ChatReasoner:
         self._prompt = prompt
 
     def describe(self) -> Component:
+        """Return the description of this reasoner that an episode records."""
         settings = {"model": self._chat.settings(), "prompt": self._prompt}
         return Component(
             name="rna.ChatReasoner",
@@ -107,9 +118,23 @@ class ChatReasoner:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild a recorded reasoner, for a replay.
+
+        Args:
+            settings: The ``settings`` from `describe`.
+        """
         return cls(Chat.restore(settings["model"]), prompt=settings["prompt"])
 
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
+        """Ask the model for a draft, and once more if its reply cannot be used.
+
+        Args:
+            request: The question and the evidence. Without evidence, the model is not called.
+            context: Where the model calls are recorded.
+
+        Raises:
+            CallFailed: If the model fails, or neither reply can be used.
+        """
         if not request.evidence:
             return request.previous or Draft(missing="No evidence was found.")
         messages, schema = self._messages(request), _schema(request)

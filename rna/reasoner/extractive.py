@@ -1,4 +1,4 @@
-"""The keyless reasoner: it answers with words that it finds in the evidence."""
+"""The local reasoner, which answers with words that it finds in the evidence."""
 
 from __future__ import annotations
 
@@ -47,10 +47,16 @@ class _Found:
 
 
 class ExtractiveReasoner:
-    """Answers a factual question with a phrase, and any other with the sentences that settle it.
+    """A reasoner that extracts its answer from the evidence with small local models.
 
-    ``model`` is a SQuAD 2 reader, by hub id or folder. It abstains unless its best span beats
-    "no answer" by ``margin`` logits. ``ranker`` is the cross-encoder that picks sentences.
+    It answers a factual question with a phrase, and any other with the sentences that settle it. It
+    needs no API key, and is the default when an agent has no model.
+
+    Args:
+        model: A SQuAD 2 question-answering model, as a Hugging Face id or a folder.
+        margin: By how many logits the best phrase must beat "no answer". Raise it to abstain more
+            often.
+        ranker: The cross-encoder that picks sentences.
     """
 
     version = "1"
@@ -63,6 +69,7 @@ class ExtractiveReasoner:
         self._ranker = Reranker(ranker)
 
     def describe(self) -> Component:
+        """Return the description of this reasoner that an episode records."""
         model = self._reader.model
         settings = {"model": model, "margin": self._margin, "ranker": self._ranker.name}
         return Component(
@@ -71,9 +78,24 @@ class ExtractiveReasoner:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild a recorded reasoner, for a replay.
+
+        Args:
+            settings: The ``settings`` from `describe`.
+        """
         return cls(**settings)
 
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
+        """Find an answer in the evidence for each part of the question, or say what is missing.
+
+        Args:
+            request: The question, of up to eight parts, and the evidence.
+            context: Where the model calls are recorded.
+
+        Raises:
+            CallFailed: If the request has an output schema, which needs a chat model, or a local
+                model fails.
+        """
         if any(item.written for item in request.evidence) and not questions.asks(request.question):
             return Draft(missing="The request asks for an action and for no answer.")
         if request.output is not None:

@@ -1,4 +1,4 @@
-"""Evidence laid out for the reader, and the way back from what it points at to a quote."""
+"""Lays evidence out as pages for the local reader, and turns the spans that it finds into quotes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether a question about several things has to be put about each of them."""
+"""Decides whether a question about several things must be asked about each one separately."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def leaves_some_out(
 
 
 def evidence_on(subject: Subject, evidence: Sequence[Evidence]) -> Sequence[Evidence]:
-    """The pieces that mention it. If none does, any may have it under another word."""
+    """The evidence that mentions the subject, or all of it if none does: it may use another word."""
     return [item for item in evidence if subject.is_in(_whole(item))] or evidence
 
 

@@ -20,24 +20,42 @@ EVERY_TOOL = "*"
 
 @dataclass(frozen=True)
 class ToolCall:
-    """What a rule sees. ``args`` are final and have the types that the tool declares."""
+    """A proposed tool call, as a policy's rule sees it.
+
+    Attributes:
+        tool: The spec of the tool to be called.
+        args: The final, validated arguments, with the types that the tool declares.
+        principal: The caller.
+        untrusted: Whether the call was planned from, or takes an argument from, text that an
+            outsider may have written.
+    """
 
     tool: ToolSpec
     args: Mapping[str, Any]
     principal: Principal
     untrusted: bool = False
-    """It was planned from, or takes an argument from, text that an outsider may have written."""
 
 
 Rule = Callable[[ToolCall], Effect | tuple[Effect, str] | None]
 
 
 class Ruling(Frozen):
+    """A policy's decision about a tool call.
+
+    Attributes:
+        effect: ``"allow"``, ``"confirm"`` (the requester decides), ``"ask"`` (a reviewer decides)
+            or ``"deny"``.
+        rule: What decided: the name of one of your rules, or of a built-in check such as
+            ``"scopes"``.
+        reason: The explanation, if there is one.
+        confirm: Why the requester must confirm the call, if they must. A reviewer's approval does
+            not replace that confirmation.
+    """
+
     effect: Effect
     rule: str
     reason: str | None = None
     confirm: str | None = None
-    """Why the requester must confirm the call. An approval does not stand in for that."""
 
 
 def _name(rule: Rule) -> str:
@@ -94,6 +112,7 @@ class Policy:
         self._self_approval = self_approval
 
     def describe(self) -> Component:
+        """Return the description of this policy that an episode records. Rules appear by name."""
         settings = {
             "rules": {name: list(map(_name, rules)) for name, rules in self._rules.items()},
             "untrusted_writes": sorted(self._untrusted_writes),
@@ -103,7 +122,7 @@ class Policy:
         return Component(name="rna.policy", settings={k: v for k, v in settings.items() if v})
 
     def _require_tools(self, names: Collection[str]) -> None:
-        """A rule under a misspelt name would guard nothing."""
+        """Refuse names that match no tool, since a rule under a misspelt name guards nothing."""
         unknown = sorted({*self._rules, *self._untrusted_writes} - {*names, EVERY_TOOL})
         if unknown:
             raise InputError(
@@ -112,18 +131,35 @@ class Policy:
             )
 
     def grant(self, tool: ToolSpec, principal: Principal) -> Ruling:
-        """Whether the principal may use the tool at all."""
+        """Check only whether the principal has all of the tool's scopes.
+
+        Args:
+            tool: The tool's spec.
+            principal: The caller.
+
+        Returns:
+            A ruling that allows, or that denies and names the missing scopes.
+        """
         if missing := sorted(tool.scopes - principal.scopes):
             reason = f"{principal.id} lacks the scope {', '.join(missing)}"
             return Ruling(effect="deny", rule="scopes", reason=reason)
         return _GRANTED
 
     def explain(self, tool: ToolSpec, principal: Principal) -> Ruling:
-        """As much as can be said of a call without knowing its arguments."""
+        """Say what can be known about a call without its arguments.
+
+        Args:
+            tool: The tool's spec.
+            principal: The caller.
+
+        Returns:
+            The ruling from the scopes and the tool's own options. Rules over arguments are not run,
+            but the reason names those that would apply.
+        """
         granted = self.grant(tool, principal)
         if granted.effect == "deny":
             return granted
-        ruling = next(self._by_terms(ToolCall(tool, {}, principal)), granted)
+        ruling = next(self._by_options(ToolCall(tool, {}, principal)), granted)
         rules = [*self._rules.get(tool.name, ()), *self._rules.get(EVERY_TOOL, ())]
         if not rules:
             return ruling
@@ -133,10 +169,18 @@ class Policy:
         )
 
     def decide(self, call: ToolCall) -> Ruling:
+        """Decide a call from the scopes, the rules, the tool's options and any untrusted text.
+
+        Args:
+            call: The tool, its final arguments and the caller.
+
+        Returns:
+            The strictest ruling. A rule that raises an error counts as a denial.
+        """
         granted = self.grant(call.tool, call.principal)
         if granted.effect == "deny":
             return granted
-        rulings = [*self._by_rules(call), *self._by_terms(call), granted]
+        rulings = [*self._by_rules(call), *self._by_options(call), granted]
         strictest = max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.effect))
         confirm = next((each.reason for each in rulings if each.effect == "confirm"), None)
         if confirm is None or strictest.effect == "deny":
@@ -150,7 +194,7 @@ class Policy:
         yield from filter(None, own)
         yield from filter(None, (_apply(rule, call) for rule in self._rules.get(EVERY_TOOL, ())))
 
-    def _by_terms(self, call: ToolCall) -> Iterator[Ruling]:
+    def _by_options(self, call: ToolCall) -> Iterator[Ruling]:
         name = call.tool.name
         exempt = not self._untrusted_writes.isdisjoint((name, EVERY_TOOL))
         if call.untrusted and call.tool.effect == "write" and not exempt:

@@ -19,8 +19,34 @@ from rna.tools.imported import from_langchain, from_retriever
 from rna.tools.signatures import Settled
 
 
-class Terms(TypedDict, total=False):
-    """The terms on which a tool may be called. `ToolSpec` describes each."""
+class ToolOptions(TypedDict, total=False):
+    """The keyword options of ``@tool``, the built-in tools and MCP tools. All are optional.
+
+    The defaults below are those of a function. A built-in or imported tool may have others.
+
+    Attributes:
+        name: What plans call the tool. By default, the function's name.
+        description: What the planner is told about it. By default, the function's docstring.
+        effect: ``"read"`` (the default) or ``"write"``. A write must name a scope.
+        scopes: The scopes that a caller needs, all of them.
+        cost: Dollars for each attempt, whether or not it succeeds.
+        approval: Whether a reviewer must approve every call.
+        confirm: Whether the requester must confirm every call.
+        idempotent: Whether the write is safe to repeat under the same idempotency key.
+        timeout: Seconds for each attempt. By default there is no limit.
+        retries: How many more attempts a failed call gets, from 0 (the default) to 10. A write that
+            is not idempotent is retried only after a transient `CallFailed`.
+        concurrency: The most calls at once, per process.
+        rate: The most calls a second, per process.
+        owner: Whom its escalations are routed to.
+        version: Part of each recorded request. A write that waited is denied if this has changed.
+        trusted: Whether its results are your own data, so that a write built on them needs no
+            approval.
+        derived: Whether a model writes its result, which is then checked before a step builds on
+            it.
+        failed_if: A function of each result that says whether it reports a failure, such as
+            ``lambda text: text.startswith("Error")``.
+    """
 
     name: str
     description: str
@@ -39,33 +65,58 @@ class Terms(TypedDict, total=False):
     trusted: bool
     derived: bool
     failed_if: Callable[[Any], object]
-    """Given each result, it says whether that result reports a failure, as "Error: …" does."""
+
+
+Terms = ToolOptions  # the name under which it was released
 
 
 @overload
 def tool(
-    source: None = None, /, **terms: Unpack[Terms]
+    source: None = None, /, **options: Unpack[ToolOptions]
 ) -> Callable[[Callable[..., Any]], FunctionTool]: ...
 @overload
-def tool(source: Callable[..., Any], /, **terms: Unpack[Terms]) -> FunctionTool: ...
+def tool(source: Callable[..., Any], /, **options: Unpack[ToolOptions]) -> FunctionTool: ...
 @overload
-def tool(source: object, /, **terms: Unpack[Terms]) -> Tool: ...
-def tool(source: object = None, /, **terms: Unpack[Terms]) -> object:
-    """Make a tool of a typed function, a LangChain tool or retriever; or restate a tool's terms.
+def tool(source: object, /, **options: Unpack[ToolOptions]) -> Tool: ...
+def tool(source: object = None, /, **options: Unpack[ToolOptions]) -> object:
+    """Make a tool that an agent can call. Use it as ``@tool``, ``@tool(...)`` or ``tool(source)``.
 
-    Bare ``@tool`` is a free read that needs no scope. A write must name a scope.
+    A function's name, docstring and type hints tell the planner how to call it. With no options it
+    is a free read that needs no scope. A LangChain tool counts as a write that needs the scope
+    ``tools:NAME`` unless the options say otherwise.
+
+    Args:
+        source: A typed function, sync or async, or a LangChain tool or retriever. Given an existing
+            `Tool`, this makes a copy with the options changed.
+        **options: Any of `ToolOptions`, such as ``effect``, ``scopes``, ``approval``, ``confirm``,
+            ``cost``, ``timeout`` and ``retries``.
+
+    Returns:
+        The tool, or a decorator if ``source`` is left out.
+
+    Raises:
+        InputError: If ``source`` cannot be a tool, an option is unknown or invalid, or a write
+            names no scope.
+
+    Example:
+        >>> @tool(effect="write", scopes={"refunds:issue"}, approval=True)
+        ... def refund(order_id: str, amount: Decimal) -> str:
+        ...     '''Refund an order.'''
+        ...     return payments.refund(order_id, amount)
     """
     if source is None:
-        return lambda function: tool(function, **terms)
-    if (failed_if := terms.pop("failed_if", None)) is not None:
-        return _with_declared_failures(tool(source, **terms), failed_if)
+        return lambda function: tool(function, **options)
+    if (failed_if := options.pop("failed_if", None)) is not None:
+        return _with_declared_failures(tool(source, **options), failed_if)
     if isinstance(source, Tool):
-        return dataclasses.replace(source, spec=checked(ToolSpec, **{**dict(source.spec), **terms}))
-    if (imported := _from_langchain(source, terms)) is not None:
+        return dataclasses.replace(
+            source, spec=checked(ToolSpec, **{**dict(source.spec), **options})
+        )
+    if (imported := _from_langchain(source, options)) is not None:
         return imported
     if not callable(source):
         raise InputError(f"A {type(source).__name__} cannot be a tool. {_ADVICE}")
-    return from_function(source, terms)
+    return from_function(source, options)
 
 
 def _with_declared_failures(plain: Tool, failed_if: Callable[[Any], object]) -> Tool:
@@ -90,13 +141,13 @@ def _with_declared_failures(plain: Tool, failed_if: Callable[[Any], object]) -> 
 _ADVICE = "Use @tool on a function, or .as_tool() on a Knowledge or an Agent."
 
 
-def _from_langchain(source: object, terms: Mapping[str, Any]) -> Tool | None:
+def _from_langchain(source: object, options: Mapping[str, Any]) -> Tool | None:
     # By name, so that an application without LangChain tools does not pay for importing them.
     bases = {f"{kind.__module__}.{kind.__name__}" for kind in type(source).__mro__}
     if "langchain_core.tools.base.BaseTool" in bases:
-        return from_langchain(source, terms)  # type: ignore[arg-type]
+        return from_langchain(source, options)  # type: ignore[arg-type]
     if "langchain_core.retrievers.BaseRetriever" in bases:
-        return from_retriever(source, terms)  # type: ignore[arg-type]
+        return from_retriever(source, options)  # type: ignore[arg-type]
     return None
 
 

@@ -192,7 +192,7 @@ def _inline(parent: LexborNode) -> str:
 
 
 def _holds_data(table: LexborNode) -> bool:
-    """As opposed to laying out a page."""
+    """Whether a table holds data, and does not only lay out the page."""
     nested = any(cell.css("table") for cell in table.css("td"))
     return len(table.css("tr")) > 1 and not nested and not table.css("h1, h2, h3")
 

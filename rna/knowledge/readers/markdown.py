@@ -91,7 +91,7 @@ def _date(value: Json) -> datetime | None:
 
 
 def _holds_fields(block: str) -> bool:
-    """As opposed to prose between two rules."""
+    """Whether this is YAML front matter, and not prose between two horizontal rules."""
     if re.match(r"\s*[\w\-]+:", block) or re.search(r"""(?m)^["']?tenant["']? *:""", block):
         return True
     spaced = "\n\n" in f"{block.lstrip()}\n"
@@ -116,7 +116,7 @@ def _front_matter(text: str) -> tuple[dict[str, Json], str]:
 
 
 def _in_force(text: str) -> str:
-    """Without comments and struck-out words, except in code."""
+    """Remove comments and struck-out words, except in code."""
     return _WITHDRAWN.sub(lambda found: found[0] if found[1] else "", text)
 
 
@@ -139,7 +139,7 @@ def _words(inline: Token) -> str:
 
 
 def _is_markup(part: Token, whole: str) -> bool:
-    """As opposed to words in angle brackets, such as ``List<String>``, which nothing closes."""
+    """Whether this is HTML, and not words in angle brackets such as ``List<String>``."""
     if part.type != "html_inline" or not (tag := _TAG.fullmatch(part.content)):
         return False
     closes, name, rest = tag[1], tag[2].lower(), tag[3]

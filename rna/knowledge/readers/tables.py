@@ -1,4 +1,4 @@
-"""Tables from any format. Every row names its columns, so no cut can part it from its header."""
+"""Reads tables from any format. Each row repeats its column names, so it makes sense alone."""
 
 from __future__ import annotations
 
@@ -132,7 +132,7 @@ def table_blocks(
 
 
 def _later_tables(rows: Sequence[Row]) -> Iterator[int]:
-    """Where, after a blank row, other names stand right over amounts, perhaps under a title."""
+    """Find further tables on a sheet: after a blank row, a new header over amounts, perhaps titled."""
     top = [row for _, row in rows[:_LOOK_AHEAD]]
     has_amounts = False
     for index, (number, row) in enumerate(rows):
@@ -251,7 +251,7 @@ def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> boo
 
 
 def _is_named_by(name: str, values: Sequence[str]) -> bool:
-    """As a word or a year does amounts, and "Q1" does plain numbers."""
+    """Whether one cell reads as the other's header: a word or year over amounts, "Q1" over numbers."""
     return any(
         (_YEAR.fullmatch(name) or not fits(name))
         and sum(bool(fits(v)) for v in values) * 2 > len(values)
@@ -260,7 +260,7 @@ def _is_named_by(name: str, values: Sequence[str]) -> bool:
 
 
 def _groups_repeats(above: Sequence[str], header: Sequence[str]) -> bool:
-    """As "2023, 2024" does for "Q1, Q2, Q1, Q2"."""
+    """Whether one row groups the repeated names of the next, as "2023, 2024" over "Q1, Q2, Q1, Q2"."""
     named = [cell for cell in header if cell]
     return sum(map(bool, above)) > 1 and len(set(named)) < len(named)
 

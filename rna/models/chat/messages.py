@@ -19,7 +19,14 @@ class Media(Frozen):
 
 
 class Message(Frozen):
-    """Its text is its parts joined with nothing between them."""
+    """One message of a prompt for `Chat`, such as ``Message("user", "Hello")``.
+
+    Attributes:
+        role: ``"system"``, ``"user"`` or ``"assistant"``.
+        parts: Pieces of text, images and PDFs, or a single string. Text parts are joined with
+            nothing between them. Make each long text its own part, so that the record stores it
+            once.
+    """
 
     role: Literal["system", "user", "assistant"]
     parts: tuple[str | Media, ...]
@@ -31,11 +38,12 @@ class Message(Frozen):
 
     @property
     def text(self) -> str:
+        """The text parts, joined. Images and PDFs are left out."""
         return "".join(part for part in self.parts if isinstance(part, str))
 
 
 def fenced(kind: str, text: str, **labels: object) -> list[str]:
-    """``text`` between tags that it cannot close, because their name depends on its hash."""
+    """Wrap ``text`` in tags that it cannot close, because their name depends on its hash."""
     tag = f"{kind}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
     attributes = "".join(
         f" {name}={_attribute(value)}" for name, value in labels.items() if value is not None

@@ -11,7 +11,18 @@ _PROVIDERS = {"azure_openai": "azure", "google_genai": "google", "google_vertexa
 
 
 class Price(Frozen):
-    """Dollars per million tokens. A cache rate that is left out is the input rate."""
+    """A chat model's price, in dollars per million tokens.
+
+    Attributes:
+        input: The rate for input tokens.
+        output: The rate for output tokens.
+        cache_read: The rate for input that is read from the provider's cache. By default,
+            ``input``.
+        cache_write: The rate for input that is written to that cache. By default, ``input``.
+
+    Example:
+        >>> Price(input="2.50", output="10", cache_read="1.25")
+    """
 
     input: Money
     output: Money
@@ -20,7 +31,7 @@ class Price(Frozen):
 
 
 class Usage(Frozen):
-    """Cache tokens are parts of ``input``, as reasoning tokens are of ``output``."""
+    """The tokens of one call. ``input`` includes cached tokens, and ``output`` reasoning tokens."""
 
     input: int = 0
     output: int = 0

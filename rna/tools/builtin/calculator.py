@@ -14,16 +14,25 @@ from pydantic import Field
 from rna.contracts.expressions import BadExpression, Expression, Number, parse, value
 from rna.errors import CallFailed
 from rna.tools.functions import FunctionTool, from_function
-from rna.tools.registry import Terms
+from rna.tools.registry import ToolOptions
 
 _ROUNDED_DIGITS = 28
 _MOST_BITS = 4000
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 
 
-def calculator(**terms: Unpack[Terms]) -> FunctionTool:
-    """The tool ``calculate``. It reads nothing but its arguments, so its results are trusted."""
-    return from_function(calculate, {"trusted": True, **terms})
+def calculator(**options: Unpack[ToolOptions]) -> FunctionTool:
+    """Make the tool ``calculate``, which works out arithmetic in exact decimals.
+
+    It reads nothing but its arguments, so its results are trusted by default.
+
+    Args:
+        **options: Any of `ToolOptions`, such as ``name``.
+
+    Example:
+        >>> Agent(model="openai:gpt-4.1", tools=[calculator()])
+    """
+    return from_function(calculate, {"trusted": True, **options})
 
 
 def calculate(

@@ -72,7 +72,7 @@ def require_credentials(given: object) -> None:
 
 
 def headers_of(credentials: Credentials) -> dict[str, str]:
-    """Revealed now, so that a key that was rotated is used, and masked in the record."""
+    """Build the headers. Secrets are read at each call, so that a rotated key takes effect."""
     if isinstance(credentials, Secret):
         return {"Authorization": f"Bearer {_sendable('Authorization', credentials)}"}
     return {name: _sendable(name, value) for name, value in credentials.items()}
@@ -90,5 +90,5 @@ def _sendable(header: str, value: Secret | str) -> str:
 
 @functools.cache
 def certificates() -> ssl.SSLContext:
-    """Loading them takes longer than most requests."""
+    """Return a cached SSL context, since loading certificates takes longer than most requests."""
     return httpx.create_ssl_context()

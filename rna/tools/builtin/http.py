@@ -22,7 +22,7 @@ from rna.tools.builtin.hosts import (
 )
 from rna.tools.builtin.limits import require_positive
 from rna.tools.builtin.responses import read_body
-from rna.tools.registry import Terms, validated
+from rna.tools.registry import ToolOptions, validated
 
 MAX_REDIRECTS = 5
 _READS = ("GET", "HEAD")
@@ -37,11 +37,27 @@ def http(
     methods: Collection[str] = ("GET",),
     credentials: Mapping[str, Credentials] | None = None,
     max_bytes: int = 2**20,
-    **terms: Unpack[Terms],
+    **options: Unpack[ToolOptions],
 ) -> Tool:
-    """The tool ``http``. With any method but GET and HEAD it is a write, and needs ``scopes``.
+    """Make the tool ``http``, which sends requests only to the hosts that you allow.
 
-    ``credentials`` maps a host to what is sent to that host alone.
+    A call returns ``{"url", "status", "body"}``. Redirects are checked against ``hosts`` too.
+
+    Args:
+        hosts: The allowed hosts, such as ``api.example.com``, ``*.example.com`` or
+            ``http://name:8080``. Without a scheme, a host means HTTPS.
+        methods: The allowed methods. With any but GET and HEAD the tool is a write, and needs
+            ``scopes``.
+        credentials: What to send to each host, and to no other: a `Secret` as a bearer token, or a
+            mapping of headers.
+        max_bytes: The most of a response's body that is read. A longer body is cut.
+        **options: Any of `ToolOptions`. ``timeout`` defaults to 30 seconds.
+
+    Raises:
+        InputError: If a host, method, credential or option cannot be used.
+
+    Example:
+        >>> http(["api.example.com"], credentials={"api.example.com": Secret("API_TOKEN")})
     """
     require_positive(max_bytes=max_bytes)
     origins = tuple(map(Origin.parse, _listed("hosts", hosts)))
@@ -60,7 +76,7 @@ def http(
         "effect": "write" if writes else "read",
         "timeout": 30,
     }
-    unchecked = Tool(checked(ToolSpec, **{**defaults, **terms}), client.call)
+    unchecked = Tool(checked(ToolSpec, **{**defaults, **options}), client.call)
 
     def validate(args: Mapping[str, Json]) -> dict[str, Json]:
         """A rule and an approver see the method, and the URL as it will be sent."""
@@ -79,7 +95,7 @@ def http(
 
 
 def _listed(name: str, given: object) -> list[str]:
-    """In an order that is the same in every process, since the tool's description is recorded."""
+    """Return the names sorted, so that the recorded description is the same in every process."""
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(each, str) for each in listed):
         raise InputError(f"{name} is a list of names, as in http(['a.example'], methods=['GET']).")

@@ -8,7 +8,7 @@ from rna.errors import InputError
 
 
 def require_positive(**limits: float) -> None:
-    """Zero or infinity would mean no limit at all to a database or a sandbox."""
+    """Refuse a limit of zero or infinity, which a database or a sandbox would take as no limit."""
     for name, limit in limits.items():
         if not isinstance(limit, int | float) or not 0 < limit < math.inf:
             raise InputError(f"{name}={limit!r} is not a limit. Give a positive number.")

@@ -18,7 +18,7 @@ _TEXT = re.compile(r"^$|^text/|json|xml|yaml|javascript|x-www-form-urlencoded")
 
 
 async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
-    """``body`` is parsed JSON or text. ``cut`` says that there was more, and then it is text."""
+    """Read a response into ``body``, as parsed JSON or text. If ``cut`` is set, it is partial text."""
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     packing = response.headers.get("content-encoding", "identity").lower()
     if not _TEXT.search(kind):
@@ -32,7 +32,10 @@ async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
 
 
 async def _at_most(response: httpx.Response, most: int, *, gzip: bool) -> bytes:
-    """httpx unpacks a chunk whole, and a small one can hold a thousand times its size."""
+    """Read a limited amount of the body, decompressing it here.
+
+    httpx decompresses each chunk whole, and a small chunk can expand to a thousand times its size.
+    """
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
     data = bytearray()
     async for chunk in response.aiter_raw():
@@ -62,7 +65,7 @@ def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
 
 
 def _encoding_of_page(data: bytes) -> str | None:
-    """As for a page that was saved to a file."""
+    """Detect a page's encoding in the same way as for a saved file."""
     from rna.knowledge.documents import UnreadableError
     from rna.knowledge.readers.decoding import open_text
     from rna.knowledge.readers.html import declared_encoding

@@ -10,7 +10,7 @@ from rna.episodes.values import Unrecordable, to_json
 from rna.errors import CallFailed, import_extra
 from rna.tools.builtin.limits import require_positive
 from rna.tools.functions import FunctionTool, from_function
-from rna.tools.registry import Terms
+from rna.tools.registry import ToolOptions
 
 _GRACE_SECONDS = 0.5
 """For code that is stuck inside one operation, after which its process is killed."""
@@ -27,9 +27,26 @@ def sandbox(
     seconds: float = 5,
     max_memory: int = 128 * 2**20,
     max_output: int = 64 * 2**10,
-    **terms: Unpack[Terms],
+    **options: Unpack[ToolOptions],
 ) -> FunctionTool:
-    """The tool ``python``. Each call has a process of its own, which is gone when it returns."""
+    """Make the tool ``python``, which runs code with no files, network or environment.
+
+    Each call has its own process, and nothing is kept between calls. A call returns the value of
+    the last expression and anything that was printed.
+
+    Args:
+        seconds: How long the code may run.
+        max_memory: How many bytes of memory it may use.
+        max_output: The limit on what it prints, in bytes, and on the size of its result.
+        **options: Any of `ToolOptions`. ``trusted`` defaults to True and ``concurrency`` to 4.
+
+    Raises:
+        MissingExtraError: If the ``sandbox`` extra is not installed.
+        InputError: If a limit is not positive.
+
+    Example:
+        >>> Agent(model="openai:gpt-4.1", tools=[sandbox(seconds=2)])
+    """
     require_positive(seconds=seconds, max_memory=max_memory, max_output=max_output)
     monty = import_extra("pydantic_monty", "sandbox", "The Python sandbox")
     limits = {"max_feed_duration_secs": seconds, "max_memory": int(max_memory)}
@@ -50,7 +67,7 @@ def sandbox(
 
     description = _DESCRIPTION.format(seconds=seconds)
     defaults = {"description": description, "trusted": True, "concurrency": 4}
-    return from_function(python, {**defaults, **terms})
+    return from_function(python, {**defaults, **options})
 
 
 def _problem(monty: Any, error: Any, seconds: float, max_output: int) -> str:
@@ -65,7 +82,11 @@ def _problem(monty: Any, error: Any, seconds: float, max_output: int) -> str:
 
 
 def _bounded(value: object, most: int) -> Json:
-    """Counted before it is copied: a few shared lists can stand for billions of items."""
+    """Return ``value`` as JSON, or fail the call if it is too large.
+
+    Its size is counted before it is copied, because a few shared lists can expand to billions of
+    items.
+    """
     pending, size = [value], 0
     while pending:
         item = pending.pop()

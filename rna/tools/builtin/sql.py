@@ -16,7 +16,7 @@ from rna.errors import CallFailed, InputError
 from rna.tools.builtin.databases import Parameter, Postgres, Sqlite
 from rna.tools.builtin.limits import require_positive
 from rna.tools.functions import FunctionTool, from_function
-from rna.tools.registry import Terms
+from rna.tools.registry import ToolOptions
 
 _SCHEMA_CHARACTERS = 6000
 _DESCRIPTION = """\
@@ -32,11 +32,26 @@ def sql(
     max_rows: int = 100,
     max_bytes: int = 2**20,
     seconds: float = 10,
-    **terms: Unpack[Terms],
+    **options: Unpack[ToolOptions],
 ) -> FunctionTool:
-    """The tool ``sql``, over SQLite or PostgreSQL.
+    """Make the tool ``sql``, which runs read-only queries on SQLite or PostgreSQL.
 
-    Unless it is given a ``description``, it reads the tables and columns now, for the planner.
+    A call returns ``{"rows": [...]}``, with ``"more": true`` when rows were left out. Unless you
+    give a ``description``, the tables and columns are read now, to describe them to the planner.
+
+    Args:
+        url: A SQLite file's path, a database URL, or a `Secret` that holds one.
+        max_rows: The most rows that a query returns.
+        max_bytes: The most bytes that those rows may take as JSON.
+        seconds: How long a query may run.
+        **options: Any of `ToolOptions`. ``concurrency`` defaults to 4.
+
+    Raises:
+        InputError: If the database is missing or of another kind, its tables cannot be listed, or a
+            limit is not positive.
+
+    Example:
+        >>> sql(Secret("WAREHOUSE_URL"), name="warehouse", max_rows=50)
     """
     require_positive(max_rows=max_rows, max_bytes=max_bytes, seconds=seconds)
     if not isinstance(url, str | os.PathLike | Secret):
@@ -47,12 +62,12 @@ def sql(
         with database.query(query, params or (), int(max_rows) + 1) as (columns, rows):
             return _table(columns, rows, int(max_rows), max_bytes)
 
-    if "description" not in terms:
+    if "description" not in options:
         tables = _tables(database)
-        terms["description"] = _DESCRIPTION.format(
+        options["description"] = _DESCRIPTION.format(
             dialect=database.dialect, rows=max_rows, tables=tables
         )
-    return from_function(sql, {"timeout": seconds + 15, "concurrency": 4, **terms})
+    return from_function(sql, {"timeout": seconds + 15, "concurrency": 4, **options})
 
 
 def _open(text: str, seconds: float) -> Sqlite | Postgres:

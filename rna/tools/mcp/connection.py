@@ -90,7 +90,7 @@ class Endpoint:
 
 
 class Connection:
-    """It starts when made. Once it has ended, for whatever reason, it stays so."""
+    """A connection that starts when it is made. Once it has ended, it is never reopened."""
 
     def __init__(self, target: Program | Endpoint, start_seconds: float) -> None:
         self._target, self._start_seconds = target, start_seconds
@@ -110,7 +110,10 @@ class Connection:
         return self._accepting and not self._retired and self._pid == os.getpid()
 
     def ask(self, request: Callable[[Client], Awaitable[T]]) -> Future[T]:
-        """Cancelling the future cancels the request. `ConnectionError` says why it has ended."""
+        """Send a request and return its future. Cancelling the future cancels the request.
+
+        If the connection has ended, a `ConnectionError` says why.
+        """
 
         async def run() -> T:
             try:

@@ -1,4 +1,4 @@
-"""An MCP server's tools as rna's. What a server says about its own tools grants nothing."""
+"""Makes rna tools of an MCP server's tools. The server's own hints grant no permissions."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from rna.tools.builtin.hosts import Credentials, require_credentials
 from rna.tools.builtin.limits import require_positive
 from rna.tools.imported import imported_spec
 from rna.tools.mcp.connection import Connection, Endpoint, Program
-from rna.tools.registry import Terms
+from rna.tools.registry import ToolOptions
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -31,10 +31,28 @@ _CALL_SECONDS = 60
 
 
 class McpServer:
-    """A command to run and talk to over stdio, or the URL of a streamable HTTP endpoint.
+    """A Model Context Protocol server, whose tools an agent can use.
 
-    It connects on first use and again after a failure, from sync code or any event loop. A
-    process that it started is stopped by `close`, when nothing refers to it, or at exit.
+    It connects on first use and again after a failure, and can be shared between threads and event
+    loops. A process that it started is stopped by `close`, at the end of a ``with`` block, when
+    nothing refers to the server or its tools, or when Python exits.
+
+    Args:
+        target: A command as a list, to run and talk to over stdio, or the URL of a streamable HTTP
+            endpoint.
+        env: For a command, its environment variables. It inherits only basic ones, such as
+            ``PATH``.
+        cwd: For a command, its working directory.
+        credentials: For a URL, a `Secret` to send as a bearer token, or a mapping of headers.
+        start_seconds: How long connecting may take.
+
+    Raises:
+        MissingExtraError: If the ``mcp`` extra is not installed.
+        InputError: If ``target`` is neither a URL nor a list, or an option does not apply to it.
+
+    Example:
+        >>> shop = McpServer(["python", "shop.py"])
+        >>> Agent(model="openai:gpt-4.1", tools=[shop.tool("stock", effect="read")])
     """
 
     def __init__(
@@ -71,8 +89,18 @@ class McpServer:
         self._offered: dict[str, types.Tool] | None = None
         weakref.finalize(self, _close, self._connections)
 
-    def tool(self, name: str, /, **terms: Unpack[Terms]) -> Tool:
-        """One tool. Unless ``terms`` say otherwise, a write that needs the scope ``tools:NAME``."""
+    def tool(self, name: str, /, **options: Unpack[ToolOptions]) -> Tool:
+        """Return one of the server's tools. The first call blocks until the server lists them.
+
+        Args:
+            name: The tool's name on the server.
+            **options: Any of `ToolOptions`. By default the tool is a write that needs the scope
+                ``tools:NAME``, with a timeout of 60 seconds.
+
+        Raises:
+            NotFoundError: If the server has no such tool.
+            RnaError: If the server cannot be started or reached.
+        """
         offered = self._listing()
         if name not in offered:
             raise NotFoundError(
@@ -84,19 +112,28 @@ class McpServer:
         async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
             return await self._call(name, args, context.idempotency_key)
 
-        given = {"timeout": _CALL_SECONDS, **terms}
+        given = {"timeout": _CALL_SECONDS, **options}
         return Tool(
             imported_spec(name, source.description or "", source.input_schema, given), invoke
         )
 
-    def tools(self, *, prefix: str = "", **terms: Unpack[Terms]) -> list[Tool]:
-        """Every tool that it offers, on the same terms. ``prefix`` keeps two servers' apart."""
-        if "name" in terms:
+    def tools(self, *, prefix: str = "", **options: Unpack[ToolOptions]) -> list[Tool]:
+        """Return all of the server's tools, with the same options for each.
+
+        Args:
+            prefix: Put before each name, to keep the tools of two servers apart.
+            **options: As for `tool`, except ``name``.
+
+        Raises:
+            InputError: If ``name`` is given.
+            RnaError: If the server cannot be started or reached.
+        """
+        if "name" in options:
             raise InputError("name= is for one tool. Use prefix=, or .tool(NAME, name=...).")
         found = []
         for name in sorted(self._listing()):
-            terms["name"] = imported_spec(prefix + name, "", {}, {}).name
-            found.append(self.tool(name, **terms))
+            options["name"] = imported_spec(prefix + name, "", {}, {}).name
+            found.append(self.tool(name, **options))
         return found
 
     def close(self) -> None:
@@ -137,7 +174,11 @@ class McpServer:
         return f"The MCP server {self._name} cannot be used: {cause}"
 
     async def _answering(self) -> Connection:
-        """A call into a server that died while idle would have an unknown outcome, for nothing."""
+        """Return a connection that has just answered a request.
+
+        Without this check, a write sent to a server that died while idle would have an unknown
+        outcome.
+        """
         second_try = False
         while True:
             connection = self._connection()
