@@ -67,7 +67,7 @@ FailureCode = Literal[
 
 
 def _seconds(given: float | str | None) -> float | None:
-    """Read a delay, which may be a raw ``Retry-After`` header. None if it is not a usable number."""
+    """Read a delay, which may be a raw ``Retry-After`` header. None if it is unusable."""
     try:
         return None if given is None or not 0 <= float(given) < 1e9 else float(given)
     except (TypeError, ValueError):

@@ -150,7 +150,7 @@ class FixedEvaluator:
             below that.
 
     Example:
-        >>> Agent(planner=planner, reasoner=EchoReasoner(), evaluator=FixedEvaluator(1), tools=tools)
+        >>> Agent(planner=planner, reasoner=EchoReasoner(), evaluator=FixedEvaluator(1))
     """
 
     def __init__(

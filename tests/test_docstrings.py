@@ -53,7 +53,9 @@ def _fields(kind):
     if issubclass(kind, enum.Enum):
         return [each.name for each in kind]
     if issubclass(kind, BaseModel):
-        return list(kind.model_fields)
+        # Fields that are inherited from another library are documented there.
+        ours = {name for each in _bases(kind) for name in inspect.get_annotations(each)}
+        return [name for name in kind.model_fields if name in ours]
     if typing.is_typeddict(kind):
         return list(kind.__annotations__)
     if dataclasses.is_dataclass(kind):
@@ -98,7 +100,7 @@ def _check_class(path, kind):
         if names := _undescribed(_parameters(kind.__init__), both):
             yield f"{path}: Args lacks {', '.join(names)}"
 
-    for name, member in vars(kind).items():
+    for name, member in list(vars(kind).items()):
         member = _unwrapped(member)
         if name.startswith(("_", "model_")):
             continue

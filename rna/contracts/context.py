@@ -32,7 +32,7 @@ class Context(Protocol):
     keys that name a call's place in your logic, never the order in which calls finish.
 
     Example:
-        >>> label = await context.call("route", {"text": text}, lambda: classify(text), name="router")
+        >>> label = await context.call("route", text, lambda: classify(text), name="router")
     """
 
     @property

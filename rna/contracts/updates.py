@@ -1,4 +1,7 @@
-"""The progress updates that ``stream`` yields before the `Result`. None holds an unverified answer."""
+"""The progress updates that ``stream`` yields before the `Result`.
+
+None of them holds an answer that has not been verified.
+"""
 
 from __future__ import annotations
 

@@ -94,7 +94,10 @@ class Chain:
         return Sealed(event.seq, event.kind, event.micros, digest, self.head, payload)
 
     def verify(self, key: bytes | None, head: str | None = None) -> Verification:
-        """Check the chain. With a key, an unsigned chain fails, since a forger could drop the key."""
+        """Check the chain.
+
+        With a key, an unsigned chain fails, because a forger could otherwise drop the signature.
+        """
         found: tuple[int | None, str] | None
         if self.key_id == key_id(key):
             found = self._fault(key, links=True) or self._rolled_back(head)

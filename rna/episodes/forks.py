@@ -121,7 +121,7 @@ class Parent:
                     yield record, event.address.rpartition("/")[0]
 
     def precedes(self, event: Event) -> bool:
-        """Whether ``event`` ended before the fork's point, and so is reused whatever has changed."""
+        """Whether ``event`` ended before the fork's point, and so is always reused."""
         overridden = any(under(key, event.address) for key in self._lineage.results)
         return event.seq < self._point and not overridden
 

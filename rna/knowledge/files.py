@@ -152,9 +152,7 @@ class Files:
         )
 
     def _read(self, origin: Origin, where: Where) -> Loaded:
-        """Read one file. It is filtered here, so that what the principal may not see is not
-        recorded.
-        """
+        """Read and filter one file, so that what the principal may not see is never recorded."""
         test = compile_filter(where)
         causes: list[str] = []
         documents: list[Whole] = []

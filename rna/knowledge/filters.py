@@ -1,4 +1,4 @@
-"""Filters on metadata. All searches and reads share this code, so that they enforce the same rules."""
+"""Filters on metadata. All searches and reads share this code, so none can be more lax."""
 
 from __future__ import annotations
 

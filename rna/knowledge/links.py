@@ -25,7 +25,7 @@ _RARE_NAME, _IN_HEADING, _OPEN_WORDS, _LIKE_QUESTION, _LIKE_REST, _BIAS = 5, 2, 
 
 @dataclass(frozen=True)
 class Lead:
-    """What to search for next. ``rest`` is the question without the words that the passage covers."""
+    """What to search for next. ``rest`` is the question less the words that the passage covers."""
 
     question: str
     names: tuple[str, ...]

@@ -74,7 +74,7 @@ def _remembered(row: Any) -> Remembered:
 
 
 def _for_a_run(row: Any) -> Iterator[Recollection]:
-    """What ``run`` recalls from one row. A tool's result is reduced to the writes that were made."""
+    """What ``run`` recalls from one row. Of a tool's result, it gets only the writes made."""
     message, origin = _message(row), {"id": row.id, "episode_id": row.episode_id}
     if row.role == "result":
         for tool in dict.fromkeys(each.tool for each in message.evidence if each.written):
@@ -104,8 +104,7 @@ class Conversations:
         self._database: Database = store._database
 
     def history(self, thread: str, principal: Principal | None = None) -> list[Remembered]:
-        """Return a thread's latest 2,000 memories, oldest first, including retracted and expired
-        ones.
+        """Return a thread's latest 2,000 memories, oldest first, even if retracted or expired.
 
         Args:
             thread: The thread's name.

@@ -88,8 +88,7 @@ class _Written(_Lenient):
 
 
 class ChatReasoner:
-    """A reasoner that has a chat model write claims that quote the evidence, and repair faulty
-    ones.
+    """A reasoner in which a chat model writes claims that quote the evidence, and repairs them.
 
     Args:
         model: A name such as ``"openai:gpt-4.1"``, a LangChain chat model, or a `Chat`.

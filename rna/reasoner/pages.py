@@ -1,4 +1,4 @@
-"""Lays evidence out as pages for the local reader, and turns the spans that it finds into quotes."""
+"""Lays evidence out as pages for the local reader, and turns the spans it finds into quotes."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ def leaves_some_out(
 
 
 def evidence_on(subject: Subject, evidence: Sequence[Evidence]) -> Sequence[Evidence]:
-    """The evidence that mentions the subject, or all of it if none does: it may use another word."""
+    """The evidence that mentions the subject. If none does, all of it, in case of a synonym."""
     return [item for item in evidence if subject.is_in(_whole(item))] or evidence
 
 

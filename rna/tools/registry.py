@@ -45,7 +45,8 @@ class ToolOptions(TypedDict, total=False):
         derived: Whether a model writes its result, which is then checked before a step builds on
             it.
         failed_if: A function of each result that says whether it reports a failure, such as
-            ``lambda text: text.startswith("Error")``.
+            ``lambda text: text.startswith("Error")``. Only `tool` takes this option, so wrap a
+            built-in or MCP tool to use it: ``tool(existing, failed_if=...)``.
     """
 
     name: str

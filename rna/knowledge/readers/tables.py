@@ -132,7 +132,7 @@ def table_blocks(
 
 
 def _later_tables(rows: Sequence[Row]) -> Iterator[int]:
-    """Find further tables on a sheet: after a blank row, a new header over amounts, perhaps titled."""
+    """Find further tables: a blank row, perhaps a title, then a new header over amounts."""
     top = [row for _, row in rows[:_LOOK_AHEAD]]
     has_amounts = False
     for index, (number, row) in enumerate(rows):
@@ -251,7 +251,10 @@ def _lacks_last_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> boo
 
 
 def _is_named_by(name: str, values: Sequence[str]) -> bool:
-    """Whether one cell reads as the other's header: a word or year over amounts, "Q1" over numbers."""
+    """Whether ``name`` reads as the header of ``values``.
+
+    A word or a year can head amounts, and a name such as "Q1" can head plain numbers.
+    """
     return any(
         (_YEAR.fullmatch(name) or not fits(name))
         and sum(bool(fits(v)) for v in values) * 2 > len(values)
@@ -260,7 +263,7 @@ def _is_named_by(name: str, values: Sequence[str]) -> bool:
 
 
 def _groups_repeats(above: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether one row groups the repeated names of the next, as "2023, 2024" over "Q1, Q2, Q1, Q2"."""
+    """Whether ``above`` groups repeated names, as "2023, 2024" does for "Q1, Q2, Q1, Q2"."""
     named = [cell for cell in header if cell]
     return sum(map(bool, above)) > 1 and len(set(named)) < len(named)
 

@@ -31,7 +31,7 @@ def _quoted(name: str) -> str:
 
 
 class Sqlite:
-    """Runs queries on a read-only file, with an authorizer that also blocks ATTACH and VACUUM INTO."""
+    """Runs queries on a read-only file. An authorizer also blocks ATTACH and VACUUM INTO."""
 
     dialect = "SQLite"
     _LONGEST_VALUE = 16 * 2**20
@@ -103,7 +103,7 @@ class Sqlite:
 
 
 class Postgres:
-    """Runs each query in a read-only transaction, through a cursor, which accepts only one query."""
+    """Runs each query in a read-only transaction, through a cursor that accepts only one query."""
 
     dialect = "PostgreSQL"
     _TABLES = """

@@ -18,7 +18,7 @@ _TEXT = re.compile(r"^$|^text/|json|xml|yaml|javascript|x-www-form-urlencoded")
 
 
 async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
-    """Read a response into ``body``, as parsed JSON or text. If ``cut`` is set, it is partial text."""
+    """Read a response into ``body``, as parsed JSON or text. With ``cut``, it is partial text."""
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     packing = response.headers.get("content-encoding", "identity").lower()
     if not _TEXT.search(kind):
