@@ -6,7 +6,7 @@ import asyncio
 import copy
 import os
 from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Self, Unpack
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
@@ -15,7 +15,7 @@ from rna.contracts.budget import Budget, Limits
 from rna.contracts.escalation import Choice
 from rna.contracts.evidence import Memory
 from rna.contracts.principal import Principal
-from rna.contracts.result import Result
+from rna.contracts.result import OutputT, Result
 from rna.contracts.tool import Tool
 from rna.contracts.updates import Update
 from rna.episodes.deciding import UNSET
@@ -27,14 +27,13 @@ from rna.memory.history import read_messages
 from rna.runtime import replaying
 from rna.runtime.announcing import Notify
 from rna.runtime.blueprint import Blueprint, Changes, fork
+from rna.runtime.engine import Engine
 from rna.runtime.loop import iterate, wait_for
 from rna.runtime.node import as_node
 from rna.runtime.runnable import Input, request_of, streamed, traced
 from rna.runtime.starting import Submission
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from rna.evaluator.base import Evaluator
     from rna.models.chat.client import Model
     from rna.planner.base import Planner
@@ -42,10 +41,44 @@ if TYPE_CHECKING:
     from rna.tools.policy import Policy
 
 
-class Agent(Runnable[Input, Result]):
+class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
     """Plans, calls tools, has another model check the result, and records all of it.
 
-    One agent can be shared between threads and tasks. ``docs/agent.md`` describes each argument.
+    Ask it a question with `run`, or hold a conversation with `chat`. One agent can be shared
+    between threads and tasks. It is also a LangChain Runnable.
+
+    Args:
+        model: The chat model that plans and writes: ``"provider:model"``, a LangChain chat model
+            or a `Chat`. Without one, local models answer from documents.
+        evaluator: The model or `Evaluator` that checks the result. It must be another model than
+            ``model``. By default it is the local verifier.
+        tools: Functions made into tools with `tool`, LangChain tools and retrievers, and what
+            ``as_tool()`` returns on a `Knowledge` or another agent.
+        store: Where episodes are recorded: a path, a URL or a `Store`. By default it is
+            ``$RNA_STORE``, and then ``episodes.db`` under ``$RNA_HOME``.
+        budget: What one episode may spend. By default there is no limit.
+        name: Tells this agent's episodes from others in the store. Only an agent of the same name
+            resumes them.
+        instructions: Added to the system prompt. In a conversation, a reply may rest on them.
+        planner: Replaces the planner that ``model`` implies.
+        reasoner: Replaces the reasoner that ``model`` implies.
+        policy: Rules over tools' arguments, on top of their scopes.
+        limits: Bounds on an episode's loops and sizes.
+        memory: How much of a thread is recalled, and for how long.
+        output: A pydantic model that the answer must fit. The result's ``output`` is one of them.
+        audit: The share of answers, from 0 to 1, that are set aside for people to label.
+        deps: Anything that tools need. They get it as ``context.deps``.
+        redact: Given each text before it is recorded, it returns the text to record.
+        notify: Called with each escalation that waits for a reviewer.
+
+    Raises:
+        InputError: If a model cannot be set up, would check its own answers, or if any other
+            argument cannot be used.
+
+    Example:
+        >>> agent = Agent("anthropic:claude-sonnet-4-5", tools=[handbook.as_tool()])
+        >>> agent.run("How long is parental leave?").answer
+        '16 weeks'
     """
 
     def __init__(
@@ -63,7 +96,7 @@ class Agent(Runnable[Input, Result]):
         policy: Policy | None = None,
         limits: Limits | None = None,
         memory: Memory | None = None,
-        output: type[BaseModel] | None = None,
+        output: type[OutputT] | None = None,
         audit: float = 0,
         deps: object = None,
         redact: Redact | None = None,
@@ -81,7 +114,7 @@ class Agent(Runnable[Input, Result]):
             reasoner=reasoner,
             tools=tuple(tools),
             policy=policy,
-            output=output,
+            output=output,  # type: ignore[arg-type]
             deps=deps,
             redact=redact,
             settings={"name": name, "instructions": instructions, "audit": audit}
@@ -101,7 +134,7 @@ class Agent(Runnable[Input, Result]):
         tags: Sequence[str] = (),
         instructions: str = "",
         deps: object = None,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Answer one question, or carry out one request, as one recorded episode.
 
         Args:
@@ -139,7 +172,7 @@ class Agent(Runnable[Input, Result]):
         tags: Sequence[str] = (),
         instructions: str = "",
         deps: object = None,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """The async form of `run`. Cancelling the task cancels the episode, which is recorded."""
         request = Submission(question, principal, thread, tags, instructions, deps)
         return await self._ask(request, episode_id)
@@ -154,7 +187,7 @@ class Agent(Runnable[Input, Result]):
         tags: Sequence[str] = (),
         instructions: str = "",
         deps: object = None,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Take one turn of a conversation, as one recorded episode.
 
         The model calls tools until it has something to say, and its reply is checked before it is
@@ -198,16 +231,18 @@ class Agent(Runnable[Input, Result]):
         tags: Sequence[str] = (),
         instructions: str = "",
         deps: object = None,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """The async form of `chat`. Cancelling the task cancels the episode, which is recorded."""
         text, history = read_messages(messages)
         request = Submission(text, principal, thread, tags, instructions, deps, history)
         return await self._ask(request, episode_id)
 
-    async def _ask(self, request: Submission, episode_id: str | None) -> Result:
+    async def _ask(self, request: Submission, episode_id: str | None) -> Result[OutputT]:
         return await self._engine.run(self._engine.opening(request), episode_id, None, request.deps)
 
-    def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Result:
+    def invoke(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Result[OutputT]:
         """Use the agent as a LangChain Runnable.
 
         Args:
@@ -221,17 +256,22 @@ class Agent(Runnable[Input, Result]):
 
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> Result:
+    ) -> Result[OutputT]:
         """The async form of `invoke`."""
         return await traced(self, self._engine, *request_of(input, config, kwargs), config, None)
 
     def stream(  # type: ignore[override]
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> Iterator[Update | Result]:
+    ) -> Iterator[Update | Result[OutputT]]:
         """Like `invoke`, but it yields updates as they happen and then the `Result`.
 
         In a turn, each sentence of the reply comes as soon as it is verified, in an update whose
         ``kind`` is ``"sentence"``. Abandoning the stream cancels the episode.
+
+        Args:
+            input: A question for `run`, or messages for `chat`, as in `invoke`.
+            config: As in `invoke`.
+            **kwargs: The keyword arguments of `run`.
 
         Example:
             >>> for update in agent.stream({"messages": "Where is my order?"}, thread="t-9"):
@@ -242,7 +282,7 @@ class Agent(Runnable[Input, Result]):
 
     def astream(  # type: ignore[override]
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncGenerator[Update | Result, None]:
+    ) -> AsyncGenerator[Update | Result[OutputT], None]:
         """The async form of `stream`."""
         request = request_of(input, config, kwargs)
         return streamed(lambda listener: traced(self, self._engine, *request, config, listener))
@@ -258,11 +298,28 @@ class Agent(Runnable[Input, Result]):
         result: Json = UNSET,
         answer: str | None = None,
         claim: str | None = None,
-    ) -> Result:
-        """Answer an escalation, and carry its episode on.
+    ) -> Result[OutputT]:
+        """Answer an escalation, and carry its episode on until it ends or waits again.
 
-        An edit takes ``args`` for a step, ``result`` for an unknown outcome, and for an answer
-        either a new ``answer`` or the id of a wrong ``claim``.
+        Args:
+            escalation_id: The id of one of a result's ``escalations``.
+            choice: ``"approve"``, ``"edit"`` or ``"reject"``.
+            by: Who decides. A reviewer needs the scope ``escalations:decide``. A confirmation is
+                approved by the requester, who needs none.
+            reason: Why, for the record.
+            args: To edit a step: the arguments to change.
+            result: To edit an unknown outcome: the result that the write really had.
+            answer: To edit an answer: the answer to give instead.
+            claim: To edit an answer: the id of a wrong claim, which the reasoner then repairs.
+
+        Raises:
+            NotFoundError: If there is no such escalation.
+            NotAllowedError: If ``by`` may not decide it.
+            ConflictError: If it has been decided, or has expired.
+            InputError: If the edit does not fit the kind of escalation.
+
+        Example:
+            >>> agent.decide(result.escalations[0].id, "edit", by=lead, args={"amount": 100})
         """
         edit: dict[str, Any] = {"args": args, "result": result, "answer": answer, "claim": claim}
         return wait_for(self.adecide(escalation_id, choice, by=by, reason=reason, **edit))
@@ -278,7 +335,8 @@ class Agent(Runnable[Input, Result]):
         result: Json = UNSET,
         answer: str | None = None,
         claim: str | None = None,
-    ) -> Result:
+    ) -> Result[OutputT]:
+        """The async form of `decide`."""
         given = {"args": args, "answer": answer, "claim": claim}
         edit = {key: value for key, value in given.items() if value is not None}
         edit |= {} if result is UNSET else {"result": result}
@@ -286,7 +344,7 @@ class Agent(Runnable[Input, Result]):
             await self._engine.decide(escalation_id, choice, by, reason, edit)
         )
 
-    def resume(self, episode_id: str, *, deps: object = None) -> Result:
+    def resume(self, episode_id: str, *, deps: object = None) -> Result[OutputT]:
         """Carry an episode on from its record. If another process has it, wait for that one.
 
         Args:
@@ -299,35 +357,73 @@ class Agent(Runnable[Input, Result]):
         """
         return wait_for(self.aresume(episode_id, deps=deps))
 
-    async def aresume(self, episode_id: str, *, deps: object = None) -> Result:
+    async def aresume(self, episode_id: str, *, deps: object = None) -> Result[OutputT]:
         """The async form of `resume`."""
         return await self._engine.resume(episode_id, None, deps)
 
     def cancel(
         self, episode_id: str, *, by: Principal | None = None, reason: str | None = None
-    ) -> Result:
-        """End an episode that runs or waits. A write in flight is let finish."""
+    ) -> Result[OutputT]:
+        """End an episode that runs or waits. A write that has started is allowed to finish.
+
+        Args:
+            episode_id: The episode. If it has ended already, its result is returned unchanged.
+            by: Who cancels it, for the record.
+            reason: Why, for the record.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+        """
         return wait_for(self.acancel(episode_id, by=by, reason=reason))
 
     async def acancel(
         self, episode_id: str, *, by: Principal | None = None, reason: str | None = None
-    ) -> Result:
+    ) -> Result[OutputT]:
+        """The async form of `cancel`."""
         if not isinstance(by, Principal | None):
             raise InputError("by= takes a Principal: Principal(id=...).")
         return await self._engine.cancel(episode_id, by.id if by else "the application", reason)
 
-    def fork(self, episode_id: str, **changes: Unpack[Changes]) -> Result:
-        """Try a change against an episode. Calls that it leaves unchanged are served, for free."""
+    def fork(self, episode_id: str, **changes: Unpack[Changes]) -> Result[OutputT]:
+        """Run an episode again with a change, as a new episode.
+
+        Calls that the change leaves as they were are copied from the record, and cost nothing.
+
+        Args:
+            episode_id: The episode to start from.
+            **changes: Any of `Changes`. No new write runs unless ``allow_writes`` is true.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+            InputError: If a change is unknown, or names a step that the episode does not have.
+
+        Example:
+            >>> agent.fork(episode_id, at="reason.1", model="openai:gpt-4.1")
+        """
         return wait_for(self.afork(episode_id, **changes))
 
-    async def afork(self, episode_id: str, **changes: Unpack[Changes]) -> Result:
+    async def afork(self, episode_id: str, **changes: Unpack[Changes]) -> Result[OutputT]:
+        """The async form of `fork`."""
         return await fork(self._blueprint, self.store, episode_id, changes)
 
     def replay(self, episode_id: str | os.PathLike[str]) -> Replay:
-        """Run today's code against a recorded episode or an export. No model or tool is called."""
+        """Run this agent's code against a recorded episode. No model or tool is called.
+
+        Args:
+            episode_id: An episode in the store, or the path of an export.
+
+        Returns:
+            A report that says whether the code did the same, or where it first did not.
+
+        Raises:
+            NotFoundError: If there is no such episode.
+            IntegrityError: If the record has been altered.
+            ErasedError: If its content was erased.
+        """
         return wait_for(self.areplay(episode_id))
 
     async def areplay(self, episode_id: str | os.PathLike[str]) -> Replay:
+        """The async form of `replay`."""
         episode = await self.store._database.run(self.store.load, episode_id)
         engine = self._engine.variant(episode.root.agent.converses)
         assert engine.code is not None
@@ -343,24 +439,32 @@ class Agent(Runnable[Input, Result]):
         grant: Collection[str] | None = None,
         approval: bool = False,
     ) -> Tool:
-        """As another agent's tool. A caller needs ``scopes``, and passes on at most ``grant``."""
+        """Make this agent a tool of another, in whose record and budget it then runs.
+
+        Args:
+            name: The tool's name. By default it is this agent's.
+            description: Tells the other agent's planner what to ask of it.
+            scopes: What a caller needs in order to use it.
+            grant: The most scopes that the caller passes on. By default, all of theirs.
+            approval: Whether a reviewer must approve each use.
+        """
         return self._blueprint.as_tool(self._engine, name, description, scopes, grant, approval)
 
     def as_node(self, question: str = "question", result: str = "result") -> Runnable[Any, Any]:
-        """As a LangGraph node between two keys of its state. An escalation is an interrupt."""
-        return as_node(self, self._engine, question, result)
+        """Make this agent a node of a LangGraph graph, where an escalation is an interrupt.
 
-    def _on(self, store: Store) -> Agent:
-        """The same agent, recording in another store."""
-        moved = copy.copy(self)
-        moved.store, moved._engine = store, self._blueprint.engine(store, self._engine.notify)
-        return moved
+        Args:
+            question: The key of the graph's state that holds the question.
+            result: The key to which the result is written, as a JSON dict.
+        """
+        return as_node(self, self._engine, question, result)
 
     def close(self) -> None:
         """Wait for episodes that are running, and release the store's connections."""
         wait_for(self.aclose())
 
     async def aclose(self) -> None:
+        """The async form of `close`."""
         while self._engine.drives:  # they may be on other threads' loops, so they cannot be awaited
             await asyncio.sleep(0.01)
         if self._owns_store:
@@ -377,3 +481,23 @@ class Agent(Runnable[Input, Result]):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+# rna's other packages reach an agent's parts through these, which are not part of the public API.
+
+
+def engine_of(agent: Agent) -> Engine:
+    """What starts, resumes and decides the agent's episodes."""
+    return agent._engine
+
+
+def builder_of(agent: Agent) -> Blueprint:
+    """What the agent was built from, with which it can be built again with a change."""
+    return agent._blueprint
+
+
+def with_store(agent: Agent, store: Store) -> Agent:
+    """The same agent, recording in another store."""
+    moved = copy.copy(agent)
+    moved.store, moved._engine = store, agent._blueprint.engine(store, agent._engine.notify)
+    return moved

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from rna.contracts.escalation import Decision
 from rna.contracts.plan import StepStatus
 from rna.contracts.result import Action, Result, Status
 from rna.episodes.events import Event, Record
+from rna.foundation import addresses
 from rna.text.english.fixed_replies import fixed_reply
 
 UNSURE = ("timeout", "unknown")
@@ -16,7 +15,9 @@ UNSURE = ("timeout", "unknown")
 def attempts_of(record: Record, step: str) -> list[Event]:
     """The result of each attempt at the step at that address, or its intent if it has none."""
     found: list[Event] = []
-    while record.asked(address := f"{step}/attempt.{len(found) + 1}") is not None:
+    while (
+        record.asked(address := addresses.join(step, addresses.attempt(len(found) + 1))) is not None
+    ):
         found.append(record.results.get(address) or record.intents[address])
     return found
 
@@ -30,7 +31,7 @@ def may_have_acted(attempts: list[Event]) -> bool:
 
 def abandoned(episode_id: str, record: Record, decision: Decision) -> Result:
     permits = {
-        event.address.rpartition("/")[0]: event
+        addresses.parent(event.address): event
         for event in record.events
         if event.kind == "permission" and "write" in event.data.get("result", {})
     }
@@ -44,7 +45,7 @@ def abandoned(episode_id: str, record: Record, decision: Decision) -> Result:
         elif may_have_acted(attempts):
             status = "unknown"
         action = Action(
-            step="/".join(re.findall(r"/step\.([^/]+)", step)),
+            step="/".join(addresses.step_ids(step)),
             tool=permit.data["name"],
             args=permit.data["result"].get("args", permit.data["request"]["args"]),
             status=status,

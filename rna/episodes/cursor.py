@@ -18,6 +18,7 @@ from rna.episodes.live import Call, Live
 from rna.episodes.performing import Perform, error_of, exception_of, gather_in_order
 from rna.episodes.values import digest
 from rna.errors import Halted
+from rna.foundation import addresses
 
 
 class Waiting(Suspended):
@@ -98,12 +99,16 @@ class Cursor:
         )
         live, record = self.journal.live, self.journal.record
         decision = live and (live.cancelled or live.decisions.get(escalation.id))
-        if decision is None and f"{address}/decision" not in record.results:
+        if decision is None and addresses.join(address, addresses.DECISION) not in record.results:
             if live is None and not record.complete:
                 raise EndOfRecord(address)
             raise Waiting(escalation)
         event = self.journal.note(
-            f"{address}/decision", {}, lambda _: decision, kind="decision", name=escalation.id
+            addresses.join(address, addresses.DECISION),
+            {},
+            lambda _: decision,
+            kind="decision",
+            name=escalation.id,
         )
         decided = Decision.model_validate(event.data["result"])
         self.journal.decided.append(escalation.model_copy(update={"decision": decided}))

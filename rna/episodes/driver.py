@@ -99,7 +99,7 @@ class Driver:
     ) -> Result:
         """If this raises or is cancelled, the episode stays as committed, to be resumed."""
         loop, lease = asyncio.get_running_loop(), self._writer.lease
-        lease.on_cancel = lambda: loop.call_soon_threadsafe(self._heed, lease)
+        lease.on_cancel = lambda: loop.call_soon_threadsafe(self._apply_cancellation, lease)
         began = time.perf_counter()
         name = self.record.start["agent"]["name"]
         try:
@@ -129,7 +129,7 @@ class Driver:
         decisions = {} if self._fresh else await database.run(self._store._inbox.take, lease.number)
         self._fresh = False
         self._live = Live(self._writer, Ledger(self.record, database), decisions)
-        self._heed(lease)
+        self._apply_cancellation(lease)
         journal = Journal(self.record, self._live, parent=self._parent, redact=redact, today=today)
         try:
             return await machine(journal)
@@ -139,7 +139,7 @@ class Driver:
         self._writer.append("cancel", "", {"result": to_json(self._cancelled)})
         return abandoned(self.episode_id, self.record, self._cancelled)
 
-    def _heed(self, lease: Lease) -> None:
+    def _apply_cancellation(self, lease: Lease) -> None:
         asked = self._cancelled or (lease.cancel and Decision.model_validate_json(lease.cancel))
         if asked:
             self.cancel(asked)

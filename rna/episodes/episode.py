@@ -13,7 +13,9 @@ from rna.contracts.result import Result
 from rna.episodes.divergence import Difference, differences
 from rna.episodes.events import MARKERS, Event, Record, under
 from rna.episodes.forks import Lineage
-from rna.episodes.index import RUNNING, seam_of
+from rna.episodes.index import RUNNING
+from rna.foundation import addresses
+from rna.foundation.addresses import seam_of
 
 
 class Entry(Frozen):
@@ -106,7 +108,7 @@ class Episode:
                 and event.kind == "child"
                 and event.data["result"] == episode_id
             ):
-                return cls(episode_id, record, event.address.rpartition("/")[0])
+                return cls(episode_id, record, addresses.parent(event.address))
         return cls(root_id, record)
 
     @property
@@ -157,7 +159,7 @@ class Episode:
         """The agent's configuration when the episode began."""
         described = Description.model_validate(self.record.start["agent"])
         for event in self.record.events:
-            if event.kind == "child" and under(self.prefix, event.address.rpartition("/")[0]):
+            if event.kind == "child" and under(self.prefix, addresses.parent(event.address)):
                 described = described.agents[event.data["name"]]
         return described
 
@@ -166,7 +168,7 @@ class Episode:
         """How it ended or what it waits for, or None if it is still running or was interrupted."""
         ending = self.record.ending
         if self.prefix:
-            event = self.record.results.get(f"{self.prefix}/end")
+            event = self.record.results.get(addresses.join(self.prefix, addresses.END))
             ending = event and event.data["request"]
         return None if ending is None else Result.model_validate(ending)
 
@@ -218,7 +220,8 @@ class Episode:
             kind=event.kind,
             at=event.at,
             address=event.address,
-            depth=event.address.count("/agent/") - f"{self.prefix}/".count("/agent/"),
+            depth=addresses.depth(event.address)
+            - addresses.depth(addresses.join(self.prefix, addresses.START)),
             seam=None if marker else seam_of(event.address),
             name=data.get("name"),
             request=asked and asked.data.get("request"),

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from rna.contracts.base import Json
 from rna.contracts.budget import Cost
+from rna.foundation.addresses import under
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SPENDING = ("model", "tool")
@@ -28,10 +29,6 @@ def to_time(micros: int) -> datetime:
 
 def from_time(moment: datetime) -> int:
     return (moment - EPOCH) // timedelta(microseconds=1)
-
-
-def under(address: str, prefix: str) -> bool:
-    return not prefix or address == prefix or address.startswith(prefix + "/")
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from rna.contracts.base import Frozen, Json
 from rna.episodes.abandoning import attempts_of, may_have_acted
 from rna.episodes.events import LEAVES, Event, Record, under
 from rna.errors import InputError
+from rna.foundation import addresses
 
 # These failures say something about the parent's circumstances, and nothing about the call.
 _CIRCUMSTANCES = ("budget", "cancelled", "denied")
@@ -39,28 +40,36 @@ def resolve(record: Record, name: str) -> str:
     if any(under(address, name) for address in record.results) and name:
         return name
     steps = [
-        event.address.rpartition("/")[0]
+        addresses.parent(event.address)
         for event in record.events
-        if event.kind == "permission" and event.address.endswith("/permission")
+        if event.kind == "permission"
+        and addresses.last_key(event.address) == addresses.permission()
     ]
-    named = [address for address in steps if address.endswith(f"/step.{name}")]
+    named = [address for address in steps if addresses.last_key(address) == addresses.step(name)]
     if len(named) == 1:
         return named[0]
     problem = "is the id of several steps" if named else "is no step or address of that episode"
-    nodes = dict.fromkeys(address.partition("/")[0] for address in record.results)
+    nodes = dict.fromkeys(map(addresses.first_key, record.results))
     raise InputError(f"{name!r} {problem}. Use one of: {', '.join(named or [*steps, *nodes][:20])}")
 
 
 def resolve_call(record: Record, name: str) -> str:
     """Like `resolve`, for something whose result can be replaced."""
     address = resolve(record, name)
-    for candidate in (address, f"{address}/attempt.1", f"{address}/run"):
+    first_attempt = addresses.join(address, addresses.attempt(1))
+    for candidate in (address, first_attempt, addresses.join(address, addresses.COMPOSITE)):
         event = record.asked(candidate)
-        if event is not None and (event.kind in (*LEAVES, "intent") or candidate.endswith("/run")):
+        if event is not None and (event.kind in (*LEAVES, "intent") or _is_composite(candidate)):
             return candidate
-    if f"{address}/permission" in record.results and f"{address}/agent/start" not in record.results:
-        return f"{address}/attempt.1"  # a step that never got as far as its call
+    permitted = addresses.join(address, addresses.permission()) in record.results
+    delegated = addresses.join(address, addresses.SUB_AGENT, addresses.START) in record.results
+    if permitted and not delegated:
+        return first_attempt  # a step that never got as far as its call
     raise InputError(f"{name!r} is not a tool or model call, so it has no result to replace.")
+
+
+def _is_composite(address: str) -> bool:
+    return addresses.last_key(address) == addresses.COMPOSITE
 
 
 class Parent:
@@ -89,7 +98,7 @@ class Parent:
         if event is None or self._redone(address):
             return None
         if not self._lineage.same_view and (
-            event.kind in ("tool", "read") or address.endswith("/run")
+            event.kind in ("tool", "read") or _is_composite(address)
         ):
             return None
         return None if event.data.get("error", {}).get("code") in _CIRCUMSTANCES else event
@@ -118,7 +127,7 @@ class Parent:
             for event in record.events:
                 permit = event.data.get("result", {}) if event.kind == "permission" else {}
                 if permit.get("write") == identity:
-                    yield record, event.address.rpartition("/")[0]
+                    yield record, addresses.parent(event.address)
 
     def precedes(self, event: Event) -> bool:
         """Whether ``event`` ended before the fork's point, and so is always reused."""

@@ -16,6 +16,7 @@ from rna.episodes import schema
 from rna.episodes.database import Database
 from rna.episodes.events import Event, Record, from_time, to_time
 from rna.episodes.values import dumps
+from rna.foundation import addresses
 
 RUNNING = "running"
 OPEN_SPAN = -1
@@ -78,7 +79,7 @@ def labels_of(events: Iterable[Event]) -> set[tuple[str, str]]:
             found.add(("tool", event.data["name"]))
         elif event.kind == "child":
             found.add(("child", event.data["result"]))
-        elif event.kind == "read" and event.address == "memory/recall":
+        elif event.kind == "read" and event.address == addresses.RECALL:
             for item in event.data.get("result", ()):
                 found |= {("recalled", item["id"]), ("recalled", item["episode_id"])}
         elif event.kind == "start":
@@ -124,23 +125,12 @@ def _micros(text: str) -> int:
     return from_time(datetime.fromisoformat(text))
 
 
-def seam_of(address: str) -> str:
-    """The seam that made the call at ``address``, in the innermost agent."""
-    node, _, rest = address.rpartition("/agent/")[2].partition("/")
-    if node.startswith("plan."):
-        if not rest.startswith("step."):
-            return "planner"
-        return "evaluator" if "/check" in rest else "tools"
-    kinds = {"reason": "reasoner", "evaluate": "evaluator", "memory": "memory"}
-    return kinds.get(node.partition(".")[0], "machine")
-
-
 def cost_rows(record: Record, number: int) -> list[dict[str, Json]]:
     groups: dict[tuple[str, ...], list[Cost]] = defaultdict(list)
     for event, cost in record.charges():
         day = to_time(event.micros).date().isoformat()
         kind = event.data.get("of", event.kind)
-        groups[day, seam_of(event.address), kind, event.data["name"]].append(cost)
+        groups[day, addresses.seam_of(event.address), kind, event.data["name"]].append(cost)
     return [
         {
             **dict(zip(("day", "seam", "kind", "name"), key, strict=True)),
@@ -161,7 +151,7 @@ def _sampled(record: Record) -> bool:
     share = record.start["agent"].get("audit", 0)
     if not share or "fork" in record.start or "claims" not in record.ending:
         return False
-    reviewed = any(address.startswith("review.") for address in record.results)
+    reviewed = any(addresses.number_of(address, "review") for address in record.results)
     return not reviewed and random.SystemRandom().random() < share
 
 

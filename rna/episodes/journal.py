@@ -14,12 +14,12 @@ from rna.contracts.escalation import Escalation
 from rna.episodes.divergence import Difference, Divergence, differences, same
 from rna.episodes.events import Event, Record, under
 from rna.episodes.forks import Parent
-from rna.episodes.index import seam_of
 from rna.episodes.live import Call, CutShort, Live
 from rna.episodes.performing import error_of, exception_of
 from rna.episodes.secrets import holds_secret, mask
 from rna.episodes.values import clean_text, digest, dumps, map_text, to_json
 from rna.errors import InputError
+from rna.foundation.addresses import seam_of
 
 Redact = Callable[[str], str]
 Body = Callable[[], Awaitable[object]]

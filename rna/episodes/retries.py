@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 
 from rna.errors import CallFailed
+from rna.foundation import addresses
 
 RETRYABLE = ("transient", "timeout", "unknown")
 MAX_WAIT = 60.0
@@ -32,7 +33,7 @@ class Attempts:
 
     @property
     def key(self) -> str:
-        return f"attempt.{self.number}"
+        return addresses.attempt(self.number)
 
     def again(self, failure: CallFailed) -> bool:
         """Move on to the next attempt, if this failure leaves one."""

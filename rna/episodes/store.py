@@ -364,3 +364,23 @@ class Store:
 
     def _chain(self, episode_id: str) -> Chain:
         return reading.load_chain(self._database, reading.find_row(self._database, episode_id))
+
+
+# rna's other packages reach a store's parts through these, which are not part of the public API.
+
+
+def database_of(store: Store) -> Database:
+    """The connection pool, for the packages that keep tables of their own in the store."""
+    return store._database
+
+
+def inbox_of(store: Store) -> Inbox:
+    return store._inbox
+
+
+def leases_of(store: Store) -> Leases:
+    return store._leases
+
+
+def signing_key_of(store: Store) -> bytes | None:
+    return store._key

@@ -41,13 +41,27 @@ log = logging.getLogger("rna")
 
 
 class Changes(TypedDict, total=False):
-    """What a fork does differently."""
+    """What a fork does differently.
+
+    Attributes:
+        at: A step's id or an address. It is done again, and what ended before it stands.
+        question: Another question.
+        results: Results to use instead of calling, by step id or address.
+        allow_writes: Whether new writes may run.
+        principal: Who it runs for. Anyone but the parent's principal gets none of its reads.
+        model: Another chat model, which also replaces the agent's own reasoner.
+        evaluator: Another evaluator.
+        planner: Another planner.
+        reasoner: Another reasoner.
+        instructions: Replaces the agent's instructions.
+        budget: Another budget.
+        limits: Other limits.
+        deps: Needed to call tools in a fork of an episode that began with its own ``deps=``.
+    """
 
     at: str | None
-    """A step's id or an address. It is done again, and what ended before it stands as recorded."""
     question: str | None
     results: Mapping[str, object]
-    """Results to use instead of calling, by step id or address."""
     allow_writes: bool
     principal: Principal | None
     model: Any
@@ -58,7 +72,6 @@ class Changes(TypedDict, total=False):
     budget: Budget
     limits: Limits
     deps: object
-    """Needed to call tools in a fork of an episode that began with its own ``deps=``."""
 
 
 @dataclass(frozen=True, eq=False)

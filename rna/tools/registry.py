@@ -8,12 +8,11 @@ from decimal import Decimal
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from rna.contracts.base import Json, checked
-from rna.contracts.context import Metered
 from rna.contracts.schemas import defaults_of, with_amounts
-from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
-from rna.episodes.performing import explain
-from rna.episodes.values import as_text, to_json
-from rna.errors import CallFailed, FailureCode, InputError
+from rna.contracts.tool import ArgumentError, Tool, ToolSpec
+from rna.episodes.values import to_json
+from rna.errors import InputError
+from rna.tools.failures import with_declared_failures
 from rna.tools.functions import FunctionTool, from_function
 from rna.tools.imported import from_langchain, from_retriever
 from rna.tools.signatures import Settled
@@ -108,7 +107,7 @@ def tool(source: object = None, /, **options: Unpack[ToolOptions]) -> object:
     if source is None:
         return lambda function: tool(function, **options)
     if (failed_if := options.pop("failed_if", None)) is not None:
-        return _with_declared_failures(tool(source, **options), failed_if)
+        return with_declared_failures(tool(source, **options), failed_if)
     if isinstance(source, Tool):
         return dataclasses.replace(
             source, spec=checked(ToolSpec, **{**dict(source.spec), **options})
@@ -118,25 +117,6 @@ def tool(source: object = None, /, **options: Unpack[ToolOptions]) -> object:
     if not callable(source):
         raise InputError(f"A {type(source).__name__} cannot be a tool. {_ADVICE}")
     return from_function(source, options)
-
-
-def _with_declared_failures(plain: Tool, failed_if: Callable[[Any], object]) -> Tool:
-    if not callable(failed_if):
-        raise InputError("failed_if= takes a function: lambda result: result.startswith('Error').")
-
-    async def invoke(args: dict[str, Json], context: ToolContext[Any]) -> object:
-        result = await plain.invoke(args, context)
-        value = result.value if isinstance(result, Metered) else result
-        try:
-            failed = failed_if(value)
-        except Exception as error:  # the tool has run, so a write must not pass for one that failed
-            code: FailureCode = "unknown" if context.writes else "error"
-            raise CallFailed(f"its failed_if= raised {explain(error)}", code=code) from error
-        if failed:
-            raise CallFailed(as_text(to_json(value)))
-        return result
-
-    return dataclasses.replace(plain, invoke=invoke)
 
 
 _ADVICE = "Use @tool on a function, or .as_tool() on a Knowledge or an Agent."

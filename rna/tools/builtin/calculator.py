@@ -13,6 +13,7 @@ from pydantic import Field
 
 from rna.contracts.expressions import BadExpression, Expression, Number, parse, value
 from rna.errors import CallFailed
+from rna.tools.failures import takes_failed_if
 from rna.tools.functions import FunctionTool, from_function
 from rna.tools.registry import ToolOptions
 
@@ -21,6 +22,7 @@ _MOST_BITS = 4000
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 
 
+@takes_failed_if
 def calculator(**options: Unpack[ToolOptions]) -> FunctionTool:
     """Make the tool ``calculate``, which works out arithmetic in exact decimals.
 

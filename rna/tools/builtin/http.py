@@ -22,6 +22,7 @@ from rna.tools.builtin.hosts import (
 )
 from rna.tools.builtin.limits import require_positive
 from rna.tools.builtin.responses import read_body
+from rna.tools.failures import takes_failed_if
 from rna.tools.registry import ToolOptions, validated
 
 MAX_REDIRECTS = 5
@@ -31,6 +32,7 @@ _TIMEOUT = httpx.Timeout(None, connect=10)  # the tool's own timeout bounds the 
 _HEADERS = {"User-Agent": "rna", "Accept": "*/*", "Accept-Encoding": "gzip"}
 
 
+@takes_failed_if
 def http(
     hosts: Collection[str],
     *,

@@ -9,6 +9,7 @@ from rna.contracts.base import Json
 from rna.episodes.values import Unrecordable, to_json
 from rna.errors import CallFailed, import_extra
 from rna.tools.builtin.limits import require_positive
+from rna.tools.failures import takes_failed_if
 from rna.tools.functions import FunctionTool, from_function
 from rna.tools.registry import ToolOptions
 
@@ -22,6 +23,7 @@ results there. There are no files, no network and no packages, only modules such
 statistics, datetime, re and json. Nothing is kept between calls."""
 
 
+@takes_failed_if
 def sandbox(
     *,
     seconds: float = 5,

@@ -15,6 +15,7 @@ from rna.episodes.values import Unrecordable, dumps, to_json
 from rna.errors import CallFailed, InputError
 from rna.tools.builtin.databases import Parameter, Postgres, Sqlite
 from rna.tools.builtin.limits import require_positive
+from rna.tools.failures import takes_failed_if
 from rna.tools.functions import FunctionTool, from_function
 from rna.tools.registry import ToolOptions
 
@@ -26,6 +27,7 @@ Tables:
 {tables}"""
 
 
+@takes_failed_if
 def sql(
     url: str | os.PathLike[str] | Secret,
     *,

@@ -18,6 +18,7 @@ from rna.episodes.values import as_text
 from rna.errors import CallFailed, InputError, NotFoundError, RnaError, import_extra
 from rna.tools.builtin.hosts import Credentials, require_credentials
 from rna.tools.builtin.limits import require_positive
+from rna.tools.failures import takes_failed_if
 from rna.tools.imported import imported_spec
 from rna.tools.mcp.connection import Connection, Endpoint, Program
 from rna.tools.registry import ToolOptions
@@ -89,6 +90,7 @@ class McpServer:
         self._offered: dict[str, types.Tool] | None = None
         weakref.finalize(self, _close, self._connections)
 
+    @takes_failed_if
     def tool(self, name: str, /, **options: Unpack[ToolOptions]) -> Tool:
         """Return one of the server's tools. The first call blocks until the server lists them.
 

@@ -83,3 +83,8 @@ def test_a_sum_is_as_trusted_as_its_operands(store, trusted, status):
     result = agent.run("Pay for three", principal=CLERK)
     assert (result.status, result.actions[0].args) == (status, {"amount": "59.97"})
     assert_replays_both_ways(agent, result)
+
+
+def test_a_built_in_tool_takes_failed_if_like_any_other(store):
+    outcome = call(store, calculator(failed_if=lambda result: True), expression="1 + 1")
+    assert outcome.status == "failed"
