@@ -69,10 +69,39 @@ class Queue:
 
         If this returns, the episode will run. Submitting one id twice runs it once.
         """
-        start = agent._engine.opening(Submission(question, principal, thread, tags))
+        return await self._submit(agent, Submission(question, principal, thread, tags), episode_id)
+
+    async def chat(
+        self,
+        agent: Agent,
+        messages: str | Sequence[Any],
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+        instructions: str = "",
+    ) -> str:
+        """Record one turn of a conversation for a worker to take. It takes `Agent.chat`'s options.
+
+        Returns:
+            The id to pass to `result`. For a plain yes or no to a confirmation, that is the id of
+            the episode that asked for it, and not ``episode_id``.
+        """
+        request = Submission.turn(
+            messages, principal=principal, thread=thread, tags=tags, instructions=instructions
+        )
+        return await self._submit(agent, request, episode_id)
+
+    async def _submit(self, agent: Agent, request: Submission, episode_id: str | None) -> str:
+        start = agent._engine.opening(request)
         await self.connect()
+        asleep = await agent.store._database.run(_awaiting_confirmation, agent, request)
         episode_id = await agent._engine.submit(start, episode_id)
-        await self._tell(episode_id, signal=False)
+        await self._tell(episode_id, signal=episode_id in asleep)
+        # The message withdrew these, and their workflows would otherwise sleep on.
+        for withdrawn in asleep - {episode_id}:
+            await self._tell(withdrawn, signal=True)
         return episode_id
 
     async def decide(
@@ -166,6 +195,15 @@ class Queue:
             f"Temporal at {self.address} cannot be used: {cause.rstrip('.')}. Check the address "
             "and the namespace. For a local server, run: temporal server start-dev"
         )
+
+
+def _awaiting_confirmation(agent: Agent, request: Submission) -> set[str]:
+    """The episodes of a turn's thread that its message may decide."""
+    if request.history is None or request.thread is None:
+        return set()
+    name, principal = agent._engine.description.name, request.principal or Principal()
+    asked = agent.store._inbox.confirmations(name, principal, request.thread)
+    return {each.episode_id for each in asked if each.state == "pending"}
 
 
 @functools.cache

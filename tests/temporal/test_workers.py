@@ -16,6 +16,7 @@ from rna.runtime.starting import Submission
 from rna.temporal import Queue, QueueError, Worker
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
 from tests.support.servers import free_port, wait_until
+from tests.support.shop import CANCEL, CUSTOMER, Shop
 from tests.support.temporal import start_worker, temporal_server
 
 pytestmark = pytest.mark.xdist_group("temporal")
@@ -251,3 +252,37 @@ def test_the_command_says_what_is_missing(rna_command):
     ended = rna_command("worker", "--app", "benchmarks.workers_app:agent", "--temporal", nowhere)
     assert (ended.returncode, ended.stderr.count("\n")) == (1, 1)
     assert "temporal server start-dev" in ended.stderr
+
+
+async def test_a_threads_next_message_wakes_or_ends_the_workflow_that_waits(
+    store, queue, monkeypatch
+):
+    async def no_sweep(self):
+        """Only a signal can wake a workflow."""
+
+    monkeypatch.setattr("rna.temporal.sweeping.Sweeper.sweep", no_sweep)
+    options = {"cancel": {"confirm": True}}
+    front = Shop(store, [], **options)
+    back = Shop(store, [CANCEL, CANCEL, "W-1 is cancelled."], **options)
+
+    async def say(text, **options):
+        episode = await queue.chat(front.agent, text, principal=CUSTOMER, thread="t", **options)
+        return await queue.result(front.agent, episode)
+
+    async def until_asleep(result):
+        handle = await workflow(queue, result.episode_id)
+        async for event in handle.fetch_history_events(wait_new_event=True):
+            if event.HasField("timer_started_event_attributes"):
+                break
+        return handle
+
+    async with working(back.agent, queue):
+        withdrawn = await until_asleep(await say("Cancel W-1"))
+        waiting = await say("Wait. Well, cancel W-1 after all.")
+        await withdrawn.result()
+        confirmed = await until_asleep(waiting)
+        done = await say("yes", episode_id="message-3")
+        await confirmed.result()
+        assert await say("yes", episode_id="message-3") == done
+    assert (done.episode_id, done.reply) == (waiting.episode_id, "W-1 is cancelled.")
+    assert (front.cancelled, back.cancelled) == ([], ["W-1"])
