@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hmac
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from rna.contracts.principal import DECIDE_SCOPE, Principal
 from rna.episodes.episode import Episode
 from rna.episodes.search import Summary
 from rna.episodes.store import Store
-from rna.errors import NotAllowedError, NotFoundError
+from rna.errors import InputError, NotAllowedError, NotFoundError
 from rna.server.keys import READ_SCOPE, RUN_SCOPE, Keys
 from rna.server.problems import Refusal
 from rna.server.service import Service
@@ -128,8 +129,21 @@ def needing(*scopes: str) -> Any:
     return Depends(caller)
 
 
+def _decider_or_requester(request: Request, escalation_id: str) -> Caller:
+    """Someone else's confirmation is refused exactly as one that does not exist is."""
+    caller: Caller = request.state.rna_caller
+    if RUN_SCOPE in caller.principal.scopes and DECIDE_SCOPE not in caller.principal.scopes:
+        with contextlib.suppress(InputError):
+            asked = caller.escalation(escalation_id)
+            if asked.kind == "confirmation" and caller.made(caller.summary(asked.episode_id)):
+                return caller
+    caller.require(DECIDE_SCOPE)
+    return caller
+
+
 Anyone = Annotated[Caller, needing()]
 Asker = Annotated[Caller, needing(RUN_SCOPE)]
 Reader = Annotated[Caller, needing(READ_SCOPE)]
 Decider = Annotated[Caller, needing(DECIDE_SCOPE)]
+DeciderOrRequester = Annotated[Caller, Depends(_decider_or_requester)]
 Reviewer = Annotated[Caller, needing(DECIDE_SCOPE, READ_SCOPE)]

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fastapi.concurrency import run_in_threadpool
 
-from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.episodes.journal import CodeAbsent
 from rna.episodes.store import Store
 from rna.errors import ConflictError, RnaError, StoreError
 from rna.runtime.engine import Engine
+from rna.runtime.relay import ReplyRelay
 from rna.runtime.running import Listener
 from rna.runtime.starting import Submission
 from rna.server.workload import Workload
@@ -61,34 +62,26 @@ class Service:
         agent = self.agent_of(episode)
         return agent._engine if agent else Engine(self.store, episode.root.agent)
 
-    async def submit(
-        self,
-        episode_id: str,
-        question: str,
-        principal: Principal,
-        thread: str | None,
-        tags: Sequence[str],
-    ) -> None:
-        """Record a request. From here on the episode survives this process."""
-        agent, tags = self.require_agent(), [*tags, *(self.setup or ())]
+    async def submit(self, request: Submission, episode_id: str) -> str:
+        """Record a request, which from here on survives this process, and give its episode's id.
+
+        A yes or no to a confirmation gives the id of the episode that was waiting for it.
+        """
+        agent = self.require_agent()
+        request = dataclasses.replace(request, tags=[*request.tags, *(self.setup or ())])
         if self.queue is None:
-            start = agent._engine.opening(Submission(question, principal, thread, tags))
-            await agent._engine.submit(start, episode_id)
-        else:
-            await self.queue.submit(
-                agent,
-                question,
-                principal=principal,
-                thread=thread,
-                episode_id=episode_id,
-                tags=tags,
-            )
+            return await agent._engine.submit(agent._engine.opening(request), episode_id)
+        # A worker's updates do not reach this process, so its reply is checked whole.
+        request = dataclasses.replace(request, stream=False)
+        return await self.queue._submit(agent, request, episode_id)
 
     async def finish(self, episode_id: str, listener: Listener | None) -> Result:
         """The result of what was submitted. Cancelling this leaves the episode to be resumed."""
         if self.queue is None:
             return await self.require_agent()._engine.resume(episode_id, listener)
-        return await self.queue.result(self.require_agent(), episode_id)
+        result = await self.queue.result(self.require_agent(), episode_id)
+        ReplyRelay(listener).finish(result)
+        return result
 
     async def carry_on(self, episode: Episode) -> Result | None:
         """Act on a stored decision. None when that takes code which this server does not have."""

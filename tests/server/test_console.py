@@ -17,6 +17,7 @@ from tests.server.desk import ANSWERED, FEE, REFUND, SCRIPT, SLOW, UNCERTAIN, UN
 from tests.server.hosting import ADMIN, CUSTOMER, REVIEWER
 from tests.support.agents import CLERK, replay_without_code, scripted, step
 from tests.support.servers import require
+from tests.support.shop import CANCEL, Shop
 
 pytestmark = pytest.mark.xdist_group("browser")
 expect.set_options(timeout=20_000)
@@ -378,3 +379,32 @@ def test_an_edited_record_is_named_as_such_and_none_of_it_is_shown(page, visit, 
     expect(page.locator(".answer")).to_have_count(0)
     page.get_by_role("link", name="Back to the start").click()
     expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_a_turn_shows_its_reply_and_only_its_requester_is_offered_to_confirm(
+    page, serve, visit, store
+):
+    script = [f"Which order? {SCRIPT}?", CANCEL, "I left it.", CANCEL, "W-1 is cancelled."]
+    shop = Shop(store, script, cancel={"confirm": True})
+    asker = REVIEWER.model_copy(update={"id": "ann", "scopes": REVIEWER.scopes | {"orders"}})
+    url, replied = serve(create_app(shop.agent)), shop.say("Cancel it.", principal=asker)
+    visit(url, f"episodes/{replied.episode_id}")
+    expect(page.locator("p.answer")).to_have_text(replied.reply)
+    expect(page.get_by_text("No answer")).to_have_count(0)
+
+    waiting = shop.say("W-1", principal=asker)
+    visit(url, f"episodes/{waiting.episode_id}")
+    expect(page.locator("p.answer")).to_contain_text("Please confirm")
+    page.get_by_role("link", name="Open in the inbox").click()
+    expect(page.get_by_text("Only ann, who made the request, can confirm it.")).to_be_visible()
+    expect(page.locator(".case form button")).to_have_text(["Reject"])
+    press(page, "Reject")
+    expect(page.get_by_text(f"by {REVIEWER.id} at")).to_be_visible()
+    assert shop.cancelled == []
+
+    (asked,) = shop.say("Try again.", principal=asker).escalations
+    page.goto("about:blank")
+    visit(url, f"inbox/{asked.id}", asker)
+    press(page, "Confirm")
+    expect(page.get_by_text("by ann at")).to_be_visible()
+    assert shop.cancelled == ["W-1"]

@@ -126,7 +126,7 @@ async def replay_episode(episode_id: str, body: ReplayOptions, caller: Reader) -
     if body.code == "recorded":
         work = replaying.replay(episode)
     else:
-        engine = caller.service.engine_of(episode)
+        engine = caller.service.engine_of(episode).variant(episode.root.agent.converses)
         if engine.code is None:
             raise ConflictError(
                 f"This server does not have the code of {episode.root.id}. Replay it as recorded."

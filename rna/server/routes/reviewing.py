@@ -22,7 +22,7 @@ from rna.episodes.episode import Episode
 from rna.episodes.events import under
 from rna.episodes.search import Summary
 from rna.runtime import replaying
-from rna.server.access import Decider, Reviewer
+from rna.server.access import Decider, DeciderOrRequester, Reviewer
 from rna.server.guard import Given, GuardedRoute
 from rna.server.waiting import PENDING, reply
 
@@ -35,7 +35,8 @@ DECISION_SECONDS = 20
 class Case(Frozen):
     """An escalation, with what it takes to decide it. `question` is the asking agent's.
 
-    `own` says that you made the request, and so can only reject it.
+    `own` says that you made the request, and so can only reject it. A confirmation is the other
+    way round: only its requester can approve it, and `can_confirm` says that you are they.
     """
 
     escalation: Escalation
@@ -45,6 +46,7 @@ class Case(Frozen):
     tool: ToolSpec | None
     evidence: tuple[Evidence, ...]
     own: bool
+    can_confirm: bool = False
 
 
 class Ruling(Given):
@@ -95,7 +97,7 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> Case:
     escalation = await run_in_threadpool(caller.escalation, escalation_id)
     root = await run_in_threadpool(caller.episode, escalation.episode_id)
     asking = _asking(root, escalation.address)
-    agent = asking.agent
+    agent, confirms = asking.agent, escalation.kind == "confirmation"
     return Case(
         escalation=escalation,
         question=asking.question,
@@ -103,7 +105,8 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> Case:
         agent=agent.name,
         tool=next((spec for spec in agent.tools if spec.name == escalation.tool), None),
         evidence=await _evidence(asking),
-        own=deciding.is_own(root, escalation, caller.principal),
+        own=not confirms and deciding.is_own(root, escalation, caller.principal),
+        can_confirm=confirms and deciding.is_requester(root, caller.principal),
     )
 
 
@@ -127,8 +130,13 @@ async def _evidence(episode: Episode) -> tuple[Evidence, ...]:
 
 
 @router.post("/escalations/{escalation_id}/decision", response_model=Result, responses=PENDING)
-async def decide_escalation(escalation_id: str, body: Ruling, caller: Decider) -> Response:
-    """Approve, edit or reject. 202 says that the decision is stored, and its effect is to come."""
+async def decide_escalation(
+    escalation_id: str, body: Ruling, caller: DeciderOrRequester
+) -> Response:
+    """Approve, edit or reject. 202 says that the decision is stored, and its effect is to come.
+
+    Your own confirmation needs only `episodes:run`.
+    """
     service = caller.service
     service.workload.require_open()
     escalation = await run_in_threadpool(caller.escalation, escalation_id)

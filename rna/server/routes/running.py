@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Annotated
+import dataclasses
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from rna.contracts.base import Json
 from rna.contracts.principal import DECIDE_SCOPE, Principal
@@ -15,8 +16,9 @@ from rna.contracts.result import Result
 from rna.contracts.updates import Update
 from rna.episodes.driver import new_id
 from rna.episodes.values import digest
-from rna.errors import ConflictError
-from rna.runtime.starting import MAX_QUESTION
+from rna.errors import ConflictError, InputError
+from rna.memory.history import MAX_MESSAGES
+from rna.runtime.starting import MAX_QUESTION, Submission
 from rna.server.access import Anyone, Asker, Caller, missing
 from rna.server.guard import Given, GuardedRoute
 from rna.server.keys import READ_SCOPE, RUN_SCOPE
@@ -35,6 +37,34 @@ class Question(Given):
     tags: list[_Tag] = Field(default_factory=list, max_length=8)
 
 
+class Message(Given):
+    """One message of a history that the client keeps, in OpenAI's form."""
+
+    role: Literal["user", "assistant", "tool"]
+    content: str | list[dict[str, Json]] | None = None
+    name: str | None = None
+    tool_calls: list[dict[str, Json]] | None = None
+    tool_call_id: str | None = None
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _gives_no_instructions(cls, role: object) -> object:
+        if role in ("system", "developer"):
+            raise ValueError(
+                "a client cannot send a system message. Put it in the agent's instructions"
+            )
+        return role
+
+
+class Turn(Given):
+    """Give `message`, or else `messages` that end with the user's. A `thread` keeps the history."""
+
+    message: _Text | None = None
+    messages: list[Message] | None = Field(default=None, min_length=1, max_length=MAX_MESSAGES)
+    thread: str | None = Field(default=None, min_length=1, max_length=256)
+    tags: list[_Tag] = Field(default_factory=list, max_length=8)
+
+
 class ForkChanges(Given):
     """`at` is a step or address to go again from; `results` stand in for calls, by step."""
 
@@ -49,6 +79,8 @@ class Cancellation(Given):
 
 
 _STREAM = {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
+_Key = Annotated[str | None, Header(min_length=1, max_length=256)]
+_Prefer = Annotated[str, Header(description="`respond-async` gives 202 at once.")]
 
 
 @router.post("/episodes", response_model=Result, responses={200: _STREAM, **PENDING})
@@ -56,46 +88,74 @@ async def run_episode(
     body: Question,
     caller: Asker,
     request: Request,
-    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=256)] = None,
-    prefer: Annotated[str, Header(description="`respond-async` gives 202 at once.")] = "",
+    idempotency_key: _Key = None,
+    prefer: _Prefer = "",
 ) -> Response:
     """Run an episode. With `Accept: text/event-stream`, its updates come as they happen.
 
     A client that disconnects cancels it, unless it sent an `Idempotency-Key` to come back with.
     """
+    asked = Submission(body.question, caller.principal, body.thread, body.tags)
+    return await _respond(asked, caller, request, idempotency_key, prefer)
+
+
+@router.post("/turns", response_model=Result, responses={200: _STREAM, **PENDING})
+async def take_turn(
+    body: Turn,
+    caller: Asker,
+    request: Request,
+    idempotency_key: _Key = None,
+    prefer: _Prefer = "",
+) -> Response:
+    """Take one turn of a conversation. Show the result's `reply`, whatever its status.
+
+    With `Accept: text/event-stream`, each sentence comes as soon as it is verified. A plain yes or
+    no to a confirmation continues the episode that asked for it, and gives that episode's id.
+    """
+    if (body.message is None) == (body.messages is None):
+        raise InputError("Give either message, or messages with the whole history; not both.")
+    said = body.message or [each.model_dump(exclude_none=True) for each in body.messages or ()]
+    asked = Submission.turn(said, principal=caller.principal, thread=body.thread, tags=body.tags)
+    return await _respond(asked, caller, request, idempotency_key, prefer)
+
+
+async def _respond(
+    asked: Submission, caller: Caller, request: Request, key: str | None, prefer: str
+) -> Response:
     service, principal = caller.service, caller.principal
-    name = service.require_agent().name
-    keyed = [name, principal.tenant, principal.id, idempotency_key]
-    episode_id = new_id() if idempotency_key is None else f"ep-{digest(keyed)}"
+    keyed = [service.require_agent().name, principal.tenant, principal.id, key]
+    own_id = new_id() if key is None else f"ep-{digest(keyed)}"
     detached = "respond-async" in prefer.lower()
     streamed = "text/event-stream" in request.headers.get("accept", "") and not detached
     updates: asyncio.Queue[Update | None] = asyncio.Queue()
-    recorded = asyncio.get_running_loop().create_future()
+    recorded: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     async def work() -> Result:
         try:
-            await service.submit(episode_id, body.question, principal, body.thread, body.tags)
+            submitted = await service.submit(dataclasses.replace(asked, stream=streamed), own_id)
         except ConflictError as error:
             raise ConflictError(
                 "This Idempotency-Key was used with another question, thread or set of scopes. "
                 "Use a new key."
             ) from error
-        recorded.set_result(None)
-        return await service.finish(episode_id, updates.put_nowait if streamed else None)
+        recorded.set_result(submitted)
+        return await service.finish(submitted, updates.put_nowait if streamed else None)
 
     def abandon() -> None:
-        service.workload.start(service.cancel(episode_id, principal.id, "the client disconnected"))
+        service.workload.start(service.cancel(own_id, principal.id, "the client disconnected"))
 
     task = service.workload.admit(principal, work())
     await asyncio.wait([recorded, task], return_when=asyncio.FIRST_COMPLETED)
     if not recorded.done():
         await outcome(task)
+    episode_id = recorded.result()
     if detached:
         if service.queue is not None:
             task.cancel()  # a worker has it, and nobody is waiting
         response = reply(episode_id, None)
     else:
-        if idempotency_key is None:
+        # An answer to a confirmation is a stored decision, which stands if its sender leaves.
+        if key is None and episode_id == own_id:
             when_client_leaves(request, task, abandon)
         response = (
             EventStream(episode_id, updates, task)

@@ -28,6 +28,7 @@ export const KINDS = {
   repeat: "Repeated write",
   uncertain_answer: "Uncertain answer",
   conflict: "Sources disagree",
+  confirmation: "Confirmation",
 };
 const ENDINGS = {
   escalated: "The episode waits for another decision.",
@@ -40,6 +41,13 @@ const readOnly = () =>
 
 const episodeLink = (id) =>
   may("episodes:read") && h("a.mono", { href: link(["episodes", id]) }, id);
+
+// A text area, because Enter in a one-line field would press the first button.
+const reasonField = () =>
+  field(
+    "Reason",
+    h("textarea", { name: "reason", rows: 1, placeholder: "Optional, and kept in the record" }),
+  );
 
 /** What approving means, what an edit is called, its fields, and the edit that they make. */
 function terms({ kind, args, draft }) {
@@ -73,6 +81,27 @@ function terms({ kind, args, draft }) {
     ],
     edit: ({ answer, claim }) => (claim ? { claim } : { answer }),
   };
+}
+
+function confirmationForm({ escalation, principal, can_confirm: mine }) {
+  const send = async ({ reason }, choice) => {
+    await post(["escalations", escalation.id, "decision"], { choice, reason: reason || null });
+    refresh();
+    toast(choice === "approve" ? "Confirmed." : "Rejected.");
+  };
+  const meaning = mine
+    ? "Confirming runs this call, with exactly these arguments."
+    : `Only ${principal.id}, who made the request, can confirm it. You can reject it.`;
+  return form(
+    send,
+    h("p.muted", meaning),
+    reasonField(),
+    h(
+      ".buttons",
+      mine && h("button.primary", { value: "approve" }, "Confirm"),
+      h("button.danger", { value: "reject" }, "Reject"),
+    ),
+  );
 }
 
 function decisionForm({ escalation, own }) {
@@ -111,12 +140,7 @@ function decisionForm({ escalation, own }) {
         : (ENDINGS[status] ?? `The episode is ${status}.`);
     toast(anew ? "The step needs another decision." : `${past(choice)}. ${next}`);
   };
-  // A text area, because Enter in a one-line field would press the first button.
-  const reason = field(
-    "Reason",
-    h("textarea", { name: "reason", rows: 1, placeholder: "Optional, and kept in the record" }),
-  );
-  return form(send, h("p.muted", own ? OWN : meaning), editor, reason, buttons);
+  return form(send, h("p.muted", own ? OWN : meaning), editor, reasonField(), buttons);
 }
 
 function settled({ state, decision }) {
@@ -157,7 +181,7 @@ export async function escalation(id, query) {
   const decision = !pending
     ? settled(asked)
     : may("escalations:decide")
-      ? decisionForm(found)
+      ? (asked.kind === "confirmation" ? confirmationForm : decisionForm)(found)
       : readOnly();
   const material = {
     claims: asked.draft?.claims,

@@ -58,7 +58,7 @@ function waiting({ result, status }) {
   return result?.escalations.map((each) =>
     notice(
       "warn",
-      "Waiting for a decision. ",
+      each.kind === "confirmation" ? "Waiting for the user to confirm. " : "Waiting for a decision. ",
       each.reason,
       h("a.onward", { href: link(["inbox", each.id]) }, "Open in the inbox"),
     ),
@@ -121,8 +121,8 @@ function explained(report, query, open) {
   const failed = report.events.findLast((event) => event.error && event.kind !== "seam");
   const href = link(["episodes", report.episode_id], { tab: "calls", call: failed?.address });
   const onward = failed && h("a.onward", { href }, "See the call");
-  // For one that waits, the notice above says it.
-  const ending = result.status !== "escalated" && conclusion(result, onward);
+  // For a run that waits, the notice above says it.
+  const ending = (result.status !== "escalated" || result.reply) && conclusion(result, onward);
   return trace(result, query, [ending, writes(result.actions)], [decisions(report), graphs]);
 }
 

@@ -5,20 +5,24 @@ import { choose, h, put, reveal, whenShown } from "../dom.js";
 import { exact, plural, shown, words } from "../format.js";
 import { badge, card, chip, empty, notice } from "../parts.js";
 
-export function conclusion({ status, answer, reason, confidence, calibrated }, onward) {
-  if (status === "failed") return notice("bad", "It failed. ", reason, onward);
+export function conclusion({ status, answer, reply, reason, confidence, calibrated }, onward) {
+  const failure = status === "failed" && notice("bad", "It failed. ", reason, onward);
+  if (failure && !reply) return failure;
   const score =
     confidence !== null &&
     `Confidence ${confidence.toFixed(2)}, ${calibrated ? "calibrated" : "uncalibrated"}`;
-  return card(
-    answer === null ? "No answer" : "Answer",
-    score,
+  const text = reply ?? answer;
+  const said = card(
+    reply ? "Reply" : answer === null ? "No answer" : "Answer",
+    // Without an answer, a turn's score is that of a draft which the user never saw.
+    (!reply || answer !== null) && score,
     h(
       ".body",
-      answer !== null && h("p.answer.text", answer),
-      reason && h(answer === null ? "p.text" : "p.text.muted", reason),
+      text !== null && h("p.answer.text", text),
+      reason && !failure && h(text === null ? "p.text" : "p.text.muted", reason),
     ),
   );
+  return [failure, said];
 }
 
 export function writes(actions) {
