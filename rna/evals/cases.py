@@ -13,6 +13,7 @@ from rna.contracts.base import Frozen, Json
 from rna.contracts.evidence import Passage
 from rna.episodes.values import digest, to_json
 from rna.errors import InputError
+from rna.evals.conversations import ExpectedCall, History, history_in, read_calls
 
 _LISTS = ("answers", "tools", "subquestions")
 _OTHER_NAMES = {
@@ -23,6 +24,7 @@ _OTHER_NAMES = {
     ),
     "subquestions": ("sub_questions",),
     "tools": ("expected_tools",),
+    "calls": ("expected_calls",),
 }
 
 
@@ -39,6 +41,15 @@ class Case(Frozen):
     subquestions: tuple[str, ...] | None = None
     passages: tuple[Passage, ...] | None = None
     """What the reasoner is given when it is scored alone."""
+    history: History | None = None
+    """The messages before the question, in OpenAI's form. With these, the case is a turn."""
+    calls: tuple[ExpectedCall, ...] | None = None
+    """The calls that the turn should ask for, writes included. Empty means none at all."""
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether it is put to the agent as ``chat`` would put it, and not as ``run`` would."""
+        return self.history is not None or self.calls is not None
 
     @property
     def key(self) -> str:
@@ -61,6 +72,8 @@ def read_cases(path: str | os.PathLike[str]) -> list[Case]:
             **dict.fromkeys(_LISTS, _texts),
             "relevant": _grades,
             "passages": _passages,
+            "history": lambda given, fields=fields: history_in(fields),  # type: ignore[misc]
+            "calls": read_calls,
         }
         found = {}
         for name, read in readers.items():

@@ -93,8 +93,8 @@ async def adiagnose(
 
 def _is_right(result: Result, expected: Sequence[str]) -> bool:
     if expected:
-        return matches(result.answer or "", expected)
-    return result.status in ("inconclusive", "escalated")
+        return matches(recorded.response(result) or "", expected)
+    return result.status in ("inconclusive", "escalated", "replied")
 
 
 async def _discover(

@@ -93,11 +93,13 @@ def _require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | 
     """A misspelt tool would count against the planner."""
     names = [spec.name for spec in agent._engine.description.tools]
     for case in cases if not stages or "plan" in stages else ():
-        if unknown := sorted(set(case.tools or ()).difference(names)):
-            raise InputError(
-                f"Question {case.id}, field 'tools': the agent has no tool {unknown[0]!r}. "
-                f"Use: {', '.join(names)}."
-            )
+        named = {"tools": case.tools or (), "calls": [each.name for each in case.calls or ()]}
+        for field, wanted in named.items():
+            if unknown := sorted(set(wanted).difference(names)):
+                raise InputError(
+                    f"Question {case.id}, field {field!r}: the agent has no tool {unknown[0]!r}. "
+                    f"Use: {', '.join(names)}."
+                )
 
 
 def _stages(asked: Sequence[str] | None, cases: Sequence[Case], agent: Agent) -> list[str]:
@@ -108,8 +110,8 @@ def _stages(asked: Sequence[str] | None, cases: Sequence[Case], agent: Agent) ->
     needs = {
         "retrieval": (sources, "'relevant' in the questions, and a search tool"),
         "plan": (
-            any(case.tools is not None or case.subquestions for case in cases),
-            "'tools' or 'subquestions' in the questions",
+            any(c.tools is not None or c.calls is not None or c.subquestions for c in cases),
+            "'tools', 'calls' or 'subquestions' in the questions",
         ),
         "reasoning": (passages or (sources and bool(asked)), "'passages' or 'relevant'"),
         "answer": (True, ""),

@@ -9,6 +9,7 @@ from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.evals import recorded
 from rna.evals.cases import Case
+from rna.evals.conversations import call_scores
 from rna.evals.matching import AGREE, agreement, matches
 from rna.models.text import coverage
 
@@ -17,7 +18,14 @@ _ASKED = 0.6
 
 STAGES = {
     "retrieval": ("recall", "precision", "mrr", "ndcg"),
-    "plan": ("tool_recall", "tool_precision", "subquestions"),
+    "plan": (
+        "tool_recall",
+        "tool_precision",
+        "calls",
+        "call_recall",
+        "call_precision",
+        "subquestions",
+    ),
     "reasoning": ("reasoning", "consistency_reordered"),
     "answer": (
         *("answered", "correctness", "faithfulness", "relevance", "confident_wrong", "yield"),
@@ -25,7 +33,7 @@ STAGES = {
     ),
 }
 NAMES = tuple(name for names in STAGES.values() for name in names)
-SHARES = ("reasoning", "answered", "correctness", "confident_wrong", "yield")
+SHARES = ("calls", "reasoning", "answered", "correctness", "confident_wrong", "yield")
 """Those that are 0 or 1 for a question."""
 
 
@@ -51,6 +59,10 @@ def plan(episode: Episode, case: Case) -> Scores:
         wanted, used = set(case.tools), {step.tool for step in recorded.planned_steps(episode)}
         scores["tool_recall"] = len(wanted & used) / len(wanted) if wanted else 1
         scores["tool_precision"] = len(wanted & used) / len(used) if used else float(not wanted)
+    if case.calls is not None:
+        scores |= call_scores(case.calls, recorded.planned_steps(episode), episode.agent.tools)
+        if episode.status == "failed":  # or a model that is down would be right to call nothing
+            scores["calls"] = False
     if case.subquestions:
         asked = recorded.queries(episode)
         found = [any(coverage(sub, each) >= _ASKED for each in asked) for sub in case.subquestions]
@@ -68,16 +80,17 @@ def answer(result: Result, case: Case) -> Scores:
     if result.cost.usd is not None:
         scores["usd"] = float(result.cost.usd)
     if case.answers is not None:
-        correct = result.status != "failed" and right(result.answer, case.answers)
+        said = recorded.response(result) if case.answers else result.answer
+        correct = result.status != "failed" and right(said, case.answers)
         scores["correctness"] = correct
         scores |= {"confident_wrong": not correct} if given else {}
         scores |= {"yield": correct} if case.answers else {}
     if given and result.claims:
         cited = {citation.evidence for claim in result.claims for citation in claim.citations}
-        said = [result.answer or "", *(claim.text for claim in result.claims)]
-        said += [f"{e.title or ''} {e.section or ''}" for e in result.evidence if e.id in cited]
+        texts = [result.answer or "", *(claim.text for claim in result.claims)]
+        texts += [f"{e.title or ''} {e.section or ''}" for e in result.evidence if e.id in cited]
         scores["faithfulness"] = faithfulness([claim.verdict for claim in result.claims])
-        scores["relevance"] = coverage(case.question, " ".join(said))
+        scores["relevance"] = coverage(case.question, " ".join(texts))
         scores["trace_completeness"] = result.trace.completeness or 0
     return scores
 

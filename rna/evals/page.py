@@ -25,7 +25,14 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; font-size: 13px }
 svg { max-width: 40rem } svg text { fill: currentColor; font-size: 12px }
 </style>"""
 _WIDTH, _HEIGHT, _MARGIN = 520, 260, 50
-_PER_QUESTION = ("correctness", "recall", "reasoning", "consistency", "consistency_reordered")
+_PER_QUESTION = (
+    "calls",
+    "correctness",
+    "recall",
+    "reasoning",
+    "consistency",
+    "consistency_reordered",
+)
 
 
 class _Markup(str):
@@ -109,6 +116,8 @@ def _episodes(row: Row, store: Store, console: str | None) -> _Markup:
             episode = store.get(episode_id)
             question, result = episode.question, recorded.outcome(episode)
             text = "" if result is None else f"{result.trace}\n{result.reason or ''}"
+            if result is not None and result.reply is not None:
+                text = f"Reply: {result.reply}\n\n{text}"
         if console:
             address = f"{console.rstrip('/')}/#/episodes/{quote(episode_id, safe='')}"
             link = f'<a href="{escape(address)}">{link}</a>'

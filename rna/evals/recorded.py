@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rna.contracts.base import Json
 from rna.contracts.claims import Draft
+from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Evidence, Recollection
 from rna.contracts.plan import Plan, Step
 from rna.contracts.result import Result
@@ -39,6 +41,12 @@ def outcome(episode: Episode) -> Result | None:
 
 def draftings(episode: Episode) -> list[Drafting]:
     evidence = episode.result.evidence if episode.result else ()
+    if episode.agent.converses:  # the planner's closing text is the draft, and it saw every result
+        return [
+            Drafting(event.address, evidence, Draft(answer=reply))
+            for event in _at(episode, r"plan\.\d+/draft\.\d+")
+            if (reply := (event.data.get("result") or {}).get("reply")) is not None
+        ]
     found = []
     for event in _at(episode, r"reason\.\d+"):
         asked, written = event.data["request"], event.data.get("result")
@@ -52,6 +60,11 @@ def draftings(episode: Episode) -> list[Drafting]:
         )
         found.append(Drafting(event.address, tuple(shown), written and Draft(**written)))
     return found
+
+
+def response(result: Result) -> str | None:
+    """What to compare with an expected answer, which for a turn may be a question back."""
+    return result.reply if result.status == "replied" else result.answer
 
 
 def last_answer(episode: Episode) -> str | None:
@@ -82,4 +95,13 @@ def queries(episode: Episode) -> list[str]:
 
 def recalled(episode: Episode) -> list[Recollection]:
     events = _at(episode, "memory/recall")
-    return [Recollection(**each) for event in events for each in event.data.get("result", ())]
+    return [_recollection(each) for event in events for each in event.data.get("result", ())]
+
+
+def _recollection(item: Json) -> Recollection:
+    """A turn recalls whole messages, where a run recalls texts."""
+    if "message" not in item:
+        return Recollection(**item)
+    message = ChatMessage.model_validate(item["message"])
+    role = "user" if message.role == "user" else "result" if message.role == "tool" else "reply"
+    return Recollection(id=item["id"], episode_id=item["episode_id"], role=role, text=message.text)

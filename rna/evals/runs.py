@@ -22,6 +22,7 @@ from rna.evals import metrics
 from rna.evals.intervals import Estimate, fraction, mean, paired, quantile, share
 
 FORMAT = 1
+_LISTED_CHANGES = ("correctness", "reasoning", "recall", "tool_recall", "calls", "subquestions")
 _NAME = re.compile(r"\w[\w.\-]{0,99}")
 
 
@@ -144,7 +145,7 @@ class Run:
                 episodes=(a.episode_id, b.episode_id),
             )
             for a, b in pairs
-            for name in ("correctness", "reasoning", "recall", "tool_recall", "subquestions")
+            for name in _LISTED_CHANGES
             if name in a.scores.keys() & b.scores.keys() and name in differences
             if a.scores[name] != b.scores[name]
         ]

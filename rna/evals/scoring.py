@@ -24,6 +24,7 @@ from rna.episodes.unrecorded import Unrecorded
 from rna.errors import RnaError, StoreError
 from rna.evals import metrics, recorded
 from rna.evals.cases import Case
+from rna.evals.conversations import with_question
 from rna.evals.runs import Header, Row
 from rna.evals.searching import Search
 from rna.evaluator.labels import judged_drafts
@@ -103,6 +104,9 @@ class Scorer:
             draft, verdict = judged[-1]
             right = metrics.right(draft.answer, case.answers)
             sheet.fields |= {"confidence": verdict.score, "draft_right": right}
+        elif episode.agent.converses and None not in (result.confidence, case.answers):
+            right = metrics.right(recorded.last_answer(episode), case.answers or ())
+            sheet.fields |= {"confidence": result.confidence, "draft_right": right}
         if self.judge is not None and sheet.scores.pop("faithfulness", None) is not None:
             sheet.scores["faithfulness"] = await self._judged(case, result)
         if self.header.repeat > 1:
@@ -153,7 +157,11 @@ class Scorer:
         from rna.runtime.trials import trial
 
         tags = [f"eval={self.header.name}", *self.tags]
-        result = await trial(engine, Submission(sheet.case.question, self.principal, tags=tags))
+        request = Submission(sheet.case.question, self.principal, tags=tags)
+        if sheet.case.is_turn:
+            messages = with_question(sheet.case.history or (), sheet.case.question)
+            request = Submission.turn(messages, principal=self.principal, tags=tags)
+        result = await trial(engine, request)
         if result.status == "failed":
             log.warning("Question %s failed: %s", sheet.case.id, result.reason)
             sheet.fields["failed"] = True
