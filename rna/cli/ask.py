@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rna.cli import asking, options, results
 from rna.cli.output import JsonFlag, emit, one_line, progress, say
 from rna.errors import InputError
+
+if TYPE_CHECKING:
+    from rna.evals.conversations import History
 
 _PROGRESS_SECONDS = 5
 
@@ -19,12 +22,13 @@ def ask(
     docs: asking.DocsOption = None,
     model: asking.ModelOption = None,
     evaluator: asking.EvaluatorOption = None,
+    planner: asking.PlannerOption = None,
     mode: asking.ModeOption = None,
     profile: asking.ProfileOption = None,
     calibration: asking.CalibrationOption = None,
     budget: asking.BudgetOption = None,
     batch: Annotated[
-        str | None, typer.Option(metavar="FILE", help="JSON Lines or CSV, with id and question.")
+        str | None, typer.Option(metavar="FILE", help="JSON Lines or CSV: id, question, history.")
     ] = None,
     thread: Annotated[str | None, typer.Option(help="Continue this conversation.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="A label to find it by.")] = None,
@@ -37,18 +41,25 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Ask a question, and get a checked answer or the reason why there is none."""
+    from rna.evals.conversations import with_question
     from rna.runtime.starting import require_question
 
     if (question is None) == (batch is None):
         raise InputError('Give one question, as in: rna ask "How do I …?", or --batch FILE.')
-    questions = _questions(batch) if batch else [(None, require_question(question or ""))]
+    questions = _questions(batch) if batch else [(None, require_question(question or ""), None)]
     caller = options.principal_of(principal, scope, tenant)
-    setup = asking.Setup(tuple(docs or ()), model, evaluator, mode, profile, calibration, budget)
+    setup = asking.Setup(
+        tuple(docs or ()), model, evaluator, mode, profile, calibration, budget, planner
+    )
     agent = asking.agent_for(app, store, setup)
     tags = [*(tag or ()), *setup.tags()]
     failed, told = 0, time.monotonic()
-    for number, (id, asked) in enumerate(questions, 1):
-        result = agent.run(asked, principal=caller, thread=thread, tags=tags)
+    for number, (id, asked, history) in enumerate(questions, 1):
+        if history is None:
+            result = agent.run(asked, principal=caller, thread=thread, tags=tags)
+        else:
+            messages = with_question(history, asked)
+            result = agent.chat(messages, principal=caller, thread=thread, tags=tags)
         traced = {"trace": result.trace} if trace else {}
         if as_json:
             emit({**({"id": id} if batch else {}), **result.model_dump(mode="json"), **traced})
@@ -68,8 +79,9 @@ def ask(
         raise typer.Exit(1)
 
 
-def _questions(path: str) -> list[tuple[object, str]]:
+def _questions(path: str) -> list[tuple[object, str, History | None]]:
     """All of them are checked before the first is asked."""
+    from rna.evals.conversations import history_in
     from rna.knowledge.rows import read_rows
     from rna.runtime.starting import require_question
 
@@ -77,7 +89,7 @@ def _questions(path: str) -> list[tuple[object, str]]:
     for row in read_rows(path, ["question"]):
         text = row.text("question")
         try:
-            questions.append((row.id, require_question(text)))
+            questions.append((row.id, require_question(text), history_in(row.fields)))
         except InputError as error:
             raise InputError(f"{row.where}: {error}") from error
     return questions

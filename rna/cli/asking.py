@@ -28,6 +28,10 @@ ModelOption = Annotated[
 EvaluatorOption = Annotated[
     str | None, typer.Option("--evaluator", help="provider:model that checks the answer.")
 ]
+PlannerOption = Annotated[
+    str | None,
+    typer.Option("--planner", help="model, or local to have a small --model only write."),
+]
 ModeOption = Annotated[str | None, typer.Option("--mode", help="search, read or hybrid.")]
 ProfileOption = Annotated[
     str | None, typer.Option("--profile", help="review, unattended or advisory.")
@@ -49,6 +53,7 @@ class Setup:
     profile: str | None = None
     calibration: str | None = None
     budget: str | None = None
+    planner: str | None = None
 
     def tags(self) -> list[str]:
         files = {"docs": self.docs, "calibration": (self.calibration,) if self.calibration else ()}
@@ -87,6 +92,7 @@ class Setup:
         from rna.contracts.budget import Budget
         from rna.evaluator.claims import ClaimEvaluator
         from rna.models.chat.client import Chat
+        from rna.planner.keyless import KeylessPlanner
         from rna.runtime.wiring import require_local_models
 
         try:
@@ -95,6 +101,12 @@ class Setup:
             raise InputError(
                 f"--budget {self.budget} is no amount. Give dollars, as in --budget 0.50."
             ) from None
+        if self.planner not in (None, "local", "model"):
+            raise InputError(
+                f"The planner {self.planner!r} is unknown. Use --planner local or model."
+            )
+        if self.planner == "model" and not self.model:
+            raise InputError("--planner model needs a model. Add --model provider:model.")
         if not (self.model and self.evaluator):
             require_local_models()
         return Agent(
@@ -104,6 +116,7 @@ class Setup:
                 profile=self.profile or "review",  # type: ignore[arg-type]
                 calibration=self.calibration,
             ),
+            planner=KeylessPlanner() if self.planner == "local" else None,
             budget=budget,
             tools=knowledge_tools(self.docs, self.mode, self.model),
             store=store,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rna.cli import asking, options
-from rna.cli.output import JsonFlag, emit, home, progress, say
+from rna.cli.output import JsonFlag, emit, home, plural, progress, say
 from rna.errors import ErasedError, InputError, RnaError
 
 if TYPE_CHECKING:
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 _PROGRESS_SECONDS = 5
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_ONLY_RUNS = (
+    "A calibration bounds the error of run's answers, and a conversation's replies are scored "
+    "another way. Label episodes of run, or measure conversations with: rna eval"
+)
 _FILE_HELP = "JSON Lines or CSV: question and answers, or episode_id and either answers or right."
 
 
@@ -38,6 +42,7 @@ def calibrate(
     docs: asking.DocsOption = None,
     model: asking.ModelOption = None,
     evaluator: asking.EvaluatorOption = None,
+    planner: asking.PlannerOption = None,
     principal: options.PrincipalOption = None,
     scope: options.ScopeOption = None,
     tenant: options.TenantOption = None,
@@ -62,7 +67,7 @@ def calibrate(
     else:
         questions = [_question(row, truth) for row, truth in zip(rows, truths, strict=True)]
         profile = None if options.app_named(app) else "unattended"
-        setup = asking.Setup(tuple(docs or ()), model, evaluator, profile=profile)
+        setup = asking.Setup(tuple(docs or ()), model, evaluator, profile=profile, planner=planner)
         caller = options.principal_of(principal, scope, tenant)
         episodes = _ask(asking.agent_for(app, store, setup), questions, caller)
         _keep(episodes, truths)
@@ -112,6 +117,8 @@ def _question(row: Row, truth: bool | list[str]) -> str:
 
     if isinstance(truth, bool):
         raise InputError(f"{row.where}: 'right' labels an episode. Give every row an 'episode_id'.")
+    if row.fields.get("history") or row.fields.get("chat_history"):
+        raise InputError(f"{row.where} has a history. {_ONLY_RUNS}")
     text = row.text("question")
     try:
         return require_question(text)
@@ -124,6 +131,8 @@ def _recorded(rows: Sequence[Row], store: str | None, app: str | None) -> list[E
     episodes: dict[str, Episode] = {}
     for row in rows:
         episode = opened.get(row.text("episode_id"))
+        if episode.agent.converses:
+            raise InputError(f"{row.where}: episode {episode.id} is a turn. {_ONLY_RUNS}")
         if episodes.setdefault(episode.id, episode) is not episode:
             raise InputError(f"{row.where} repeats episode {episode.id}. Label each one once.")
     return list(episodes.values())
@@ -141,6 +150,12 @@ def _audited(store: str | None, app: str | None) -> tuple[list[Episode], list[bo
             reviewed.append((opened.get(review.episode_id), review.correct))
     if not reviewed:
         raise InputError("The audit sample has no labels yet. See: rna audit list")
+    runs = [pair for pair in reviewed if not pair[0].agent.converses]
+    if not runs:
+        raise InputError(f"Every labelled episode of the audit sample is a turn. {_ONLY_RUNS}")
+    if turns := len(reviewed) - len(runs):
+        progress(f"Left out {plural(turns, 'turn')}. {_ONLY_RUNS}")
+    reviewed = runs
     names = {episode.agent.name for episode, _ in reviewed}
     if named := options.app_named(app):
         names &= {options.load_agent(named, store).name}

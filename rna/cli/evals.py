@@ -51,6 +51,7 @@ def evaluate(
     docs: asking.DocsOption = None,
     model: asking.ModelOption = None,
     evaluator: asking.EvaluatorOption = None,
+    planner: asking.PlannerOption = None,
     mode: asking.ModeOption = None,
     profile: asking.ProfileOption = None,
     calibration: asking.CalibrationOption = None,
@@ -81,7 +82,7 @@ def evaluate(
     if file:
         evals.read_cases(file)  # before any document is indexed or model loaded
         setup = asking.Setup(
-            tuple(docs or ()), model, evaluator, mode, profile, calibration, budget
+            tuple(docs or ()), model, evaluator, mode, profile, calibration, budget, planner
         )
         name = name or new_name()
         with _resumable(name), _bar() as tell:
@@ -221,6 +222,7 @@ def _show(run: Run, given: str, comparison: Comparison | None) -> None:
     if "answered" in summary and "correctness" not in summary:
         say("\nNo question has 'answers', so correctness was not scored.")
     flags = {"correctness": "wrong", "consistency": "varies", "consistency_reordered": "order"}
+    flags["calls"] = "other calls"
     poor = [
         [one_line(row.id, 40), ", ".join(said), row.status, row.episode_id]
         for row in run.rows

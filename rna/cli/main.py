@@ -15,6 +15,7 @@ import typer
 from rna.cli import (
     ask,
     calibrate,
+    chat,
     check,
     diagnose,
     episodes,
@@ -58,6 +59,7 @@ app.command()(init.init)
 app.command()(knowledge.index)
 app.command()(knowledge.search)
 app.command()(ask.ask)
+app.command()(chat.chat)
 app.command()(check.check)
 app.command()(calibrate.calibrate)
 app.command("eval")(evals.evaluate)

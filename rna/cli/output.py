@@ -56,8 +56,8 @@ def emit(data: object) -> None:
     write(json.dumps(to_jsonable_python(data)) + "\n")
 
 
-def say(text: str = "") -> None:
-    write(_safe(text) + "\n")
+def say(text: str = "", end: str = "\n") -> None:
+    write(_safe(text) + end)
 
 
 def progress(text: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from datetime import UTC
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,7 @@ from rna.cli.options import (
     load_agent,
     open_store,
     operator,
+    principal_of,
 )
 from rna.cli.output import JsonFlag, emit, exact, one_line, progress, say
 from rna.cli.replay import json_or_text
@@ -23,7 +25,9 @@ from rna.errors import InputError, RnaError
 
 if TYPE_CHECKING:
     from rna.contracts.escalation import Escalation
+    from rna.contracts.principal import Principal
     from rna.contracts.result import Result
+    from rna.episodes.search import Summary
     from rna.episodes.store import Store
     from rna.runtime.engine import Engine
 
@@ -156,7 +160,32 @@ def _describe(asked: Escalation, store: Store) -> None:
         return
     if asked.kind == "outcome_unknown":
         say("  Find out whether it acted: approve runs it again, and edit --result records it.")
+    if asked.kind == "confirmation":
+        say(f"  Only its requester can approve it, in the thread or with: {_as_requester(request)}")
     say(f"  Expires: {asked.expires:%F %T} UTC")
+
+
+def _as_requester(request: Summary) -> str:
+    tenant = ["--tenant", request.tenant] if request.tenant else []
+    return shlex.join(["--principal", request.principal or "", *tenant])
+
+
+def _decider(
+    store: Store, asked: Escalation, choice: str, principal: str | None, tenant: str | None
+) -> Principal:
+    """The operator, who answers a confirmation in its requester's name only by giving that name."""
+    request, named = store.summary(asked.episode_id), (principal, tenant) != (None, None)
+    if asked.kind != "confirmation":
+        if named:
+            raise InputError("--principal and --tenant are for a confirmation. Leave them out.")
+    elif (principal, tenant) == (request.principal, request.tenant):
+        return principal_of(principal, None, tenant)
+    elif named or choice == "approve":
+        raise InputError(
+            f"Only {request.principal}, who made the request, can confirm {asked.id}. "
+            f"To answer in that name, give: {_as_requester(request)}"
+        )
+    return operator()
 
 
 @escalations.command()
@@ -170,6 +199,10 @@ def decide(
     ] = None,
     answer: Annotated[str | None, typer.Option(help="The answer to give instead.")] = None,
     claim: Annotated[str | None, typer.Option(help="The id of a wrong claim, to repair.")] = None,
+    principal: Annotated[
+        str | None, typer.Option(help="Answer a confirmation as this requester.")
+    ] = None,
+    tenant: Annotated[str | None, typer.Option(help="That requester's tenant.")] = None,
     app: AppOption = None,
     store: StoreOption = None,
     as_json: JsonFlag = False,
@@ -185,9 +218,11 @@ def decide(
         if value is not None:
             edit[key] = json_or_text(value, f"--{key}")
     own = load_agent(named, store)._engine if (named := app_named(app)) else None
-    episode_id = (own.store if own else existing_store(store)).escalation(escalation_id).episode_id
+    opened = own.store if own else existing_store(store)
+    asked = opened.escalation(escalation_id)
+    episode_id, by = asked.episode_id, _decider(opened, asked, choice, principal, tenant)
     engine = own or _engine(episode_id, None, store)
-    wait_for(engine.decide(escalation_id, choice, operator(), reason, edit))
+    wait_for(engine.decide(escalation_id, choice, by, reason, edit))
     try:
         results.finish(_carry_on(engine, episode_id, asking.Setup()), as_json)
     except CodeAbsent:

@@ -26,6 +26,7 @@ def serve(
     docs: asking.DocsOption = None,
     model: asking.ModelOption = None,
     evaluator: asking.EvaluatorOption = None,
+    planner: asking.PlannerOption = None,
     mode: asking.ModeOption = None,
     profile: asking.ProfileOption = None,
     calibration: asking.CalibrationOption = None,
@@ -63,7 +64,9 @@ def serve(
     from rna.server.keys import SCOPES
     from rna.server.serving import Server, listen
 
-    setup = asking.Setup(tuple(docs or ()), model, evaluator, mode, profile, calibration, budget)
+    setup = asking.Setup(
+        tuple(docs or ()), model, evaluator, mode, profile, calibration, budget, planner
+    )
     if temporal and (review_only or not options.app_named(app)):
         raise InputError("--temporal needs the agent that the workers run. Add --app module:agent.")
     with listen(host, port) as listener:  # first, so that a taken port is told before models load

@@ -55,7 +55,7 @@ def decided(decision: Json, zone: tzinfo | None) -> str:
     """Who chose what and when, with the edit and the reason."""
     when = _time(datetime.fromisoformat(decision["at"]), zone)
     parts = [f"{decision['choice']} by {decision['by']} at {when}"]
-    for name in ("args", "result", "answer", "claim", "reason"):
+    for name in ("args", "result", "answer", "claim", "reason", "message"):
         if decision.get(name) is not None:
             parts.append(f"{name} {exact(decision[name])}")
     return ", ".join(parts)
@@ -150,6 +150,8 @@ def _value(result: Json) -> str:
 def _seam(seam: str | None, request: Json, result: Json) -> str:
     if not isinstance(result, dict):
         return _value(result)
+    if seam == "planner" and result.get("reply") is not None:
+        return f"drafted: {result['reply']}"
     if seam == "planner":
         return ", ".join(f"{s['id']} ({s['tool']})" for s in result.get("steps", ())) or "no steps"
     if seam == "reasoner":
