@@ -2,6 +2,9 @@
 
     python benchmarks/chaos.py --store URL --kills 200
 
+The workload is runs and conversations in turn, unless --only names one. A conversation is streamed,
+and its client retries a message that got no reply, a confirming "yes" included.
+
 The store must be empty. Effects are counted in a plain file, outside rna.
 """
 
@@ -10,6 +13,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import signal
 import sys
 import tempfile
@@ -17,13 +21,19 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from langchain_core.messages import AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk
+
 from rna import Agent, Principal, Store, ToolContext, tool
 from rna.contracts.result import Result
+from rna.contracts.updates import Said
 from rna.graph import machine
+from rna.memory.conversations import Conversations
 from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
 
 CLERK = Principal(id="clerk", scopes={"pay"})
 OPERATOR = Principal(id="operator", scopes={"escalations:decide"})
+WORKLOADS = ("runs", "conversations")
 MOST_NOTES = 12  # about two episodes
 PLAN = {
     "steps": [
@@ -34,6 +44,26 @@ PLAN = {
         {"id": "rest", "tool": "pay", "args": {"part": 2}, "after": ["pay", "quote"]},
     ]
 }
+MESSAGES = ("Pay the bill.", "yes")
+REPLY = "I found the bill. It has been paid. Nothing is left to pay."
+THREAD = ["user", "calls", "result", "confirmation", "confirmation", "calls", "result", "reply"]
+
+
+class Talker(ScriptedModel):
+    """Looks, pays, and then says so a word at a time."""
+
+    async def _astream(self, messages, *args, **kwargs):
+        message = self._generate(messages).generations[0].message
+        if message.tool_calls:
+            yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=message.tool_calls))
+        for word in re.findall(r"\s*\S+", message.text):
+            yield ChatGenerationChunk(message=AIMessageChunk(word))
+            await asyncio.sleep(random.random() / 200)
+
+
+def next_message(messages):
+    results = sum(each.type == "tool" for each in messages)
+    return (Talker.calls("look"), Talker.calls("pay", part=1), REPLY)[results]
 
 
 def note(log, **facts):
@@ -41,7 +71,7 @@ def note(log, **facts):
         file.write(json.dumps(facts) + "\n")
 
 
-def build(url, log):
+def build(url, log, workload):
     def acting(name, **terms):
         async def act(context: ToolContext, part: int = 0) -> str:
             await asyncio.sleep(random.random() / 500)
@@ -53,6 +83,10 @@ def build(url, log):
         return tool(act, name=name, **terms)
 
     write = {"effect": "write", "scopes": {"pay"}}
+    if workload == "conversations":
+        tools = [acting("look", trusted=True), acting("pay", confirm=True, **write)]
+        model = Talker([next_message] * 10_000)
+        return Agent(model, evaluator=FixedEvaluator(1), tools=tools, store=url, name=workload)
     tools = [
         acting("look"),
         acting("quote", cost="0.01"),
@@ -60,25 +94,44 @@ def build(url, log):
         acting("pay", **write),
     ]
     seams = {"reasoner": EchoReasoner(), "evaluator": FixedEvaluator(1)}
-    return Agent(ScriptedModel([PLAN] * 10_000), **seams, tools=tools, store=url)
+    return Agent(ScriptedModel([PLAN] * 10_000), **seams, tools=tools, store=url, name=workload)
 
 
-def work(url, log, life):
+def work(url, log, life, workload):
     """Runs in the child until it is killed. Recovery is part of it, so that is killed too."""
-    agent = build(url, log)
-    for episode_id in agent.store.stalled():
+    agent = build(url, log, workload)
+    if workload == "conversations":
+        converse(agent, log, until=sys.maxsize)
+    for episode_id in agent.store.stalled(agent.name):
         agent.resume(episode_id)
     for number in range(1000):
         result = agent.run("Pay.", principal=CLERK, episode_id=f"e-{life}-{number}")
         note(log, told=result.model_dump(mode="json"))
 
 
-def kill_once(url, log, life, chance):
+def replies(log):
+    return [each for each in read(log) if "sentences" in each]
+
+
+def converse(agent, log, until):
+    """Sends each message that has no reply yet, under the id that it had the first time."""
+    for number in range(len(replies(log)), until):
+        thread, text = f"t-{number // len(MESSAGES)}", MESSAGES[number % len(MESSAGES)]
+        options = {"principal": CLERK, "thread": thread, "episode_id": f"m-{number}"}
+        sentences = []
+        for update in agent.stream({"messages": text}, **options):
+            if isinstance(update, Said):
+                sentences.append(update.text)
+                note(log, heard=update.text)
+        note(log, sentences=sentences, reply=update.reply)
+
+
+def kill_once(url, log, life, workload, chance):
     """After a random amount of progress, so that a slow machine does not just kill start-ups."""
     enough = log.read_bytes().count(b"\n") + chance.randint(0, MOST_NOTES)
     if (child := os.fork()) == 0:
         try:
-            work(url, log, life)
+            work(url, log, life, workload)
         finally:
             os._exit(1)
     deadline = time.monotonic() + 60
@@ -92,13 +145,16 @@ def kill_once(url, log, life, chance):
 
 def recover(agent, log):
     """Resume, then answer each unknown outcome from the outside log, as an operator would."""
-    for episode_id in agent.store.stalled():
+    if agent.name == "conversations":  # the client finishes the one that it was in
+        converse(agent, log, until=(len(replies(log)) // len(MESSAGES) + 1) * len(MESSAGES))
+    for episode_id in agent.store.stalled(agent.name):
         agent.resume(episode_id)
     made = {
         (each.get("episode"), each.get("part")) for each in read(log) if each.get("tool") == "pay"
     }
     kinds = Counter()
-    while waiting := agent.store.escalations():
+    own = {each.episode_id for each in agent.store.scan(agent=agent.name)}
+    while waiting := [e for e in agent.store.escalations(limit=10_000) if e.episode_id in own]:
         for asked in waiting:
             kinds[asked.kind, asked.tool] += 1
             if (asked.episode_id, asked.args["part"]) in made:
@@ -114,28 +170,56 @@ def read(log):
 
 def check(agent, log, heads, kinds):
     store, notes = agent.store, read(log)
-    episodes = {each.episode_id: store.get(each.episode_id) for each in store.scan()}
-    calls = [each for each in notes if "tool" in each]
+    episodes = {e.episode_id: store.get(e.episode_id) for e in store.scan(agent=agent.name)}
+    calls = [each for each in notes if "tool" in each and each["episode"] in episodes]
     paid = Counter((each["episode"], each["part"]) for each in calls if each["tool"] == "pay")
-    holds = {(each["episode"], each["key"]) for each in calls if each["tool"] == "hold"}
-    told = [Result.model_validate(each["told"]) for each in notes if "told" in each]
-    faults = {
-        "committed events lost": sum(not store.verify(id, head=head).ok for id, head in heads)
-        + sum(episodes[each.episode_id].result != each for each in told),
-        "effects without an intent": sum(
-            each["address"] not in episodes[each["episode"]].record.intents
-            for each in calls
-            if each["tool"] != "look"
-        ),
-        "payments repeated": sum(count > 1 for count in paid.values()),
-        "payments missing": sum((id, part) not in paid for id in episodes for part in (1, 2)),
-        "idempotency keys changed": len(holds) - len(episodes),
-        "chains broken": sum(not store.verify(id).ok for id in episodes),
-        "episodes unfinished": sum(each.status != "answered" for each in episodes.values()),
-        "replays diverged": sum(not agent.replay(id).identical for id in episodes),
-        "needless escalations": kinds.total() - kinds["outcome_unknown", "pay"],
-    }
+    talks = agent.name == "conversations"
+    parts = (1,) if talks else (1, 2)
+    faults = Counter(
+        {
+            "committed events lost": sum(not store.verify(id, head=head).ok for id, head in heads),
+            "effects without an intent": sum(
+                each["address"] not in episodes[each["episode"]].record.intents
+                for each in calls
+                if each["tool"] != "look"
+            ),
+            "payments repeated": sum(count > 1 for count in paid.values()),
+            "payments missing": sum((id, part) not in paid for id in episodes for part in parts),
+            "chains broken": sum(not store.verify(id).ok for id in episodes),
+            "episodes unfinished": sum(each.status != "answered" for each in episodes.values()),
+            "replays diverged": sum(not agent.replay(id).identical for id in episodes),
+            "needless escalations": kinds.total() - kinds["outcome_unknown", "pay"],
+        }
+    )
+    faults.update(faults_of_turns(store, episodes, log) if talks else faults_of_runs(episodes, log))
     return len(episodes), faults
+
+
+def faults_of_runs(episodes, log):
+    notes = read(log)
+    holds = {(each["episode"], each["key"]) for each in notes if each.get("tool") == "hold"}
+    told = [Result.model_validate(each["told"]) for each in notes if "told" in each]
+    return {
+        "committed events lost": sum(episodes[each.episode_id].result != each for each in told),
+        "idempotency keys changed": len(holds) - len(episodes),
+    }
+
+
+def faults_of_turns(store, episodes, log):
+    threads = [Conversations(store).history(each.thread, CLERK) for each in episodes.values()]
+    decided = [store.escalations(pending=False, episode_id=id) for id in episodes]
+    answers = [[e.decision.message for e in each if e.kind == "confirmation"] for each in decided]
+    return {
+        "messages with an episode too many": len(episodes) - len(replies(log)) // len(MESSAGES),
+        "writes not confirmed exactly once": sum(each != ["yes"] for each in answers),
+        "threads not remembered exactly once": sum(
+            sorted(item.role for item in each) != sorted(THREAD) for each in threads
+        ),
+        "replies changed": sum(each.result.reply != REPLY for each in episodes.values()),
+        "streams unlike their reply": sum(
+            "".join(each["sentences"]) != each["reply"] for each in replies(log)
+        ),
+    }
 
 
 def main():
@@ -143,25 +227,32 @@ def main():
     parser.add_argument("--store", required=True)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=WORKLOADS)
     options = parser.parse_args()
+    workloads = [options.only] if options.only else WORKLOADS
     url, chance = options.store, random.Random(options.seed)
     machine()  # compiled once, before any fork
     with tempfile.TemporaryDirectory() as folder:
         (log := Path(folder, "effects.jsonl")).touch()
-        heads = set()
+        heads = {workload: set() for workload in workloads}
         with Store(url) as store:
             if store.find():
                 sys.exit("The store has episodes in it. Name an empty one.")
         for life in range(options.kills):
-            kill_once(url, log, life, chance)
+            workload = workloads[life % len(workloads)]
+            kill_once(url, log, life, workload, chance)
             with Store(url) as store:
-                heads |= {(id, store.verify(id).head) for id in store.stalled()}
-        with build(url, log) as agent:
-            kinds = recover(agent, log)
-            count, faults = check(agent, log, heads, kinds)
-    summary = {"kills": options.kills, "episodes": count, "interrupted": len(heads)}
-    print(json.dumps({**summary, "waited for a decision": kinds.total(), **faults}, indent=2))
-    sys.exit(any(faults.values()) or not count)
+                heads[workload] |= {(id, store.verify(id).head) for id in store.stalled(workload)}
+        report, failed = {"kills": options.kills}, False
+        for workload in workloads:
+            with build(url, log, workload) as agent:
+                kinds = recover(agent, log)
+                count, faults = check(agent, log, heads[workload], kinds)
+            summary = {"episodes": count, "interrupted": len(heads[workload])}
+            report[workload] = {**summary, "waited for a decision": kinds.total(), **faults}
+            failed |= any(faults.values()) or not count
+    print(json.dumps(report, indent=2))
+    sys.exit(failed)
 
 
 if __name__ == "__main__":

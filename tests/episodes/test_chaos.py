@@ -7,7 +7,9 @@ CHAOS = Path(__file__).parents[2] / "benchmarks" / "chaos.py"
 
 
 def test_a_workload_that_is_killed_at_random_points_loses_and_repeats_nothing(store_url):
-    command = [sys.executable, CHAOS, "--store", store_url, "--kills", "15", "--seed", "1"]
+    command = [sys.executable, CHAOS, "--store", store_url, "--kills", "20", "--seed", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert json.loads(done.stdout)["interrupted"] > 0
+    report = json.loads(done.stdout)
+    assert report["runs"]["interrupted"] > 0
+    assert report["conversations"]["interrupted"] > 0
