@@ -15,6 +15,7 @@ RUN, READ, DECIDE = "episodes:run", "episodes:read", "escalations:decide"
 # Every route: a body that it takes, and the scopes of which a caller needs one.
 ROUTES = {
     "POST /v1/episodes": ({"question": UNKNOWN}, {RUN}),
+    "POST /v1/turns": ({"message": UNKNOWN}, {RUN}),
     "GET /v1/episodes": (None, {READ}),
     "GET /v1/episodes/{episode_id}": (None, {READ}),
     "GET /v1/episodes/{episode_id}/result": (None, {RUN, READ}),

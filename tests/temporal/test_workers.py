@@ -5,6 +5,7 @@ import signal
 import subprocess
 import uuid
 
+import httpx
 import pytest
 from temporalio import activity
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
@@ -13,7 +14,9 @@ from benchmarks import workers, workers_app
 from rna import Limits, tool
 from rna.errors import ConflictError, NotAllowedError
 from rna.runtime.starting import Submission
+from rna.server import create_app
 from rna.temporal import Queue, QueueError, Worker
+from tests.server.hosting import NO_TLS, events, hosted
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
 from tests.support.servers import free_port, wait_until
 from tests.support.shop import CANCEL, CUSTOMER, Shop
@@ -286,3 +289,20 @@ async def test_a_threads_next_message_wakes_or_ends_the_workflow_that_waits(
         assert await say("yes", episode_id="message-3") == done
     assert (done.episode_id, done.reply) == (waiting.episode_id, "W-1 is cancelled.")
     assert (front.cancelled, back.cancelled) == ([], ["W-1"])
+
+
+async def test_a_workers_reply_reaches_an_http_stream_as_one_sentence(store, queue):
+    front, back = Shop(store, []), Shop(store, ["Hello. Which order?"])
+    asker = CUSTOMER.model_copy(update={"scopes": frozenset({"episodes:run"})})
+    own_queue = Queue(queue.address, task_queue=queue.task_queue)
+
+    def stream():
+        request = {"json": {"message": "Hi"}, "headers": {"Accept": "text/event-stream"}}
+        with hosted(create_app(front.agent, principal=lambda: asker, queue=own_queue)) as url:
+            response = httpx.post(f"{url}/v1/turns", **request, timeout=60, verify=NO_TLS)
+        return list(events(response))
+
+    async with working(back.agent, queue):
+        sent = await asyncio.to_thread(stream)
+    assert [name for name, _ in sent] == ["episode", "sentence", "result"]
+    assert sent[1][1]["text"] == sent[2][1]["reply"] == "Hello. Which order?"

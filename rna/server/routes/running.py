@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -145,7 +145,8 @@ async def _respond(
         service.workload.start(service.cancel(own_id, principal.id, "the client disconnected"))
 
     task = service.workload.admit(principal, work())
-    await asyncio.wait([recorded, task], return_when=asyncio.FIRST_COMPLETED)
+    either: list[asyncio.Future[Any]] = [recorded, task]
+    await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
     if not recorded.done():
         await outcome(task)
     episode_id = recorded.result()
