@@ -5,6 +5,7 @@ import signal
 import subprocess
 import uuid
 
+import httpx
 import pytest
 from temporalio import activity
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
@@ -13,9 +14,12 @@ from benchmarks import workers, workers_app
 from rna import Limits, tool
 from rna.errors import ConflictError, NotAllowedError
 from rna.runtime.starting import Submission
+from rna.server import create_app
 from rna.temporal import Queue, QueueError, Worker
+from tests.server.hosting import NO_TLS, events, hosted
 from tests.support.agents import BOSS, CLERK, assert_replays_both_ways, scripted, step
 from tests.support.servers import free_port, wait_until
+from tests.support.shop import CANCEL, CUSTOMER, Shop
 from tests.support.temporal import start_worker, temporal_server
 
 pytestmark = pytest.mark.xdist_group("temporal")
@@ -251,3 +255,54 @@ def test_the_command_says_what_is_missing(rna_command):
     ended = rna_command("worker", "--app", "benchmarks.workers_app:agent", "--temporal", nowhere)
     assert (ended.returncode, ended.stderr.count("\n")) == (1, 1)
     assert "temporal server start-dev" in ended.stderr
+
+
+async def test_a_threads_next_message_wakes_or_ends_the_workflow_that_waits(
+    store, queue, monkeypatch
+):
+    async def no_sweep(self):
+        """Only a signal can wake a workflow."""
+
+    monkeypatch.setattr("rna.temporal.sweeping.Sweeper.sweep", no_sweep)
+    options = {"cancel": {"confirm": True}}
+    front = Shop(store, [], **options)
+    back = Shop(store, [CANCEL, CANCEL, "W-1 is cancelled."], **options)
+
+    async def say(text, **options):
+        episode = await queue.chat(front.agent, text, principal=CUSTOMER, thread="t", **options)
+        return await queue.result(front.agent, episode)
+
+    async def until_asleep(result):
+        handle = await workflow(queue, result.episode_id)
+        async for event in handle.fetch_history_events(wait_new_event=True):
+            if event.HasField("timer_started_event_attributes"):
+                break
+        return handle
+
+    async with working(back.agent, queue):
+        withdrawn = await until_asleep(await say("Cancel W-1"))
+        waiting = await say("Wait. Well, cancel W-1 after all.")
+        await withdrawn.result()
+        confirmed = await until_asleep(waiting)
+        done = await say("yes", episode_id="message-3")
+        await confirmed.result()
+        assert await say("yes", episode_id="message-3") == done
+    assert (done.episode_id, done.reply) == (waiting.episode_id, "W-1 is cancelled.")
+    assert (front.cancelled, back.cancelled) == ([], ["W-1"])
+
+
+async def test_a_workers_reply_reaches_an_http_stream_as_one_sentence(store, queue):
+    front, back = Shop(store, []), Shop(store, ["Hello. Which order?"])
+    asker = CUSTOMER.model_copy(update={"scopes": frozenset({"episodes:run"})})
+    own_queue = Queue(queue.address, task_queue=queue.task_queue)
+
+    def stream():
+        request = {"json": {"message": "Hi"}, "headers": {"Accept": "text/event-stream"}}
+        with hosted(create_app(front.agent, principal=lambda: asker, queue=own_queue)) as url:
+            response = httpx.post(f"{url}/v1/turns", **request, timeout=60, verify=NO_TLS)
+        return list(events(response))
+
+    async with working(back.agent, queue):
+        sent = await asyncio.to_thread(stream)
+    assert [name for name, _ in sent] == ["episode", "sentence", "result"]
+    assert sent[1][1]["text"] == sent[2][1]["reply"] == "Hello. Which order?"
