@@ -13,7 +13,7 @@ from rna.contracts.conversation import ChatMessage
 from rna.episodes.retries import RETRYABLE, Attempts
 from rna.episodes.values import digest, dumps, to_json
 from rna.errors import CallFailed, InputError
-from rna.models.chat import providers
+from rna.models.chat import ollama, providers
 from rna.models.chat.connection import Connection, OnText
 from rna.models.chat.messages import Media, Message
 from rna.models.chat.pricing import Price
@@ -83,15 +83,16 @@ class Chat:
         price: Price | None,
     ) -> None:
         options = dict(given.options)
+        model = ollama.with_bound_limits(given.model, options)
         caps = [options.pop(key) for key in providers.CAP_OPTIONS if key in options]
-        caps += [] if name else [providers.own_cap(given.model)]
+        caps += [] if name else [providers.own_cap(model)]
         self.name = name or providers.name_of(given.model, options)
         self.max_tokens: int = max_tokens or next(filter(None, caps), DEFAULT_MAX_TOKENS)
         self.timeout = timeout
         wrapped = given.retries is not None and retries == _DEFAULT_RETRIES
         self.retries = given.retries or 0 if wrapped else retries
         self.price: Price | None = price or getattr(given.model, "rna_price", None)
-        model = providers.prepared(given.model, self.max_tokens)
+        model = providers.prepared(model, self.max_tokens)
         self._connection: Connection | None = Connection(
             Unwrapped(model, options, given.config), self.name, self.max_tokens, self.price
         )
@@ -148,6 +149,7 @@ class Chat:
         messages: Sequence[Message],
         *,
         schema: dict[str, Json] | None = None,
+        closed_schema: dict[str, Json] | None = None,
     ) -> Reply:
         """Make one recorded call, and return the raw reply. Parse it with `Reply.parse`.
 
@@ -157,14 +159,17 @@ class Chat:
             messages: The prompt.
             schema: A JSON Schema to which the provider constrains the reply, if it can. The prompt
                 must describe the same shape, since a provider that refuses is asked without it.
+            closed_schema: Stands in for ``schema`` with a provider that cannot enforce an object
+                whose fields are not listed.
 
         Raises:
             CallFailed: If every attempt and every fallback failed.
         """
         media = (part for each in messages for part in each.parts if isinstance(part, Media))
+        shapes = [each for each in (schema, closed_schema) if each is not None]
 
         async def send(connection: Connection, reserve: Cost, constrain: bool) -> object:
-            return await connection.complete(messages, schema if constrain else None, reserve)
+            return await connection.complete(messages, shapes, reserve, constrain=constrain)
 
         texts, extra = [each.text for each in messages], sum(map(providers.media_tokens, media))
         texts += [] if schema is None else [dumps(schema)]  # some providers put it in the prompt

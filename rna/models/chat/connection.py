@@ -12,7 +12,7 @@ from rna.contracts.conversation import ChatMessage
 from rna.episodes.performing import explain
 from rna.episodes.values import digest
 from rna.errors import CallFailed
-from rna.models.chat import providers, schemas, tokens, tool_calls
+from rna.models.chat import ollama, providers, schemas, tokens, tool_calls
 from rna.models.chat.messages import Message
 from rna.models.chat.pricing import Price, Usage, charge, worst_case
 from rna.models.chat.replies import Reply
@@ -25,6 +25,7 @@ OnText = Callable[[str | None], None]
 
 _TOKENS_PER_MESSAGE = 48  # role markers, and the system prompt that some chat templates add
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "incomplete"}
+_CUT_OFF |= {"model_context_window_exceeded", "content_filter", "refusal"}
 _ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
 _ALWAYS_END = ("langchain_openai", "langchain_anthropic", "langchain_ollama")
 """The clients whose streams say why they ended, unless the connection was lost."""
@@ -58,23 +59,32 @@ class Connection:
         )
 
     async def complete(
-        self, messages: Sequence[Message], schema: dict[str, Json] | None, reserve: Cost
+        self,
+        messages: Sequence[Message],
+        shapes: Sequence[dict[str, Json]],
+        reserve: Cost,
+        *,
+        constrain: bool,
     ) -> Metered:
-        options: dict[str, Any] = {}
+        """The reply is constrained to the first of ``shapes`` that the provider can enforce."""
+        constraint: dict[str, Any] = {}
         own_format = not self._options.keys().isdisjoint(schemas.OWN_FORMAT)
-        if schema is not None and not own_format and digest(schema) not in self._refused:
-            options = schemas.options_for(self.model, schema)
-        prompt = list(map(providers.to_langchain, messages))
-        try:
-            message = await self._with_room(reserve).ainvoke(
-                prompt, self._config, **options, **self._options
+        if constrain and not own_format and digest(shapes) not in self._refused:
+            constraint = next(
+                filter(None, (schemas.options_for(self.model, s) for s in shapes)), {}
             )
+        prompt = list(map(providers.to_langchain, messages))
+        model, options = self._with_room(reserve)
+        try:
+            message = await model.ainvoke(prompt, self._config, **constraint, **options)
         except Exception as error:
-            if options and schemas.is_refusal(error):
-                self._refused.add(digest(schema))
-                raise CallFailed(explain(error), code="unsupported", billed=False) from error
             if (message := providers.cut_off_message(error)) is None:
+                if constraint and schemas.is_refusal(error):
+                    raise CallFailed(explain(error), code="unsupported", billed=False) from error
                 raise providers.classified(error) from error
+        if not constrain:  # only this success shows that the schema was what the provider refused
+            self._refused.add(digest(shapes))
+        self._require_an_ending(message, streamed=False)
         return self._metered(message, prompt, reserve)
 
     async def converse(
@@ -85,15 +95,19 @@ class Connection:
         on_text: OnText | None,
     ) -> Metered:
         prompt = list(tool_calls.to_langchain(messages, self._name))
-        options = {**providers.with_cache_marks(self.model, prompt), **self._options}
-        model = self._with_room(reserve)
+        model, options = self._with_room(reserve)
+        options = providers.with_cache_marks(model, prompt) | options
+        # When `ainvoke` streams, it closes a call's unfinished JSON and keeps no trace of that.
+        streams = on_text is not None or getattr(model, "streaming", None) is True
+        model = model if streams else providers.never_streaming(model)
         try:
             if tools:
                 model = model.bind_tools([{"type": "function", "function": t} for t in tools])
-            if on_text is None:
-                message = await model.ainvoke(prompt, self._config, **options)
+            if streams:
+                message = await self._stream(model, prompt, options, on_text or (lambda _: None))
             else:
-                message = await self._stream(model, prompt, options, on_text)
+                message = await model.ainvoke(prompt, self._config, **options)
+                self._require_an_ending(message, streamed=False)
         except CallFailed:
             raise
         except Exception as error:
@@ -111,19 +125,25 @@ class Connection:
                 chunks.append(chunk)
                 if text := str(chunk.text):
                     on_text(text)
+            message: AIMessage = chunks[0] + chunks[1:] if chunks[1:] else chunks[0]
+            self._require_an_ending(message, streamed=True)
         except BaseException:
             on_text(None)
             raise
-        message: AIMessage = chunks[0] + chunks[1:] if chunks[1:] else chunks[0]
-        ended = any(message.response_metadata.get(key) for key in _ENDINGS)
-        if not ended and providers.package_of(self.model) in _ALWAYS_END:
-            on_text(None)
-            raise CallFailed("the stream ended before the reply did", code="transient")
         return message
 
-    def _with_room(self, reserve: Cost) -> Any:
+    def _require_an_ending(self, message: AIMessage, *, streamed: bool) -> None:
+        """Ollama's client reads a stream even when it is asked for a whole reply."""
+        must_end = providers.package_of(self.model) in _ALWAYS_END and streamed
+        ended = any(message.response_metadata.get(key) for key in (*_ENDINGS, "done"))
+        if not ended and (must_end or ollama.is_ollama(self.model)):
+            raise CallFailed("the stream ended before the reply did", code="transient")
+
+    def _with_room(self, reserve: Cost) -> tuple[Any, dict[str, Any]]:
+        """The model for one request, and the options that go with it."""
         # A reservation counts a token for each byte, and real text has at most half as many.
-        return providers.with_room_for(self.model, reserve.input_tokens // 2 + self._max_tokens)
+        model = ollama.with_room_for(self.model, reserve.input_tokens // 2 + self._max_tokens)
+        return model, ollama.request_options(model, self._options)
 
     def _metered(
         self, message: AIMessage, prompt: Sequence[BaseMessage], reserve: Cost, **more: Any

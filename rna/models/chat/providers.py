@@ -29,7 +29,8 @@ _EXTRAS = {
 CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
 CAP_OPTIONS = (*CAP_FIELDS, "max_completion_tokens")
 _CACHE_MARK = {"type": "ephemeral"}
-_SMALLEST_OLLAMA_WINDOW = 8192
+_ERROR_IN_A_STREAM = re.compile(r"\b(APIError|\w*ServerError|IncompleteStreamError)\b")
+_EMPTY_STREAM = ("No generation", "No data received")
 _PROVIDER = re.compile(
     r"^(openai|azure\w*|anthropic\w*|ollama|google\w*|bedrock\w*|groq|together|fireworks|cohere"
     r"|mistralai|deepseek|xai|openrouter|huggingface|litellm):"
@@ -95,13 +96,12 @@ def with_cache_marks(model: BaseChatModel, messages: list[BaseMessage]) -> dict[
     return {"cache_control": _CACHE_MARK}
 
 
-def with_room_for(model: BaseChatModel, tokens: int) -> BaseChatModel:
-    """Ollama drops what exceeds its window without a word, so an unset one is made large enough."""
-    if package_of(model) != "langchain_ollama" or getattr(model, "num_ctx", None):
-        return model
-    # In powers of two, because the server loads the model again whenever the window changes.
-    window = max(_SMALLEST_OLLAMA_WINDOW, 1 << tokens.bit_length())
-    return model.model_copy(update={"num_ctx": window})
+def never_streaming(model: BaseChatModel) -> BaseChatModel:
+    """Inside a host's ``astream_events``, ``ainvoke`` would stream and close unfinished JSON."""
+    package = package_of(model)
+    if package == "langchain_core" or not package.startswith("langchain_"):
+        return model  # an application's own class may keep state, which a copy would lose
+    return model.model_copy(update={"disable_streaming": True})
 
 
 def cut_off_message(error: Exception) -> AIMessage | None:
@@ -206,6 +206,11 @@ def classified(error: Exception) -> CallFailed:
     if re.search("Connect|TransportError", names):
         # Only a connection that was never made is certain to have cost nothing.
         return CallFailed(message, code="transient", billed="ConnectError" not in names)
+    # An error that comes after the status line has that line's status, or none.
+    if isinstance(status, int) or _ERROR_IN_A_STREAM.search(names):
+        return CallFailed(message, code="transient")
+    if isinstance(error, ValueError) and str(error).startswith(_EMPTY_STREAM):
+        return CallFailed(message, code="transient")
     return CallFailed(message)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json
-from rna.models.chat.providers import package_of
+from rna.models.chat.providers import classified, package_of
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -16,6 +16,9 @@ _REFUSALS = (400, 404, 422, 501)
 _ABOUT_THE_SCHEMA = re.compile("schema|grammar|format", re.IGNORECASE)
 OWN_FORMAT = ("response_format", "format", "response_schema", "response_json_schema")
 """Options by which the application may have chosen a format itself."""
+
+COMBINERS = ("anyOf", "oneOf", "allOf")
+_TYPED_BY = ("type", "enum", "const", *COMBINERS)
 
 TEXT: Json = {"type": "string"}
 
@@ -60,17 +63,12 @@ def options_for(model: BaseChatModel, schema: dict[str, Json]) -> dict[str, Any]
         return {"format": schema}
     if package in ("langchain_google_genai", "langchain_google_vertexai"):
         return {"response_mime_type": "application/json", "response_json_schema": schema}
-    objects = list(_objects(schema))
-    closed = all(each.get("additionalProperties") is False for each in objects)
-    if package == "langchain_anthropic" and not closed:
+    if package == "langchain_anthropic" and is_open_ended(schema):
         return {}  # its client would close the open objects, and so leave them empty
     if package in ("langchain_openai", "langchain_anthropic") or (
         able and package in ("langchain_groq", "langchain_mistralai", "langchain_openrouter")
     ):
-        strict = closed and all(
-            set(each.get("required", ())) == set(each.get("properties", ())) for each in objects
-        )
-        named = {"name": "reply", "schema": schema, "strict": strict}
+        named = {"name": "reply", "schema": schema, "strict": _is_strict(schema)}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
     return {}
 
@@ -79,14 +77,43 @@ def is_refusal(error: Exception) -> bool:
     """Whether a request that had a schema may have failed because of it."""
     status = getattr(error, "status_code", None)
     if status is None:  # the client itself could not express the schema
-        return type(error) in (TypeError, ValueError, AssertionError, NotImplementedError)
+        plain = type(error) in (TypeError, ValueError, AssertionError, NotImplementedError)
+        return plain and classified(error).code != "transient"
     return status in _REFUSALS or (status == 500 and bool(_ABOUT_THE_SCHEMA.search(str(error))))
 
 
-def _objects(schema: Json) -> Iterator[dict[str, Json]]:
+def is_open_ended(schema: Json) -> bool:
+    """Whether a part of ``schema`` takes any value, or an object whose fields are not listed."""
+    return any(
+        part.keys().isdisjoint(_TYPED_BY)
+        or (_is_object(part) and part.get("additionalProperties", "properties" not in part))
+        for part in _parts(schema)
+    )
+
+
+def _is_strict(schema: Json) -> bool:
+    """Whether OpenAI can enforce it: all is typed, and every object has exactly its fields."""
+    return not is_open_ended(schema) and all(
+        part.keys().isdisjoint(("oneOf", "allOf", "prefixItems"))
+        and (
+            not _is_object(part)
+            or (
+                part.get("additionalProperties") is False
+                and set(part.get("required", ())) == set(part.get("properties", ()))
+            )
+        )
+        for part in _parts(schema)
+    )
+
+
+def _is_object(schema: dict[str, Json]) -> bool:
+    kinds = schema.get("type", ())
+    return kinds == "object" or (isinstance(kinds, list) and "object" in kinds)
+
+
+def _parts(schema: Json) -> Iterator[dict[str, Json]]:
     if isinstance(schema, dict):
-        if schema.get("type") == "object" or not schema:
-            yield schema
+        yield schema
         inner = [*schema.get("properties", {}).values(), schema.get("items")]
-        for part in (*inner, *schema.get("anyOf", ()), *schema.get("oneOf", ())):
-            yield from _objects(part)
+        for part in (*inner, *(each for key in COMBINERS for each in schema.get(key, ()))):
+            yield from _parts(part)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 # These repeat the calls or the text, which rna sends in LangChain's own form.
 _REPEATED = ("tool_calls", "function_call", "parsed", "refusal")
 _PLAIN_BLOCKS = ("text", "tool_use", "tool_call")
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
+_LONGEST_ID = 40  # at OpenAI
 _NO_OUTPUT = "(no output)"
 _NO_REPLY = "(no reply)"
 
@@ -25,22 +28,44 @@ def to_langchain(messages: Sequence[ChatMessage], model: str) -> Iterator[BaseMe
     """``model`` gets back its own thinking blocks, and never those of another model."""
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
+    sent_as: dict[str | None, str] = {}
+    uses = Counter[str]()
     for message in messages:
         if message.role == "tool":
             yield ToolMessage(
                 message.text if message.text.strip() else _NO_OUTPUT,
-                tool_call_id=message.call_id,
+                tool_call_id=sent_as.get(message.call_id, message.call_id),
                 status="error" if message.failed else "success",
             )
         elif message.role == "assistant":
             text = message.text if message.calls or message.text.strip() else _NO_REPLY
-            fields: dict[str, Any] = {"content": text}
-            if message.native and message.native["model"] == model:
-                fields = to_json(message.native["message"])  # a copy, which a client may change
-            calls = [{"id": c.id, "name": c.name, "args": c.args} for c in message.calls]
-            yield AIMessage(**fields, tool_calls=calls)
+            own = _own_form(message, model)
+            for call in message.calls:
+                # Some servers number their calls afresh in each reply, and others refuse that.
+                fits = not uses[call.id] and len(call.id) <= _LONGEST_ID
+                renamed = f"call_{digest([call.id, uses[call.id]])[:20]}"
+                sent_as[call.id] = call.id if fits or _call_blocks(own) else renamed
+                uses[call.id] += 1
+            calls = [{"id": sent_as[c.id], "name": c.name, "args": c.args} for c in message.calls]
+            yield AIMessage(**own or {"content": text}, tool_calls=calls)
         else:
             yield (SystemMessage if message.role == "system" else HumanMessage)(message.text)
+
+
+def _own_form(message: ChatMessage, model: str) -> dict[str, Any] | None:
+    """The message as ``model`` wrote it, with each call under the name that it is now shown."""
+    if not message.native or message.native["model"] != model:
+        return None
+    fields: dict[str, Any] = to_json(message.native["message"])  # a copy, which a client may change
+    names = {call.id: call.name for call in message.calls}
+    for block in _call_blocks(fields):
+        block["name"] = names.get(block.get("call_id") or block.get("id", ""), block.get("name"))
+    return fields
+
+
+def _call_blocks(fields: dict[str, Any] | None) -> list[dict[str, Any]]:
+    blocks = fields["content"] if fields else ()
+    return [each for each in blocks if isinstance(each, dict) and each.get("type") in _CALL_BLOCKS]
 
 
 def calls_in(message: AIMessage) -> tuple[RequestedCall, ...]:
