@@ -18,7 +18,7 @@ from rna.models.chat.client import Chat
 from rna.models.chat.messages import Message, fenced, remembered, sources
 from rna.models.chat.replies import BadReply
 from rna.planner.base import BadPlan
-from rna.planner.schema import FROM_STEP, plan_schema, with_refs
+from rna.planner.schema import FROM_STEP, arguments_of, plan_schema
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -83,18 +83,20 @@ class ChatPlanner:
         return cls(Chat.restore(settings["model"]), prompt=settings["prompt"])
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
-        prompt, schema = self._prompt, None
+        prompt, schema, closed = self._prompt, None, None
         if request.rounds_left is not None:  # else the episode began under release 0.1
             prompt = prompt.replace(f'"{REF_KEY}"', f'"{FROM_STEP}"')
-            schema = plan_schema(request)
+            schema, closed = plan_schema(request), plan_schema(request, closed=True)
         system = [prompt, *(("\n\n", request.instructions) if request.instructions else ())]
         messages = [Message("system", system), Message("user", _situation(request))]
-        reply = await self._chat.complete(context, "model", messages, schema=schema)
+        reply = await self._chat.complete(
+            context, "model", messages, schema=schema, closed_schema=closed
+        )
         try:
             proposal = reply.parse(_Proposal)
             steps = [_known_fields(step, request.tools) for step in proposal.steps]
             if schema is not None:
-                steps = [step | {"args": with_refs(step.get("args", {}))} for step in steps]
+                steps = [step | {"args": arguments_of(step, request)} for step in steps]
             return Plan.model_validate({**dict(proposal), "steps": steps})
         except BadReply as error:
             raise BadPlan(str(error)) from error

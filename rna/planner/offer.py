@@ -11,7 +11,7 @@ from rna.contracts.base import Json
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.tool import ToolSpec
 from rna.episodes.values import digest
-from rna.models.chat.schemas import TEXT, inlined, record
+from rna.models.chat.schemas import COMBINERS, TEXT, inlined, record
 from rna.models.text import terms
 
 _ACCEPTED = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
@@ -107,6 +107,10 @@ class Offer:
 
 def definition(name: str, description: str, parameters: dict[str, Json]) -> dict[str, Json]:
     schema = {"type": "object", "properties": {}, **inlined(parameters)}
+    # Providers refuse a choice at the top of a tool's schema. Validation still enforces it.
+    for choice in [each for key in COMBINERS for each in schema.pop(key, ())]:
+        if isinstance(choice, dict):
+            schema["properties"] = choice.get("properties", {}) | schema["properties"]
     return {"name": name, "description": description or name, "parameters": schema}
 
 

@@ -18,6 +18,7 @@ from rna.memory.window import fit
 from rna.models.chat import tokens
 from rna.models.chat.client import Chat, Model
 from rna.models.chat.replies import Reply, without_thinking
+from rna.models.chat.schemas import inlined, record
 from rna.planner.offer import Offer, definition
 from rna.planner.written_calls import looks_like_a_call, written_calls
 
@@ -100,8 +101,11 @@ class ToolCallingPlanner:
         offer = Offer(request.tools, self._max_tools)
         tools = offer.definitions(request.conversation)
         answer_tool = offer.free_name("final_answer") if request.output else None
-        if answer_tool and request.output:
-            tools.append(definition(answer_tool, _FINAL_ANSWER, request.output))
+        output = inlined(request.output or {})
+        wrapped = output.get("type") != "object"  # a tool's arguments are always an object
+        if answer_tool:
+            parameters = record(answer=output) if wrapped else output
+            tools.append(definition(answer_tool, _FINAL_ANSWER, parameters))
         messages = self._prompt_for(request, offer, tokens.estimate(dumps(tools)))
         replies = [at for at, each in enumerate(messages) if each.role == "assistant"]
         reply = await self.chat.converse(
@@ -127,7 +131,8 @@ class ToolCallingPlanner:
                 return _refused(text, _WRITTEN_CALL)
             return _closing(text, reply) if text.strip() else _refused(text, _EMPTY)
         if [(each.name, each.problem) for each in calls] == [(answer_tool, None)]:
-            return _closing(json.dumps(calls[0].args, ensure_ascii=False), reply)
+            answer = calls[0].args.get("answer", calls[0].args) if wrapped else calls[0].args
+            return _closing(json.dumps(answer, ensure_ascii=False), reply)
         calls = tuple(c.model_copy(update={"name": offer.true_name(c.name)}) for c in calls)
         message = ChatMessage(role="assistant", text=text, calls=calls, native=reply.native)
         return _calling(message, request, offer, answer_tool).model_copy(
