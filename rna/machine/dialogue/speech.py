@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import json
 from collections.abc import Callable, Collection, Iterator
 
 from rna.contracts.claims import Claim, Draft, Finding, Verdict
@@ -12,7 +13,6 @@ from rna.episodes.live import Call
 from rna.machine.dialogue.state import Reply
 from rna.machine.nodes.evaluate import consult_evaluator, in_words, output_problem
 from rna.machine.state import Run
-from rna.models.statements import is_json
 from rna.models.text import coverage, sentences, terms
 from rna.planner.written_calls import may_begin_a_call
 
@@ -95,10 +95,11 @@ class Speech:
         if self._fresh and piece.strip() in map(str.strip, _pieces(reply.text)):
             return True  # a model that is asked to continue often starts from the top
         typed = run.description.output is not None
-        if typed and is_json(piece):
+        if typed and _is_json_value(piece):
             if problem := await output_problem(run, f"evaluate.{self._round}.output", piece):
                 return self._refuse(problem)
-            answer, piece = piece, in_words(piece)
+            lines = in_words(piece).split("\n")  # a value outside any field has no name
+            answer, piece = piece, "\n".join(line.removeprefix(": ") for line in lines)
         else:
             answer = None
         verdict = await self._verdict(piece, model)
@@ -143,6 +144,14 @@ class Speech:
         draft = Draft(answer=piece, claims=tuple(claims), model=model)
         evidence = tuple(self._dialogue.evidence)
         return await consult_evaluator(self._run, here, evidence, draft, draft, self._reply.text)
+
+
+def _is_json_value(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _pieces(text: str) -> list[str]:
