@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import json
 from collections.abc import Callable, Collection, Iterator
 
 from rna.contracts.claims import Claim, Draft, Finding, Verdict
@@ -13,7 +14,6 @@ from rna.foundation import addresses
 from rna.machine.dialogue.state import VerifiedReply
 from rna.machine.nodes.evaluate import consult_evaluator, in_words, output_problem
 from rna.machine.state import State
-from rna.models.statements import is_json
 from rna.models.text import coverage, sentences, terms
 from rna.planner.written_calls import may_begin_a_call
 
@@ -97,12 +97,12 @@ class ReplyChecker:
         if self._fresh and piece.strip() in map(str.strip, _pieces(reply.text)):
             return True  # a model that is asked to continue often starts from the top
         typed = state.description.output is not None
-        if typed and is_json(piece):
-            if problem := await output_problem(
-                state, addresses.output_check(addresses.evaluate(self._round)), piece
-            ):
+        if typed and _is_json_value(piece):
+            key = addresses.output_check(addresses.evaluate(self._round))
+            if problem := await output_problem(state, key, piece):
                 return self._refuse(problem)
-            answer, piece = piece, in_words(piece)
+            lines = in_words(piece).split("\n")  # a value outside any field has no name
+            answer, piece = piece, "\n".join(line.removeprefix(": ") for line in lines)
         else:
             answer = None
         verdict = await self._verdict(piece, model)
@@ -147,6 +147,14 @@ class ReplyChecker:
         draft = Draft(answer=piece, claims=tuple(claims), model=model)
         evidence = tuple(self._dialogue.evidence)
         return await consult_evaluator(self._state, here, evidence, draft, draft, self._reply.text)
+
+
+def _is_json_value(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _pieces(text: str) -> list[str]:
