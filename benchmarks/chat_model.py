@@ -27,7 +27,7 @@ from verifying_data import rows
 
 from rna import Agent, Chat, Knowledge, Limits, Tool
 from rna.contracts.tool import ToolSpec
-from rna.planner import KeylessPlanner
+from rna.planner import LocalPlanner
 from rna.testing import FixedEvaluator
 
 SEED, ANSWERABLE, UNANSWERABLE, CALLS_PER_CATEGORY = 0, 15, 5, 10
@@ -107,7 +107,7 @@ def rna_run(data, model, row, planner=None):
 
 
 def rna_write(data, model, row):
-    return rna_run(data, model, row, KeylessPlanner())
+    return rna_run(data, model, row, LocalPlanner())
 
 
 def messages_of(row):

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import workers_app
 from rna import Principal
-from rna.runtime.replaying import replay
+from rna.runtime.replaying import replay_episode
 from rna.temporal import Queue
 from tests.support.servers import postgres_server
 from tests.support.temporal import start_worker, temporal_server
@@ -81,7 +81,9 @@ async def trial(queue, episodes, kills, *, seed=0, seconds=1800):
             "paid_once": sum(paid[order] == 1 for order in range(episodes)),
             "payments": paid.total(),
             "replayed": sum([(await agent.areplay(each)).identical for each in ids]),
-            "replayed_without_code": sum([(await replay(store.get(e))).identical for e in ids]),
+            "replayed_without_code": sum(
+                [(await replay_episode(store.get(e))).identical for e in ids]
+            ),
             "chains_verified": sum(store.verify(each).ok for each in ids),
             "killed": killed,
             "decided": dict(decided),

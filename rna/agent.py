@@ -21,15 +21,15 @@ from rna.contracts.updates import Update
 from rna.episodes.deciding import UNSET
 from rna.episodes.divergence import Replay
 from rna.episodes.journal import Redact
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of
 from rna.errors import InputError
 from rna.memory.history import read_messages
-from rna.runtime import replaying
 from rna.runtime.announcing import Notify
-from rna.runtime.blueprint import Blueprint, Changes, fork
+from rna.runtime.blueprint import AgentBuilder, Changes, fork
 from rna.runtime.engine import Engine
 from rna.runtime.loop import iterate, wait_for
 from rna.runtime.node import as_node
+from rna.runtime.replaying import replay_episode
 from rna.runtime.runnable import Input, request_of, streamed, traced
 from rna.runtime.starting import Submission
 
@@ -107,7 +107,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
         self.name = name
         self._owns_store = not isinstance(store, Store)
         self.store = store if isinstance(store, Store) else Store(store)
-        self._blueprint = Blueprint(
+        self._builder = AgentBuilder(
             model=model,
             evaluator=evaluator,
             planner=planner,
@@ -120,9 +120,9 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
             settings={"name": name, "instructions": instructions, "audit": audit}
             | {"budget": budget, "limits": limits, "memory": memory},
         )
-        self._engine = self._blueprint.engine(self.store, notify)
+        self._engine = self._builder.engine(self.store, notify)
         if notify is None:
-            self._blueprint.warn_of_unused_notifiers()
+            self._builder.warn_of_unused_notifiers()
 
     def run(
         self,
@@ -160,7 +160,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
             >>> print(result.answer or result.reason)
         """
         request = Submission(question, principal, thread, tags, instructions, deps)
-        return wait_for(self._ask(request, episode_id))
+        return wait_for(self._engine.ask(request, episode_id))
 
     async def arun(
         self,
@@ -175,7 +175,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
     ) -> Result[OutputT]:
         """The async form of `run`. Cancelling the task cancels the episode, which is recorded."""
         request = Submission(question, principal, thread, tags, instructions, deps)
-        return await self._ask(request, episode_id)
+        return await self._engine.ask(request, episode_id)
 
     def chat(
         self,
@@ -219,7 +219,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
         """
         text, history = read_messages(messages)
         request = Submission(text, principal, thread, tags, instructions, deps, history)
-        return wait_for(self._ask(request, episode_id))
+        return wait_for(self._engine.ask(request, episode_id))
 
     async def achat(
         self,
@@ -235,10 +235,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
         """The async form of `chat`. Cancelling the task cancels the episode, which is recorded."""
         text, history = read_messages(messages)
         request = Submission(text, principal, thread, tags, instructions, deps, history)
-        return await self._ask(request, episode_id)
-
-    async def _ask(self, request: Submission, episode_id: str | None) -> Result[OutputT]:
-        return await self._engine.run(self._engine.opening(request), episode_id, None, request.deps)
+        return await self._engine.ask(request, episode_id)
 
     def invoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
@@ -404,7 +401,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
 
     async def afork(self, episode_id: str, **changes: Unpack[Changes]) -> Result[OutputT]:
         """The async form of `fork`."""
-        return await fork(self._blueprint, self.store, episode_id, changes)
+        return await fork(self._builder, self.store, episode_id, changes)
 
     def replay(self, episode_id: str | os.PathLike[str]) -> Replay:
         """Run this agent's code against a recorded episode. No model or tool is called.
@@ -424,10 +421,10 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
 
     async def areplay(self, episode_id: str | os.PathLike[str]) -> Replay:
         """The async form of `replay`."""
-        episode = await self.store._database.run(self.store.load, episode_id)
+        episode = await database_of(self.store).run(self.store.load, episode_id)
         engine = self._engine.variant(episode.root.agent.converses)
         assert engine.code is not None
-        report = await replaying.replay(episode, (engine.description, engine.code), engine.redact)
+        report = await replay_episode(episode, (engine.description, engine.code), engine.redact)
         return report.model_copy(update={"result": report.result and engine.typed(report.result)})
 
     def as_tool(  # type: ignore[override]
@@ -448,7 +445,7 @@ class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):
             grant: The most scopes that the caller passes on. By default, all of theirs.
             approval: Whether a reviewer must approve each use.
         """
-        return self._blueprint.as_tool(self._engine, name, description, scopes, grant, approval)
+        return self._builder.as_tool(self._engine, name, description, scopes, grant, approval)
 
     def as_node(self, question: str = "question", result: str = "result") -> Runnable[Any, Any]:
         """Make this agent a node of a LangGraph graph, where an escalation is an interrupt.
@@ -491,13 +488,13 @@ def engine_of(agent: Agent) -> Engine:
     return agent._engine
 
 
-def builder_of(agent: Agent) -> Blueprint:
+def builder_of(agent: Agent) -> AgentBuilder:
     """What the agent was built from, with which it can be built again with a change."""
-    return agent._blueprint
+    return agent._builder
 
 
 def with_store(agent: Agent, store: Store) -> Agent:
     """The same agent, recording in another store."""
     moved = copy.copy(agent)
-    moved.store, moved._engine = store, agent._blueprint.engine(store, agent._engine.notify)
+    moved.store, moved._engine = store, agent._builder.engine(store, agent._engine.notify)
     return moved

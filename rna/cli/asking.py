@@ -92,7 +92,7 @@ class Setup:
         from rna.contracts.budget import Budget
         from rna.evaluator.claims import ClaimEvaluator
         from rna.models.chat.client import Chat
-        from rna.planner.keyless import KeylessPlanner
+        from rna.planner.keyless import LocalPlanner
         from rna.runtime.wiring import require_local_models
 
         try:
@@ -116,7 +116,7 @@ class Setup:
                 profile=self.profile or "review",  # type: ignore[arg-type]
                 calibration=self.calibration,
             ),
-            planner=KeylessPlanner() if self.planner == "local" else None,
+            planner=LocalPlanner() if self.planner == "local" else None,
             budget=budget,
             tools=knowledge_tools(self.docs, self.mode, self.model),
             store=store,

@@ -99,11 +99,12 @@ def _turn(agent: Agent, request: Submission, screen: _Screen) -> tuple[Result, b
     The message is recorded first, because a yes or no continues an earlier episode, and that is
     the one which Ctrl-C must end.
     """
+    from rna.agent import engine_of
     from rna.contracts.result import Result
     from rna.runtime.loop import iterate, wait_for
     from rna.runtime.runnable import streamed
 
-    engine = agent._engine
+    engine = engine_of(agent)
     episode_id = wait_for(engine.submit(engine.opening(request), None))
     updates = iterate(streamed(lambda listener: engine.resume(episode_id, listener)))
     try:

@@ -82,8 +82,8 @@ def _index(docs: Sequence[str]) -> Knowledge | None:
     from rna.cli import knowledge
 
     if docs:
-        return knowledge._of(docs)
-    return knowledge._default() if (home() / "knowledge").is_dir() else None
+        return knowledge.index_of(docs)
+    return knowledge.default_index() if (home() / "knowledge").is_dir() else None
 
 
 def _over_run(name: str, questions: str | None, one: Diagnose, as_json: bool) -> None:

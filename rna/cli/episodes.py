@@ -35,12 +35,14 @@ def list_(
     as_json: JsonFlag = False,
 ) -> None:
     """List episodes, newest first."""
+    from rna.episodes.store import database_of
+
     opened = existing_store(store, app)
     found = opened.find(**selection.filters, limit=limit, after=after)
     if as_json:
         emit(found)
     elif not found:
-        say(f"No episode in {opened._database.name} matches.")
+        say(f"No episode in {database_of(opened).name} matches.")
     else:
         rows = (
             [
@@ -157,6 +159,8 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Check hash chains: of the episodes named, or else of all that match. Prints each head."""
+    from rna.episodes.store import database_of
+
     if head is not None and len(sources or ()) != 1:
         raise InputError("--head belongs to one episode. Name it.")
     if head is not None and not re.fullmatch(r"\d+:[0-9a-f]{64}", head):
@@ -177,7 +181,7 @@ def verify(
             say(f"{found.episode_id}: FAILED: {found.problem}")
     if not checked:
         raise InputError(
-            f"No episode in {opened._database.name} matches, so nothing was checked. "
+            f"No episode in {database_of(opened).name} matches, so nothing was checked. "
             "See: rna episodes list"
         )
     if checked > 1 or not sources:
@@ -189,6 +193,7 @@ def verify(
 def _verified(store: Store, source: str, head: str | None, *, alone: bool) -> Verification:
     """One that cannot be read fails, and the rest are still checked."""
     from rna.episodes.chain import Verification
+    from rna.episodes.store import database_of
 
     try:
         return store.verify(source, head=head)
@@ -198,7 +203,7 @@ def _verified(store: Store, source: str, head: str | None, *, alone: bool) -> Ve
         problem = f"its events cannot be read, so they may have been edited ({cause})"
     except InputError as error:
         if head is not None and isinstance(error, NotFoundError):
-            problem = f"it is not in {store._database.name}: it was deleted or pruned"
+            problem = f"it is not in {database_of(store).name}: it was deleted or pruned"
         elif alone:
             raise
         else:
@@ -218,6 +223,8 @@ def erase(
     as_json: JsonFlag = False,
 ) -> None:
     """Remove content for good, from forks and memories too. The chain still verifies."""
+    from rna.episodes.store import database_of
+
     if len(principals or ()) > 1:
         raise InputError("Nothing was erased. Name one --principal at a time.")
     principal = principals[0] if principals else None
@@ -234,7 +241,7 @@ def erase(
         say(f"Erased {plural(len(erasure.erased), 'episode')}: {' '.join(erasure.erased)}")
     if not erasure.erased:
         whose = repr(principal) + ("" if tenant is None else f" in the tenant {tenant!r}")
-        progress(f"Nothing was erased: {opened._database.name} holds no episode of {whose}.")
+        progress(f"Nothing was erased: {database_of(opened).name} holds no episode of {whose}.")
     if erasure.quoted_in:
         progress(
             "Later turns of the conversation recalled what was erased, and their records still "

@@ -12,7 +12,7 @@ import typer
 from rna.cli.output import JsonFlag, emit, say
 from rna.errors import InputError
 
-_TEMPLATES = Path(__file__).with_name("scaffold")
+_TEMPLATES = Path(__file__).parents[1] / "scaffold"
 _NEXT = (
     "rna index documents",
     'rna ask "How long does a refund take?" --app assistant.app:agent',

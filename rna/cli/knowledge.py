@@ -38,7 +38,7 @@ def index(
     as_json: JsonFlag = False,
 ) -> None:
     """Add documents to the index, or bring them up to date."""
-    knowledge = _default()
+    knowledge = default_index()
     if remove:
         report = knowledge.remove(paths)
     else:
@@ -67,7 +67,7 @@ def search(
     from rna.contracts.principal import Principal
 
     principal = Principal(tenant=tenant or None)
-    passages = _default().search(query, k, where=_filter(where), principal=principal)
+    passages = default_index().search(query, k, where=_filter(where), principal=principal)
     if as_json:
         emit(passages)
         return
@@ -87,7 +87,7 @@ def knowledge_tools(docs: Sequence[str], mode: str | None, model: str | None = N
         raise InputError(f"The mode {mode!r} is unknown. Use --mode search, read or hybrid.")
     if docs and mode == "read":
         return [Files(docs).as_tool(model=model)]
-    knowledge = _of(docs) if docs else _default()
+    knowledge = index_of(docs) if docs else default_index()
     # Built first, since it is what notices an empty index before an episode starts.
     read = knowledge.as_tool("read", model=model)
     tools = [knowledge.as_tool(), knowledge.as_tool("hybrid", model=model), read]
@@ -99,14 +99,14 @@ def knowledge_tools(docs: Sequence[str], mode: str | None, model: str | None = N
     return [tool for tool in tools if mode in (None, tool.spec.hints["role"])]
 
 
-def _default() -> Knowledge:
+def default_index() -> Knowledge:
     from rna.knowledge import Knowledge
 
     server = os.environ.get("RNA_CHROMA_URL") or None
     return Knowledge(home() / "knowledge", embedder=_embedder(), server=server)
 
 
-def _of(docs: Sequence[str]) -> Knowledge:
+def index_of(docs: Sequence[str]) -> Knowledge:
     """An index of these places alone, kept so that the next question finds it ready."""
     from rna.knowledge import Knowledge
     from rna.knowledge.origins import is_url

@@ -46,8 +46,10 @@ def open_store(store: str | None, app: str | None = None) -> Store:
 
 def existing_store(store: str | None, app: str | None = None) -> Store:
     """For commands that add nothing: a mistyped --store must not pass for an empty one."""
+    from rna.episodes.store import database_of
+
     opened = open_store(store, app)
-    path = opened._database.sqlite and opened._database.url.database
+    path = database_of(opened).sqlite and database_of(opened).url.database
     if (store or given_first["store"]) and path and not os.path.exists(path):
         raise InputError(f"There is no store at {path}. Check --store.")
     return opened
@@ -55,9 +57,9 @@ def existing_store(store: str | None, app: str | None = None) -> Store:
 
 def load_agent(app: str, store: str | None = None) -> Agent:
     """Import ``module:name``: an agent, or a function that makes one."""
-    from rna.agent import Agent
+    from rna.agent import Agent, with_store
     from rna.episodes.performing import explain
-    from rna.episodes.store import Store
+    from rna.episodes.store import Store, signing_key_of
 
     module, _, name = app.rpartition(":")
     if not module or not name:
@@ -85,8 +87,8 @@ def load_agent(app: str, store: str | None = None) -> Agent:
     if not isinstance(agent, Agent):
         raise InputError(f"--app {app} is a {type(agent).__name__}. Name an rna.Agent.")
     if store := store or given_first["store"]:
-        key = agent.store._key
-        return agent._on(Store(store, signing_key=key.decode() if key else None))
+        key = signing_key_of(agent.store)
+        return with_store(agent, Store(store, signing_key=key.decode() if key else None))
     return agent
 
 

@@ -30,8 +30,8 @@ def replay(
     as_json: JsonFlag = False,
 ) -> None:
     """Run episodes again from their records, offline. With --app, against today's code."""
-    from rna.runtime import replaying
     from rna.runtime.loop import wait_for
+    from rna.runtime.replaying import replay_episode
 
     if bool(sources) == bool(selection.filters or everything):
         raise InputError("Name episodes or export files; or choose them with filters or --all.")
@@ -47,7 +47,7 @@ def replay(
     for source in chosen:
         try:
             report = (
-                agent.replay(source) if agent else wait_for(replaying.replay(opened.load(source)))
+                agent.replay(source) if agent else wait_for(replay_episode(opened.load(source)))
             )
         except RnaError as error:
             if len(chosen) == 1:

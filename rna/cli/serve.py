@@ -54,6 +54,8 @@ def serve(
     as_json: JsonFlag = False,
 ) -> None:
     """Serve the HTTP API and the review console."""
+    from rna.episodes.store import database_of
+
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "server", "rna serve")
     from rna.episodes.secrets import mark_secret
@@ -98,7 +100,7 @@ def serve(
             emit({"url": url, "console": console, "token": token})
         else:
             doing = f"the agent {service.agent.name!r}" if service.agent else "for review only"
-            say(f"Serving {doing}, on {service.store._database.name}")
+            say(f"Serving {doing}, on {database_of(service.store).name}")
             say(f"  Console  {console}\n  Schema   {url}/openapi.json")
         if not local:
             progress(

@@ -10,6 +10,7 @@ from rna.cli import results
 from rna.cli.output import exact, one_line, plural, say
 from rna.contracts.base import Json
 from rna.episodes.values import as_text
+from rna.foundation import addresses
 
 if TYPE_CHECKING:
     from rna.episodes.episode import Entry, Episode
@@ -26,7 +27,7 @@ def show(episode: Episode, zone: tzinfo | None, *, full: bool) -> None:
             if when.date() != day:
                 say(f"{(day := when.date())}")
             clock = when.strftime("%H:%M:%S.%f")[:-3]
-            where = entry.address.rpartition("/agent/")[2]
+            where = addresses.within_agent(entry.address)
             what = one_line(summary, 240) + _price(entry)
             say(f"{clock} {'  │ ' * entry.depth}{where or '-'}  {what}")
         if full and entry.kind in ("model", "tool", "read"):

@@ -17,7 +17,7 @@ from rna.episodes.index import plain
 from rna.episodes.schema import episodes, reviews
 from rna.episodes.search import Summary
 from rna.episodes.secrets import mask
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of
 from rna.episodes.values import clean_text
 from rna.errors import ConflictError, InputError, NotFoundError
 
@@ -85,7 +85,7 @@ class Audit:
     """
 
     def __init__(self, store: Store) -> None:
-        self._database = store._database
+        self._database = database_of(store)
 
     def _sample(self, tenant: str | None, agent: str | None) -> sa.Select[*tuple[Any, ...]]:
         conditions = search.conditions(search.Filters(tenant=tenant, agent=agent))

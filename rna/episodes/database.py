@@ -24,7 +24,7 @@ from rna.errors import InputError, StoreError, import_extra
 
 T = TypeVar("T")
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _SHIPPED = _PACKAGE / "_migrations"
 MIGRATIONS = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parent / "migrations"
 _MIGRATION_LOCK = 0x726E61

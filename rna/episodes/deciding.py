@@ -10,7 +10,7 @@ from rna.contracts.base import Json, checked
 from rna.contracts.escalation import Decision, Escalation
 from rna.contracts.principal import DECIDE_SCOPE, Principal
 from rna.episodes.episode import Episode
-from rna.episodes.store import Store
+from rna.episodes.store import Store, inbox_of
 from rna.episodes.values import Unrecordable, dumps, to_json
 from rna.errors import InputError, IntegrityError, NotAllowedError
 
@@ -34,7 +34,7 @@ def require_decider(by: Principal, requester_tenant: str | None, subject: str) -
         raise NotAllowedError(f"{by.id} may not decide {subject}: it is not this tenant's.")
 
 
-def submit(
+def submit_decision(
     store: Store,
     escalation: Escalation,
     choice: str,
@@ -67,13 +67,13 @@ def submit(
         raise InputError(f"The decision holds {error}, which cannot be recorded.") from error
     fields = {key: redact(value) for key, value in said.items()}
     decision = checked(Decision, choice=choice, by=by.id, at=datetime.now(UTC), **fields)
-    store._inbox.submit(escalation.id, decision)
+    inbox_of(store).submit(escalation.id, decision)
 
 
 def submit_message(store: Store, escalation: Escalation, decision: Decision) -> None:
     """Put in the inbox what the requester's next message decided about a confirmation."""
     _require_genuine(store.get(escalation.episode_id), escalation)
-    store._inbox.submit(escalation.id, decision)
+    inbox_of(store).submit(escalation.id, decision)
 
 
 def is_requester(episode: Episode, by: object) -> bool:

@@ -22,7 +22,7 @@ from rna.episodes.journal import CodeAbsent, Diverged, Journal, Redact
 from rna.episodes.leases import Lease
 from rna.episodes.ledger import Ledger
 from rna.episodes.live import Live
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of, inbox_of, leases_of, signing_key_of
 from rna.episodes.values import to_json
 from rna.episodes.writer import Writer
 from rna.errors import ChangedError, ErasedError, InputError, NotFoundError
@@ -54,8 +54,10 @@ class Driver:
         parent: Parent | None = None,
     ) -> Driver | None:
         """A new episode. None when the id is taken."""
-        chain = Chain(episode_id, secrets.token_bytes(16), key_id(store._key))
-        writer = Writer(store._database, store._leases, chain, Record(), store._key)
+        chain = Chain(episode_id, secrets.token_bytes(16), key_id(signing_key_of(store)))
+        writer = Writer(
+            database_of(store), leases_of(store), chain, Record(), signing_key_of(store)
+        )
         if not await writer.create({**start, "release": RELEASE}):
             return None
         return cls(store, writer, parent)
@@ -63,7 +65,7 @@ class Driver:
     @classmethod
     async def take_over(cls, store: Store, episode_id: str) -> Driver | Result:
         """The episode's next driver, once any other is done; or its result, if it has ended."""
-        database = store._database
+        database = database_of(store)
         pause = 0.01
         while True:
             row = await database.run(reading.find_row, database, episode_id)
@@ -71,7 +73,7 @@ class Driver:
                 result = (await database.run(store.get, row.id)).result
                 if result is not None:
                     return result
-            taking = database.run(store._leases.acquire, row.id, row.number)
+            taking = database.run(leases_of(store).acquire, row.id, row.number)
             if (lease := await _holding(store, taking)) is not None:
                 break
             await asyncio.sleep(pause)
@@ -79,9 +81,9 @@ class Driver:
         try:
             chain, record, parent = await database.run(_load, store, row)
         except BaseException:
-            await asyncio.shield(database.run(store._leases.drop, lease))
+            await asyncio.shield(database.run(leases_of(store).drop, lease))
             raise
-        writer = Writer(database, store._leases, chain, record, store._key)
+        writer = Writer(database, leases_of(store), chain, record, signing_key_of(store))
         writer.lease, writer.resumption = lease, {"release": RELEASE}
         return cls(store, writer, parent)
 
@@ -95,7 +97,7 @@ class Driver:
         await self._writer.drop()
 
     async def drive(
-        self, machine: Machine, *, redact: Redact | None = None, today: bool = True
+        self, machine: Machine, *, redact: Redact | None = None, with_application: bool = True
     ) -> Result:
         """If this raises or is cancelled, the episode stays as committed, to be resumed."""
         loop, lease = asyncio.get_running_loop(), self._writer.lease
@@ -105,7 +107,7 @@ class Driver:
         try:
             with telemetry.operation("invoke_agent", name, self.episode_id) as span:
                 while True:
-                    result = await self._run(machine, redact, today)
+                    result = await self._run(machine, redact, with_application)
                     if result.status == Status.ESCALATED and self._cancelled:
                         continue  # it came after that step began to wait
                     if await self._writer.release(to_json(result)):
@@ -121,16 +123,24 @@ class Driver:
                 ) from None
             raise
 
-    async def _run(self, machine: Machine, redact: Redact | None, today: bool) -> Result:
+    async def _run(self, machine: Machine, redact: Redact | None, with_application: bool) -> Result:
         ending = self.record.ending
         if ending is not None and ending["status"] != Status.ESCALATED:
             return Result.model_validate(ending)
-        database, lease = self._store._database, self._writer.lease
-        decisions = {} if self._fresh else await database.run(self._store._inbox.take, lease.number)
+        database, lease = database_of(self._store), self._writer.lease
+        decisions = (
+            {} if self._fresh else await database.run(inbox_of(self._store).take, lease.number)
+        )
         self._fresh = False
         self._live = Live(self._writer, Ledger(self.record, database), decisions)
         self._apply_cancellation(lease)
-        journal = Journal(self.record, self._live, parent=self._parent, redact=redact, today=today)
+        journal = Journal(
+            self.record,
+            self._live,
+            parent=self._parent,
+            redact=redact,
+            with_application=with_application,
+        )
         try:
             return await machine(journal)
         except (Diverged, ChangedError, CodeAbsent):
@@ -151,13 +161,13 @@ async def _holding(store: Store, taking: asyncio.Future[Lease | None]) -> Lease 
         return await asyncio.shield(taking)
     except asyncio.CancelledError:
         if (lease := await taking) is not None:
-            await store._database.run(store._leases.drop, lease)
+            await database_of(store).run(leases_of(store).drop, lease)
         raise
 
 
 def _load(store: Store, row: object) -> tuple[Chain, Record, Parent | None]:
-    chain = reading.load_chain(store._database, row)
-    if chain.key_id != key_id(store._key):
+    chain = reading.load_chain(database_of(store), row)
+    if chain.key_id != key_id(signing_key_of(store)):
         state = (
             "is not signed, though this store has a key" if chain.key_id is None else "is signed"
         )
@@ -165,7 +175,7 @@ def _load(store: Store, row: object) -> tuple[Chain, Record, Parent | None]:
             f"Episode {chain.episode_id} {state}. "
             "Continue it with the RNA_SIGNING_KEY that it began with."
         )
-    record = chain.open(store._key)
+    record = chain.open(signing_key_of(store))
     if not (fork := record.start.get("fork")):
         return chain, record, None
     lineage = Lineage.model_validate(fork)

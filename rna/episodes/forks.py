@@ -8,9 +8,10 @@ from pydantic import Field
 
 from rna.contracts.base import Frozen, Json
 from rna.episodes.abandoning import attempts_of, may_have_acted
-from rna.episodes.events import LEAVES, Event, Record, under
+from rna.episodes.events import LEAVES, Event, Record
 from rna.errors import InputError
 from rna.foundation import addresses
+from rna.foundation.addresses import under
 
 # These failures say something about the parent's circumstances, and nothing about the call.
 _CIRCUMSTANCES = ("budget", "cancelled", "denied")

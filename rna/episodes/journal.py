@@ -12,14 +12,14 @@ from typing import NoReturn
 from rna.contracts.base import Json
 from rna.contracts.escalation import Escalation
 from rna.episodes.divergence import Difference, Divergence, differences, same
-from rna.episodes.events import Event, Record, under
+from rna.episodes.events import Event, Record
 from rna.episodes.forks import Parent
 from rna.episodes.live import Call, CutShort, Live
 from rna.episodes.performing import error_of, exception_of
 from rna.episodes.secrets import holds_secret, mask
 from rna.episodes.values import clean_text, digest, dumps, map_text, to_json
 from rna.errors import InputError
-from rna.foundation.addresses import seam_of
+from rna.foundation.addresses import seam_of, under
 
 Redact = Callable[[str], str]
 Body = Callable[[], Awaitable[object]]
@@ -67,7 +67,7 @@ def redactor(hook: Redact | None) -> Callable[[Json], Json]:
 
 
 class Journal:
-    """``today`` says that a replay runs the application's code, and so enters every seam."""
+    """``with_application`` says that the application's code is at hand, so a replay runs it all."""
 
     def __init__(
         self,
@@ -76,9 +76,9 @@ class Journal:
         *,
         parent: Parent | None = None,
         redact: Redact | None = None,
-        today: bool = True,
+        with_application: bool = True,
     ) -> None:
-        self.record, self.live, self.today = record, live, today
+        self.record, self.live, self.with_application = record, live, with_application
         self.redact = redactor(redact)
         self.served_whole: dict[str, str] = {}
         self.decided: list[Escalation] = []
@@ -100,7 +100,7 @@ class Journal:
                 elif (data := self._inherited(address, asked, call.name, call.write)) is not None:
                     event = live.writer.append(call.kind, address, data)
                 elif call.perform is None or not (
-                    self.today or live.cancelled or call.kind == "read"
+                    self.with_application or live.cancelled or call.kind == "read"
                 ):
                     raise self._absent(address)
                 else:
@@ -132,7 +132,7 @@ class Journal:
             event = self._inherited_whole(address, asked, name, self.live, absent=body is None)
             pure = False
         if event is not None:
-            again = pure if self.live else self.today or event.data.get("by") == by
+            again = pure if self.live else self.with_application or event.data.get("by") == by
             # What a fork took whole was made by its parent's code, or by a person. A seam that
             # had to be cut short would only hang again.
             if body is None or not again or "from" in event.data or "cut_short" in event.data:

@@ -13,8 +13,9 @@ from rna.contracts.budget import Allowance, Budget, Cost
 from rna.contracts.principal import Principal
 from rna.episodes import allowances
 from rna.episodes.database import Database
-from rna.episodes.events import Record, now, to_time, under
+from rna.episodes.events import Record, now, to_time
 from rna.errors import Halted
+from rna.foundation.addresses import under
 
 Interruptible = Callable[[str], AbstractAsyncContextManager[None]]
 _NOTHING = Cost()

@@ -41,7 +41,7 @@ def trace_id() -> str | None:
     return trace.format_trace_id(current.trace_id) if current.is_valid else None
 
 
-class Operation:
+class Span:
     """One span in progress."""
 
     def __init__(self, span: trace.Span, operation: str, attributes: Mapping[str, str]) -> None:
@@ -94,7 +94,7 @@ class Operation:
 @contextmanager
 def operation(
     operation: str, name: str, episode_id: str, address: str = "", *, quiet: bool = False
-) -> Iterator[Operation]:
+) -> Iterator[Span]:
     """``quiet`` is for work that is only being gone through again."""
     attributes = {"gen_ai.operation.name": operation}
     if operation == "chat" and ":" in name:
@@ -102,7 +102,7 @@ def operation(
     attributes[_SUBJECTS.get(operation, "rna.name")] = name
     provider = trace.get_tracer_provider()
     if quiet or isinstance(provider, trace.ProxyTracerProvider):  # a proxy: nobody traces
-        yield Operation(trace.INVALID_SPAN, operation, attributes)
+        yield Span(trace.INVALID_SPAN, operation, attributes)
         return
     with provider.get_tracer("rna").start_as_current_span(
         f"{operation} {name}",
@@ -112,4 +112,4 @@ def operation(
         record_exception=False,
         set_status_on_exception=False,
     ) as span:
-        yield Operation(span, operation, attributes)
+        yield Span(span, operation, attributes)

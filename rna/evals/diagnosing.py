@@ -6,13 +6,14 @@ import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from rna.agent import engine_of
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.errors import CallFailed, InputError, MissingExtraError
 from rna.evals import recorded
 from rna.evals.diagnosis import Diagnosis, Stage
-from rna.evals.experiments import Experiments, Outcome
-from rna.evals.inquiry import Inquiry
+from rna.evals.experiments import Experiments, ForkAnswer
+from rna.evals.inquiry import Investigation
 from rna.evals.matching import matches
 from rna.evals.searching import Search
 from rna.runtime.loop import wait_for
@@ -73,7 +74,7 @@ async def adiagnose(
         wanted = (found,) if found else None
         about |= {"expected": wanted, "assumed": bool(found)}
     verifier = _verifier(aids.get("verifier"), agent)
-    inquiry = Inquiry(episode, result, wanted, search, verifier, experiments)
+    inquiry = Investigation(episode, result, wanted, search, verifier, experiments)
     evidence = await inquiry.evidence()
     checks = (
         evidence,
@@ -102,12 +103,12 @@ async def _discover(
     result: Result,
     search: Search | None,
     experiments: Experiments,
-    stronger: Outcome | None,
-    forgetful: Outcome | None,
+    stronger: ForkAnswer | None,
+    forgetful: ForkAnswer | None,
 ) -> str | None:
     """Another answer, from the stronger model or from a fork that verified it."""
 
-    def other(tried: Outcome | None) -> str | None:
+    def other(tried: ForkAnswer | None) -> str | None:
         if not tried or not tried.answer or not (tried.verified or tried is stronger):
             return None
         return None if matches(tried.answer, [result.answer or ""]) else tried.answer
@@ -129,8 +130,8 @@ def _verifier(given: Any, agent: Agent | None) -> Any:
     from rna.evaluator.claims import ClaimEvaluator
     from rna.runtime.wiring import require_local_models
 
-    if given is None and agent is not None and agent._engine.code is not None:
-        given = agent._engine.code.seams["evaluator"].code
+    if given is None and agent is not None and engine_of(agent).code is not None:
+        given = engine_of(agent).code.seams["evaluator"].code
     elif given is None:
         with contextlib.suppress(MissingExtraError):
             require_local_models()

@@ -52,7 +52,7 @@ class Diagnosis(Frozen):
             lines += [f"{number}. {_ASKS[check.name]} {said}", f"   {_flat(check.proof)}"]
             lines += [_flat(f'{check.source}: "{check.quote}"', "   ")] if check.quote else []
             lines += [f"   rna episodes diff {self.episode_id} {check.fork}"] if check.fork else []
-        return "\n".join([*lines, f"Change: {_flat(self.fix)}"])
+        return "\n".join([*lines, f"ScoreChange: {_flat(self.fix)}"])
 
 
 def _flat(text: str, indent: str = "") -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from filelock import FileLock, Timeout
 
+from rna.agent import engine_of
 from rna.contracts.base import checked
 from rna.contracts.principal import Principal
 from rna.contracts.seams import describe
@@ -73,7 +74,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         Header,
         name=path.stem,
         started=now,
-        agent=digest(to_json([agent._engine.description, principal, judge and describe(judge)])),
+        agent=digest(to_json([engine_of(agent).description, principal, judge and describe(judge)])),
         questions=file,
         total=len(cases),
         stages=_stages(options.get("stages"), cases, agent),
@@ -91,7 +92,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
 
 def _require_tools(cases: Sequence[Case], agent: Agent, stages: Sequence[str] | None) -> None:
     """A misspelt tool would count against the planner."""
-    names = [spec.name for spec in agent._engine.description.tools]
+    names = [spec.name for spec in engine_of(agent).description.tools]
     for case in cases if not stages or "plan" in stages else ():
         named = {"tools": case.tools or (), "calls": [each.name for each in case.calls or ()]}
         for field, wanted in named.items():

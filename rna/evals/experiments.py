@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from rna.agent import engine_of
 from rna.contracts.evidence import Passage
 from rna.contracts.seams import ReasonRequest
 from rna.episodes.episode import Episode
 from rna.episodes.unrecorded import Unrecorded
 from rna.evals import recorded
+from rna.foundation import addresses
 from rna.reasoner.chat import ChatReasoner
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ _ROOM = 8
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ForkAnswer:
     """``answer`` is what was drafted, and ``verified`` says that it was also given."""
 
     answer: str | None
@@ -38,25 +40,25 @@ class Experiments:
         own = agent is not None and agent.name == episode.agent.name and not episode.prefix
         self._episode, self._agent = episode, agent if own else None
 
-    async def without_memory(self) -> Outcome | None:
+    async def without_memory(self) -> ForkAnswer | None:
         if not recorded.recalled(self._episode):
             return None
-        return await self._fork(results={"memory/recall": []})
+        return await self._fork(results={addresses.RECALL: []})
 
-    async def with_room(self) -> Outcome | None:
+    async def with_room(self) -> ForkAnswer | None:
         limits = self._episode.agent.limits
         room = {"context_tokens": limits.context_tokens * _ROOM}
         return await self._fork(limits=limits.model_copy(update=room))
 
-    async def with_passages(self, passages: Sequence[Passage]) -> Outcome | None:
+    async def with_passages(self, passages: Sequence[Passage]) -> ForkAnswer | None:
         """As if the first search had found these."""
         searches = {spec.name for spec in self._episode.agent.tools if spec.returns == "passages"}
         for event in self._episode.events:
             if event.kind == "permission" and event.data["name"] in searches:
-                return await self._fork(results={event.address.rpartition("/")[0]: passages})
+                return await self._fork(results={addresses.parent(event.address): passages})
         return None
 
-    async def with_reasoner(self, stronger: Any) -> Outcome | None:
+    async def with_reasoner(self, stronger: Any) -> ForkAnswer | None:
         """From the passages of the last prompt, before any checking or repair."""
         if not (earlier := recorded.draftings(self._episode)):
             return None
@@ -68,13 +70,15 @@ class Experiments:
             evidence=earlier[-1].shown,
             memory=tuple(recorded.recalled(self._episode)),
         )
-        return Outcome((await reasoner.reason(request, Unrecorded(self._episode.principal))).answer)
+        return ForkAnswer(
+            (await reasoner.reason(request, Unrecorded(self._episode.principal))).answer
+        )
 
-    async def _fork(self, **changes: Any) -> Outcome | None:
+    async def _fork(self, **changes: Any) -> ForkAnswer | None:
         if self._agent is None:
             return None
         result = await self._agent.afork(self._episode.id, **changes)
         if result.status == "escalated":
             await self._agent.acancel(result.episode_id, reason="it was only an experiment")
-        answer = recorded.last_answer(await self._agent._engine.episode(result.episode_id))
-        return Outcome(answer, result.status == "answered", result.episode_id)
+        answer = recorded.last_answer(await engine_of(self._agent).episode(result.episode_id))
+        return ForkAnswer(answer, result.status == "answered", result.episode_id)

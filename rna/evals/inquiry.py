@@ -13,7 +13,7 @@ from rna.episodes.episode import Episode
 from rna.errors import CallFailed
 from rna.evals import recorded
 from rna.evals.diagnosis import Check, CheckName, Stage
-from rna.evals.experiments import Experiments, Outcome
+from rna.evals.experiments import Experiments, ForkAnswer
 from rna.evals.locating import PLAIN, Locator, Sighting
 from rna.evals.matching import holds, matches
 from rna.evals.searching import DEEPEST, Search
@@ -24,7 +24,7 @@ _SAME_TOPIC = 0.4
 
 
 @dataclass
-class Inquiry:
+class Investigation:
     """``expected`` is None when it is unknown, and empty when there should be no answer."""
 
     episode: Episode
@@ -153,7 +153,7 @@ class Inquiry:
         did = f"answered {self.answer!r} from other evidence" if self.answer else "wrote no answer"
         return Check(name="use", passed=False, proof=f"It {did}.")
 
-    def stronger(self, tried: Outcome | None) -> Check:
+    def stronger(self, tried: ForkAnswer | None) -> Check:
         if tried is None or self.expected is None:
             return Check(
                 name="stronger", proof="It needs a stronger model, and a prompt to give it."
@@ -192,7 +192,7 @@ class Inquiry:
             quote=weakest.text if weakest else None,
         )
 
-    def memory(self, tried: Outcome | None) -> Check:
+    def memory(self, tried: ForkAnswer | None) -> Check:
         if not (memories := recorded.recalled(self.episode)):
             return Check(name="memory", passed=True, proof="Nothing was recalled.")
         suspect, how = self._suspect(memories)
@@ -241,7 +241,7 @@ class Inquiry:
         passed: bool,
         proof: str,
         seen: Sighting,
-        experiment: tuple[str, Outcome | None] = ("", None),
+        experiment: tuple[str, ForkAnswer | None] = ("", None),
     ) -> Check:
         change, tried = experiment
         return Check(

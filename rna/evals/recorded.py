@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,11 +13,12 @@ from rna.contracts.plan import Plan, Step
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.episodes.events import Event
+from rna.foundation import addresses
 from rna.tools.evidence import pack
 
 
 @dataclass(frozen=True)
-class Drafting:
+class RecordedDraft:
     """One call of the reasoner. ``shown`` is the evidence as it stood in the prompt."""
 
     address: str
@@ -26,9 +26,8 @@ class Drafting:
     draft: Draft | None
 
 
-def _at(episode: Episode, pattern: str) -> Iterator[Event]:
-    own = re.compile(re.escape(f"{episode.prefix}/" if episode.prefix else "") + pattern)
-    return (each for each in episode.events if own.fullmatch(each.address))
+def _proposals(episode: Episode) -> Iterator[Event]:
+    return (e for e in episode.events if addresses.is_proposal(e.address, episode.prefix))
 
 
 def outcome(episode: Episode) -> Result | None:
@@ -39,16 +38,18 @@ def outcome(episode: Episode) -> Result | None:
     return next(map(Result.model_validate, endings), None)
 
 
-def draftings(episode: Episode) -> list[Drafting]:
+def draftings(episode: Episode) -> list[RecordedDraft]:
     evidence = episode.result.evidence if episode.result else ()
     if episode.agent.converses:  # the planner's closing text is the draft, and it saw every result
         return [
-            Drafting(event.address, evidence, Draft(answer=reply))
-            for event in _at(episode, r"plan\.\d+/draft\.\d+")
+            RecordedDraft(event.address, evidence, Draft(answer=reply))
+            for event in _proposals(episode)
             if (reply := (event.data.get("result") or {}).get("reply")) is not None
         ]
     found = []
-    for event in _at(episode, r"reason\.\d+"):
+    for event in episode.events:
+        if addresses.number_of(event.address, "reason", episode.prefix) is None:
+            continue
         asked, written = event.data["request"], event.data.get("result")
         kept = asked.get("evidence", ())
         offered = [each for each in evidence if each.id in (*kept, *asked.get("dropped", ()))]
@@ -58,7 +59,7 @@ def draftings(episode: Episode) -> list[Drafting]:
             for each in offered
             if each.id in kept
         )
-        found.append(Drafting(event.address, tuple(shown), written and Draft(**written)))
+        found.append(RecordedDraft(event.address, tuple(shown), written and Draft(**written)))
     return found
 
 
@@ -76,8 +77,7 @@ def last_answer(episode: Episode) -> str | None:
 def planned_steps(episode: Episode) -> list[Step]:
     """Of each round's last proposal, whether or not they were let run."""
     rounds = {
-        event.address.rpartition("/")[0]: event.data.get("result")
-        for event in _at(episode, r"plan\.\d+/draft\.\d+")
+        addresses.parent(event.address): event.data.get("result") for event in _proposals(episode)
     }
     plans = (Plan.model_validate(each) for each in rounds.values() if isinstance(each, dict))
     return [step for plan in plans for step in plan.steps]
@@ -94,7 +94,7 @@ def queries(episode: Episode) -> list[str]:
 
 
 def recalled(episode: Episode) -> list[Recollection]:
-    events = _at(episode, "memory/recall")
+    events = (each for each in episode.events if each.address == addresses.RECALL)
     return [_recollection(each) for event in events for each in event.data.get("result", ())]
 
 

@@ -58,7 +58,7 @@ class Row(Frozen):
     """The episodes with the passages held fixed: as given, and then reordered."""
 
 
-class Change(Frozen):
+class ScoreChange(Frozen):
     id: str
     metric: str
     before: float
@@ -73,7 +73,7 @@ class Comparison(Frozen):
     baseline: str
     questions: int
     differences: dict[str, Estimate]
-    changes: tuple[Change, ...]
+    changes: tuple[ScoreChange, ...]
 
 
 def new_name() -> str:
@@ -136,7 +136,7 @@ class Run:
             if name not in other_k
         }
         changes = [
-            Change(
+            ScoreChange(
                 id=b.id,
                 metric=name,
                 before=a.scores[name],

@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from rna.agent import builder_of, engine_of
 from rna.contracts.evidence import Passage
 from rna.contracts.plan import Plan, Step
 from rna.contracts.principal import Principal
@@ -91,7 +92,7 @@ class Scorer:
 
     async def _answer(self, sheet: _Sheet) -> None:
         case, began = sheet.case, time.perf_counter()
-        result, episode = await self._ask(self.agent._engine, sheet)
+        result, episode = await self._ask(engine_of(self.agent), sheet)
         seconds = time.perf_counter() - began
         sheet.fields |= {"episode_id": result.episode_id, "status": result.status.value}
         if "plan" in self.header.stages:
@@ -111,7 +112,7 @@ class Scorer:
             sheet.scores["faithfulness"] = await self._judged(case, result)
         if self.header.repeat > 1:
             more = range(self.header.repeat - 1)
-            again = [(await self._ask(self.agent._engine, sheet))[0] for _ in more]
+            again = [(await self._ask(engine_of(self.agent), sheet))[0] for _ in more]
             sheet.fields["repeats"] = [each.episode_id for each in again]
             if all(each.status != "failed" for each in (result, *again)):
                 sheet.scores["consistency"] = _most([each.answer for each in (result, *again)])
@@ -148,20 +149,19 @@ class Scorer:
     def _fixed(self) -> Engine:
         planner = FixedPlanner(Plan(steps=(Step(id="given", tool="fixed_passages"),)))
         changed = dataclasses.replace(
-            self.agent._blueprint, planner=planner, tools=(fixed_passages,), policy=None
+            builder_of(self.agent), planner=planner, tools=(fixed_passages,), policy=None
         )
         return changed.engine(self.agent.store)
 
     async def _ask(self, engine: Engine, sheet: _Sheet) -> tuple[Result, Episode]:
         from rna.runtime.starting import Submission
-        from rna.runtime.trials import trial
 
         tags = [f"eval={self.header.name}", *self.tags]
         request = Submission(sheet.case.question, self.principal, tags=tags)
         if sheet.case.is_turn:
             messages = with_question(sheet.case.history or (), sheet.case.question)
             request = Submission.turn(messages, principal=self.principal, tags=tags)
-        result = await trial(engine, request)
+        result = await engine.ask(dataclasses.replace(request, trial=True))
         if result.status == "failed":
             log.warning("Question %s failed: %s", sheet.case.id, result.reason)
             sheet.fields["failed"] = True

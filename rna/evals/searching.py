@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from rna.agent import engine_of
 from rna.contracts.base import Json
 from rna.contracts.evidence import Passage, Retrieval
 from rna.contracts.principal import Principal
@@ -35,7 +36,7 @@ class Search:
 
     @classmethod
     def of(cls, agent: Agent) -> Search:
-        code = agent._engine.code
+        code = engine_of(agent).code
         assert code is not None
         tools = (each for each in (code.tools or {}).values() if _query_of(each.spec))
         return cls(tuple(tools), code.policy or Policy(), code.deps)

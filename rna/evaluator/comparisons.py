@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from rna.evaluator.judges.base import Ruling
+from rna.evaluator.judges.base import Judgement
 
 _PAIRS = """
 before/after earlier/later older/younger newer/older more/less fewer/more higher/lower
@@ -27,7 +27,7 @@ def opposite(claim: str, premise: str) -> str | None:
     return claim[: drawn[0].start()] + _OPPOSITES[drawn[0][0]] + claim[drawn[0].end() :]
 
 
-def preference(claimed: Ruling, opposed: Ruling) -> float:
+def preference(claimed: Judgement, opposed: Judgement) -> float:
     """The chance of the claim, given that exactly one of the two holds."""
     only_claimed = claimed.supports * (1 - opposed.supports)
     only_opposed = opposed.supports * (1 - claimed.supports)

@@ -12,7 +12,7 @@ from rna.contracts.seams import Request
 from rna.evaluator.details import unknown_names, wrong_figures
 from rna.evaluator.grading import FAULTY, Graded, not_the_answer
 from rna.evaluator.inspection import DOUBTFUL
-from rna.evaluator.judges.base import Judge, Ruling
+from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.prose import assertions, is_phrase
 from rna.evaluator.quantities import quantities
 from rna.evaluator.windows import Windows, passage
@@ -105,7 +105,7 @@ def _cited(graded: Graded, request: Request) -> list[Evidence]:
     return [item for item in request.evidence if item.id in ids]
 
 
-def _ruled(graded: Graded, ruling: Ruling, fault: tuple[FindingKind, str]) -> Graded:
+def _ruled(graded: Graded, ruling: Judgement, fault: tuple[FindingKind, str]) -> Graded:
     graded = graded.heard(ruling)
     if ruling.supports < FAULTY:
         return _faulted(graded, fault, ruling.supports)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rna.contracts.claims import Citation, Claim, Side
 from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
-from rna.evaluator.judges.base import Judge, Ruling, same_answer
+from rna.evaluator.judges.base import Judge, Judgement, same_answer
 from rna.evaluator.quantities import quantities
 from rna.evaluator.windows import Windows
 from rna.models.questions import parts, refers_back
@@ -70,11 +70,11 @@ def _leant_on(part: str, question: str) -> str:
 
 async def sides(
     position: Position, evidence: Sequence[Evidence], judge: Judge, context: Context
-) -> tuple[list[Side], list[Ruling]]:
+) -> tuple[list[Side], list[Judgement]]:
     """The draft's side first, then each one that disagrees, and the rulings that found them."""
     found = [Side(answer=position.text, citations=position.citations)]
     rivals = _on_the_same_matter(position, evidence, judge)
-    rulings: list[Ruling] = await context.gather(
+    rulings: list[Judgement] = await context.gather(
         *(_hear(position, rival, judge, context.child(rival.id)) for rival in rivals)
     )
     bar = _RIVAL_ANSWER if position.question else _CONTRADICTION
@@ -91,7 +91,7 @@ async def sides(
     return found if contested else found[:1], rulings
 
 
-def _is_plain(position: Position, ruling: Ruling, citation: Citation) -> bool:
+def _is_plain(position: Position, ruling: Judgement, citation: Citation) -> bool:
     """Whether a small model's rival answer is clear enough, by itself, to stop the draft.
 
     Another amount in the same unit is. Anything else needs the model to be sure, and a rival in
@@ -189,7 +189,7 @@ def _has_a_like_figure(answer: str, topic: str, item: Evidence) -> bool:
     )
 
 
-async def _hear(position: Position, rival: Evidence, judge: Judge, context: Context) -> Ruling:
+async def _hear(position: Position, rival: Evidence, judge: Judge, context: Context) -> Judgement:
     topic = position.question or position.text
     text = Windows([rival]).premise(topic, judge.window)
     text = introduction(rival, topic, text) + text

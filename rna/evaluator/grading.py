@@ -10,7 +10,7 @@ from rna.contracts.context import Context
 from rna.contracts.seams import Request
 from rna.evaluator.comparisons import opposite, preference
 from rna.evaluator.inspection import DOUBTFUL, Inspected, inspect
-from rna.evaluator.judges.base import Judge, Ruling
+from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.windows import Windows, passage
 from rna.models.statements import introduction
 from rna.models.text import coverage
@@ -51,7 +51,7 @@ class Graded:
         findings = (*self.findings, finding)
         return replace(self, claims=claims, findings=findings, ceiling=min(self.ceiling, score))
 
-    def heard(self, *rulings: Ruling) -> Graded:
+    def heard(self, *rulings: Judgement) -> Graded:
         models = (*self.models, *(ruling.model for ruling in rulings))
         return replace(self, models=tuple(dict.fromkeys(models)))
 
@@ -91,14 +91,14 @@ async def grade(
     return await _against_memory(graded, request, judge, context)
 
 
-def fault_of(ruling: Ruling) -> tuple[FindingKind, str]:
+def fault_of(ruling: Judgement) -> tuple[FindingKind, str]:
     """How to name a claim's failure to follow."""
     if ruling.contradicts > 0.5:
         return ruling.kind or "ignored_context", ruling.reason or "The evidence says otherwise."
     return ruling.kind or "invented_detail", ruling.reason or "The evidence does not say this."
 
 
-def not_the_answer(ruling: Ruling, answer: str) -> tuple[FindingKind, str]:
+def not_the_answer(ruling: Judgement, answer: str) -> tuple[FindingKind, str]:
     """How to name a phrase's failure to answer the question."""
     if ruling.instead and ruling.contradicts >= FAULTY:
         message = f'The verifier reads the answer as "{ruling.instead}", not "{answer}".'
@@ -123,7 +123,7 @@ def _case(one: Inspected, judge: Judge) -> tuple[str, str]:
     return premise.strip(), claim.text + sums
 
 
-def _unsupported(one: Inspected, ruling: Ruling) -> Inspected:
+def _unsupported(one: Inspected, ruling: Judgement) -> Inspected:
     kind, message = fault_of(ruling)
     cited = one.cited[0].id if one.cited else None
     if ruling.kind is None and kind == "invented_detail":
@@ -135,7 +135,12 @@ def _unsupported(one: Inspected, ruling: Ruling) -> Inspected:
 
 
 async def _turned_round(
-    one: Inspected, case: tuple[str, str], ruling: Ruling, judge: Judge, context: Context, key: str
+    one: Inspected,
+    case: tuple[str, str],
+    ruling: Judgement,
+    judge: Judge,
+    context: Context,
+    key: str,
 ) -> Inspected:
     """A comparison scores no more than the verifier prefers it to its opposite."""
     premise, claim = case
@@ -149,7 +154,7 @@ async def _turned_round(
 
 async def _as_an_answer(
     one: Inspected, judge: Judge, context: Context, key: str
-) -> tuple[Inspected, Ruling]:
+) -> tuple[Inspected, Judgement]:
     claim = one.claim
     question, answer = claim.question or "", claim.answer or ""
     if answer == claim.text:

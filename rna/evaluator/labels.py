@@ -11,6 +11,7 @@ from rna.contracts.claims import Draft, Verdict
 from rna.episodes.episode import Episode
 from rna.errors import InputError
 from rna.evaluator.calibration import LOOSEST, Label, fingerprint
+from rna.foundation import addresses
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -35,11 +36,11 @@ def label(
 def judged_drafts(episode: Episode) -> list[tuple[Draft, Verdict]]:
     """Each draft that the evaluator scored, with its verdict, in order."""
     found = []
-    prefix = re.escape(f"{episode.prefix}/" if episode.prefix else "")
     for event in episode.events:
-        match = re.fullmatch(rf"({prefix})evaluate\.(\d+)", event.address)
-        if match and "result" in event.data:
-            draft = episode.record.results[f"{match[1]}reason.{match[2]}"].data["result"]
+        number = addresses.number_of(event.address, "evaluate", episode.prefix)
+        if number is not None and "result" in event.data:
+            written = addresses.join(episode.prefix, addresses.reason(number))
+            draft = episode.record.results[written].data["result"]
             found.append(
                 (Draft.model_validate(draft), Verdict.model_validate(event.data["result"]))
             )

@@ -11,7 +11,7 @@ from rna.evaluator.arithmetic import written_out
 from rna.evaluator.details import unknown_names, wrong_figures
 from rna.evaluator.grading import EXACT, FAULTY, Graded, fault_of, not_the_answer
 from rna.evaluator.inspection import DOUBTFUL, Inspected, readable, with_details
-from rna.evaluator.judges.base import Judge, Ruling
+from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.prose import assertions, is_phrase
 from rna.evaluator.windows import Windows, passage
 from rna.models.text import terms
@@ -119,7 +119,7 @@ def _absent(details: list[str]) -> list[_Fault]:
 
 
 def _with(
-    graded: Graded, claim: Claim, score: float, ruling: Ruling | None, faults: list[_Fault]
+    graded: Graded, claim: Claim, score: float, ruling: Judgement | None, faults: list[_Fault]
 ) -> Graded:
     if score < FAULTY and not faults:
         faults = [fault_of(ruling) if ruling else ("unverified", "There is no evidence.")]

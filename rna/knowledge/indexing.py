@@ -22,7 +22,7 @@ from rna.knowledge.origins import Origin, is_gone
 from rna.knowledge.readers import formats
 
 
-class Problem(Frozen):
+class FileProblem(Frozen):
     """A file, or a part of one, that was left out."""
 
     source: str
@@ -59,7 +59,7 @@ class IndexReport(Frozen):
     chunks: int = 0
     embedded: int = 0
     skipped: tuple[str, ...] = ()
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[FileProblem, ...] = ()
 
 
 class Indexing:
@@ -75,7 +75,7 @@ class Indexing:
         self._options, self._progress = options, progress
         self._counts: Counter[str] = Counter()
         self._skipped: list[str] = []
-        self._problems: list[Problem] = []
+        self._problems: list[FileProblem] = []
         self._batch: list[Chunk] = []
         self._finished: list[tuple[Visit, list[str]]] = []
 
@@ -139,7 +139,7 @@ class Indexing:
             problems, outcome = list(before.problems), "unchanged"
         else:
             problems, outcome = self._read(origin, visit)
-        self._problems += [Problem(source=visit.name, cause=cause) for cause in problems]
+        self._problems += [FileProblem(source=visit.name, cause=cause) for cause in problems]
         self._counts[outcome] += 1
         if len(self._finished) >= BATCH:
             self._flush()

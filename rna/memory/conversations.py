@@ -18,7 +18,7 @@ from rna.episodes.index import plain
 from rna.episodes.leases import lock_head
 from rna.episodes.reading import find_row
 from rna.episodes.schema import episodes, labels, memories
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of
 from rna.episodes.values import as_text, digest, dumps, to_json
 from rna.errors import NotFoundError
 from rna.memory.summary import summarise
@@ -101,7 +101,7 @@ class Conversations:
     """
 
     def __init__(self, store: Store) -> None:
-        self._database: Database = store._database
+        self._database: Database = database_of(store)
 
     def history(self, thread: str, principal: Principal | None = None) -> list[Remembered]:
         """Return a thread's latest 2,000 memories, oldest first, even if retracted or expired.
@@ -184,12 +184,12 @@ class Thread:
 
     async def recall(self, settings: Memory) -> list[Recollection]:
         """What ``run`` is told of the conversation."""
-        rows = await self._store._database.run(self._current, settings)
+        rows = await database_of(self._store).run(self._current, settings)
         return summarise([each for row in rows for each in _for_a_run(row)], settings.tokens)
 
     async def recall_messages(self, settings: Memory) -> list[dict[str, object]]:
         """The messages that a turn begins with, each with the memory and the episode behind it."""
-        return await self._store._database.run(self._messages, settings)
+        return await database_of(self._store).run(self._messages, settings)
 
     def _current(self, settings: Memory) -> list[Any]:
         oldest = now() - int(settings.days * 86400e6)
@@ -211,10 +211,10 @@ class Thread:
 
     async def remember(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
         """Store (role, text) pairs. Doing this twice, as after a crash, stores them once."""
-        await self._store._database.run(self._insert, episode_id, items)
+        await database_of(self._store).run(self._insert, episode_id, items)
 
     def _insert(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
-        database = self._store._database
+        database = database_of(self._store)
         number = find_row(database, episode_id).number
         mine = memories.c.episode == number
         shared = {

@@ -3,7 +3,7 @@
 from rna.planner.base import BadPlan, Planner
 from rna.planner.chat import ChatPlanner
 from rna.planner.fixed import FixedPlanner
-from rna.planner.keyless import KeylessPlanner
+from rna.planner.keyless import KeylessPlanner, LocalPlanner
 from rna.planner.tool_calling import ToolCallingPlanner
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "ChatPlanner",
     "FixedPlanner",
     "KeylessPlanner",
+    "LocalPlanner",
     "Planner",
     "ToolCallingPlanner",
 ]

@@ -30,7 +30,7 @@ _CALLS_PER_DOCUMENT = 2
 _TOKENS_PER_SECOND = 1000
 
 
-class KeylessPlanner:
+class LocalPlanner:
     """Uses the tools that `Knowledge` and `Files` make, and your own retrievers.
 
     A retriever is a read tool that returns passages and needs only one argument, a string.
@@ -174,3 +174,7 @@ def _affordable(request: PlanRequest, documents: int, size: float) -> bool:
         (request.budget.seconds, size / _TOKENS_PER_SECOND),
     )
     return all(limit is None or need <= limit / 2 for limit, need in needs)
+
+
+KeylessPlanner = LocalPlanner
+"""Its name in release 0.1, which is also the name that episodes record."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from rna.agent import Agent
+from rna.agent import Agent, engine_of
 from rna.contracts.budget import Budget
 from rna.episodes.driver import new_id
 from rna.episodes.performing import explain
@@ -25,7 +25,6 @@ from rna.rollout.observing import Answered, Observer
 from rna.rollout.settings import Setting
 from rna.runtime.engine import Engine
 from rna.runtime.starting import Submission
-from rna.runtime.trials import trial
 
 log = logging.getLogger("rna")
 _GRACE_SECONDS = 5
@@ -89,11 +88,10 @@ class Comparer:
         thread = asked.thread and f"shadow:{digest(asked.thread)[:32]}"
         try:
             async with asyncio.timeout(setting.timeout + _GRACE_SECONDS):
-                result = await trial(
-                    self._engine(setting.timeout, setting.shadow_usd),
-                    Submission(asked.question, asked.principal, thread, tags_of(setting, "shadow")),
-                    episode_id,
-                )
+                tags = tags_of(setting, "shadow")
+                request = Submission(asked.question, asked.principal, thread, tags, trial=True)
+                engine = self._engine(setting.timeout, setting.shadow_usd)
+                result = await engine.ask(request, episode_id)
         except StoreError:
             raise
         except Exception as error:
@@ -106,7 +104,7 @@ class Comparer:
 
     def _shadow_engine(self, seconds: float, usd: Decimal | None) -> Engine:
         """Its budget has no daily part, so a shadow run never spends a caller's allowance."""
-        engine = self._agent._engine
+        engine = engine_of(self._agent)
         own = engine.description.budget
         budget = Budget(
             usd=own.usd if usd is None else usd, tokens=own.tokens, calls=own.calls, seconds=seconds

@@ -15,7 +15,7 @@ from rna.rollout.settings import require_name
 
 if TYPE_CHECKING:
     from rna.agent import Agent
-    from rna.rollout.routing import Request
+    from rna.rollout.routing import RoutedRequest
 
 Old = TypeVar("Old")
 Function = Callable[..., Any]
@@ -48,7 +48,7 @@ def migrate(
 
     from rna.agent import Agent
     from rna.rollout.background import Background
-    from rna.rollout.routing import Request
+    from rna.rollout.routing import RoutedRequest
     from rna.rollout.runnable import MigratedRunnable
 
     require_name(endpoint)
@@ -63,7 +63,7 @@ def migrate(
         names = ["input", "config"] if isinstance(old, Runnable) else _parameters(old)
         adapters = Adapters(given, names)
         background = Background(endpoint, agent, queue, rate, refresh)
-        begin = functools.partial(Request, agent, background, adapters)
+        begin = functools.partial(RoutedRequest, agent, background, adapters)
         new: Any = (
             MigratedRunnable(old, begin)
             if isinstance(old, Runnable)
@@ -83,14 +83,14 @@ def _parameters(old: Any) -> list[str]:
     return list(inspect.signature(old).parameters)
 
 
-def _function(old: Function, begin: Callable[[Arguments], Request]) -> Function:
+def _function(old: Function, begin: Callable[[Arguments], RoutedRequest]) -> Function:
     from rna.rollout.capture import capturing
 
     signature = inspect.signature(old)
     # A plain decorator over an async function hands its coroutine on, and FastAPI awaits that.
     hides_async = inspect.iscoroutinefunction(inspect.unwrap(old))
 
-    def request_of(args: Any, kwargs: Any) -> Request:
+    def request_of(args: Any, kwargs: Any) -> RoutedRequest:
         try:
             bound = signature.bind_partial(*args, **kwargs)
         except TypeError:  # a decorator underneath may take arguments that it does not pass on

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from rna.agent import Agent
+from rna.agent import Agent, engine_of
 from rna.contracts.base import Component
 from rna.contracts.budget import Budget, Cost, Limits
 from rna.contracts.claims import Claim, Draft, StepVerdict, Verdict
@@ -83,17 +83,17 @@ class Advisory:
 
 class Observer:
     def __init__(self, endpoint: str, agent: Agent) -> None:
-        assert agent._engine.code is not None
+        assert engine_of(agent).code is not None
         self._agent = Agent(
             name=f"{endpoint} (old code)",
             planner=FixedPlanner(Plan(steps=(Step(id="retrieve", tool="retrieved"),))),
             reasoner=OldAnswer(),
-            evaluator=Advisory(agent._engine.code.seams["evaluator"].code),
+            evaluator=Advisory(engine_of(agent).code.seams["evaluator"].code),
             tools=[retrieved],
             limits=Limits(repairs=0),
-            budget=Budget(usd=agent._engine.description.budget.usd),
+            budget=Budget(usd=engine_of(agent).description.budget.usd),
             store=agent.store,
-            redact=agent._engine.redact,
+            redact=engine_of(agent).redact,
         )
 
     async def record(self, asked: Asked, old: Answered, tags: list[str], episode_id: str) -> Result:

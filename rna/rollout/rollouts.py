@@ -14,7 +14,7 @@ from rna.contracts.base import Model, checked
 from rna.episodes.events import from_time
 from rna.episodes.index import nano_usd
 from rna.episodes.schema import observations, rollouts
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of
 from rna.errors import InputError, NotFoundError, StoreError
 from rna.rollout.observations import WINDOW, Observation, Side
 from rna.rollout.report import Report, report_of
@@ -28,7 +28,7 @@ class Rollouts:
     """Reads and changes stages. A running service follows a change within about a second."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._database = store, store._database
+        self._store, self._database = store, database_of(store)
 
     def endpoints(self) -> list[Setting]:
         """The setting in force for each endpoint that was set or has run, by name."""

@@ -17,7 +17,7 @@ from rna.rollout.serving import serve
 from rna.runtime.loop import wait_for
 
 
-class Request:
+class RoutedRequest:
     """``response`` is rna's once `serve` has returned True; else the caller sets the old code's."""
 
     def __init__(

@@ -10,13 +10,15 @@ from langchain_core.runnables.config import ensure_config, merge_configs
 
 from rna.rollout.adapters import Arguments
 from rna.rollout.capture import Capture
-from rna.rollout.routing import Request
+from rna.rollout.routing import RoutedRequest
 
 Config = RunnableConfig | None
 
 
 class MigratedRunnable(Runnable[Any, Any]):
-    def __init__(self, old: Runnable[Any, Any], begin: Callable[[Arguments], Request]) -> None:
+    def __init__(
+        self, old: Runnable[Any, Any], begin: Callable[[Arguments], RoutedRequest]
+    ) -> None:
         self._old, self._begin, self.name = old, begin, old.get_name()
 
     def __getattr__(self, name: str) -> Any:
@@ -82,11 +84,11 @@ class MigratedRunnable(Runnable[Any, Any]):
                 request.response = _joined(request.response, chunk) if capture else None
                 yield chunk
 
-    def _giving(self, request: Request) -> Runnable[Any, Any]:
+    def _giving(self, request: RoutedRequest) -> Runnable[Any, Any]:
         """rna's response as a run, which is all that callbacks and ``astream_events`` see."""
         return RunnableLambda(lambda _: request.response, name=self.name)
 
-    def _request(self, input: Any, config: Config) -> Request:
+    def _request(self, input: Any, config: Config) -> RoutedRequest:
         return self._begin({"input": input, "config": ensure_config(config)})
 
 

@@ -9,7 +9,7 @@ import logging
 import time
 from dataclasses import dataclass
 
-from rna.agent import Agent
+from rna.agent import Agent, engine_of
 from rna.contracts.description import Description
 from rna.contracts.result import Result, Status
 from rna.contracts.updates import Planned, Update
@@ -48,7 +48,7 @@ def _wrote(result: Result) -> bool:
 
 async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
     """None for a request that rna does not take, such as an empty question."""
-    engine, episode_id, began = agent._engine, new_id(), time.perf_counter()
+    engine, episode_id, began = engine_of(agent), new_id(), time.perf_counter()
     if engine.notify is not None and setting.escalated == "fallback":
         engine = dataclasses.replace(engine, notify=None)  # the escalation will be withdrawn
     writers, planned = _writers(engine.description), set[str]()
@@ -80,9 +80,9 @@ async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
     side = Side.of(result, time.perf_counter() - began)
     if result.status == Status.ESCALATED and setting.escalated == "fallback" and not binding:
         binding = not await _withdrawn(agent, result) and bool(planned)
-    if result.status == Status.ESCALATED and binding and engine is not agent._engine:
+    if result.status == Status.ESCALATED and binding and engine is not engine_of(agent):
         with contextlib.suppress(RnaError):
-            await agent._engine.announce(episode_id)
+            await engine_of(agent).announce(episode_id)
     return Served(result, side, binding)
 
 
@@ -93,7 +93,7 @@ async def _timed_out(
     await asyncio.sleep(0)  # the cancellation is delivered, after which no call is admitted
     if planned:
         await asyncio.wait([task])
-        if (result := (await agent._engine.episode(episode_id)).result) is not None:
+        if (result := (await engine_of(agent).episode(episode_id)).result) is not None:
             return result
     raise RnaError("it gave no result within the endpoint's timeout")
 
@@ -107,6 +107,6 @@ def _abandon(task: asyncio.Task[Result]) -> None:
 async def _withdrawn(agent: Agent, result: Result) -> bool:
     """The old code is about to answer, so nobody may approve this episode afterwards."""
     with contextlib.suppress(RnaError):
-        ended = await agent._engine.cancel(result.episode_id, "rna", "the old code answered")
+        ended = await engine_of(agent).cancel(result.episode_id, "rna", "the old code answered")
         return not _wrote(ended)
     return False

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from rna.contracts.escalation import Escalation
 from rna.episodes.performing import explain
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of, inbox_of
 from rna.tools.threads import in_thread
 
 log = logging.getLogger("rna")
@@ -19,7 +19,7 @@ _NOTIFY_SECONDS = 15
 
 
 async def announce(store: Store, notify: Notify, agent: str, episode_id: str | None) -> None:
-    run, inbox = store._database.run, store._inbox
+    run, inbox = database_of(store).run, inbox_of(store)
     for escalation in await run(inbox.unannounced, episode_id, agent):
         # A confirmation is for the requester, who has it in the reply.
         if escalation.kind == "confirmation" or await _told(notify, escalation):

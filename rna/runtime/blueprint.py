@@ -27,14 +27,14 @@ from rna.runtime.announcing import Notify
 from rna.runtime.engine import Engine
 from rna.runtime.starting import MAX_QUESTION, require_label
 from rna.runtime.wiring import (
-    Code,
+    AgentCode,
     built_in,
     choose_seams,
     component_of,
     require_independence,
     seam_of,
 )
-from rna.tools.policy import Policy
+from rna.tools.policy import Policy, require_known_tools
 from rna.tools.registry import register
 
 log = logging.getLogger("rna")
@@ -80,7 +80,7 @@ class AgentTool(Tool):
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class AgentBuilder:
     model: Any
     evaluator: Any
     planner: Any
@@ -118,7 +118,7 @@ class Blueprint:
         policy = self.policy or Policy()
         if not isinstance(policy, Policy):
             raise InputError('policy= takes a Policy: Policy({"tool_name": rule}).')
-        policy._require_tools(tools)
+        require_known_tools(policy, tools)
         children = {
             name: each.engine for name, each in tools.items() if isinstance(each, AgentTool)
         }
@@ -137,7 +137,7 @@ class Blueprint:
             tools=[each.spec for each in tools.values()],
             agents={name: child.description for name, child in children.items()},
         )
-        code = Code(
+        code = AgentCode(
             {role: seam_of(seams[role], components[role], described, role) for role in seams},
             tools,
             policy,
@@ -208,7 +208,7 @@ async def _only_in_an_episode(args: dict[str, Json], context: ToolContext[Any]) 
     raise InputError("A sub-agent runs only as a step of another agent. Call its run() instead.")
 
 
-async def fork(blueprint: Blueprint, store: Store, episode_id: str, changes: Changes) -> Result:
+async def fork(builder: AgentBuilder, store: Store, episode_id: str, changes: Changes) -> Result:
     given: dict[str, Any] = dict(changes)
     if unknown := sorted(given.keys() - Changes.__annotations__.keys()):
         known = ", ".join(Changes.__annotations__)
@@ -221,7 +221,7 @@ async def fork(blueprint: Blueprint, store: Store, episode_id: str, changes: Cha
     settings: dict[str, Any] = {
         key: given[key] for key in ("instructions", "budget", "limits") if key in given
     }
-    changed = dataclasses.replace(blueprint, **seams, settings={**blueprint.settings, **settings})
+    changed = dataclasses.replace(builder, **seams, settings={**builder.settings, **settings})
     return await changed.engine(store).fork(
         episode_id,
         at=given.get("at"),

@@ -10,14 +10,14 @@ from rna.contracts.base import Json
 from rna.contracts.escalation import Decision, Escalation
 from rna.contracts.principal import Principal
 from rna.contracts.result import Status
-from rna.episodes import deciding
-from rna.episodes.store import Store
+from rna.episodes.deciding import submit_message
+from rna.episodes.store import Store, inbox_of
 from rna.errors import ConflictError, NotFoundError
 from rna.text.english.short_messages import yes_or_no
 
 
 @dataclass(frozen=True)
-class Settled:
+class MessageEffect:
     """What a message did to the earlier turns of its thread."""
 
     continues: str | None = None
@@ -26,14 +26,14 @@ class Settled:
     """Episodes to bring to their end, before the message begins its own."""
 
 
-def settle(store: Store, start: dict[str, Json], message_id: str | None) -> Settled:
+def settle(store: Store, start: dict[str, Json], message_id: str | None) -> MessageEffect:
     """``start`` is the first event that the message's own episode would have."""
     if not ("chat" in start and "thread" in start) or "trial" in start:
-        return Settled()
+        return MessageEffect()
     principal, text = Principal.model_validate(start["principal"]), start["question"]
-    asked = store._inbox.confirmations(start["agent"]["name"], principal, start["thread"])
+    asked = inbox_of(store).confirmations(start["agent"]["name"], principal, start["thread"])
     if not asked or _exists(store, message_id):
-        return Settled()
+        return MessageEffect()
     for each in asked:
         if message_id and each.decision and each.decision.message_id == message_id:
             if each.decision.message != text:
@@ -43,7 +43,7 @@ def settle(store: Store, start: dict[str, Json], message_id: str | None) -> Sett
             _decide(
                 store, [one for one in shown if one.episode_id == each.episode_id], each.decision
             )
-            return Settled(continues=each.episode_id)
+            return MessageEffect(continues=each.episode_id)
     waiting = [each for each in asked if each.decision is None and each.state != "cancelled"]
     waiting = [each for each in waiting if "chat" in store.get(each.episode_id).record.start]
     latest = _latest_turn(store, start, principal) if waiting else None
@@ -59,10 +59,10 @@ def settle(store: Store, start: dict[str, Json], message_id: str | None) -> Sett
             message_id=message_id,
         )
         _decide(store, current, decision)
-        return Settled(continues=latest)
+        return MessageEffect(continues=latest)
     why = "the user went on without confirming"
     _decide(store, current, Decision(choice="cancel", by=principal.id, at=now, reason=why))
-    return Settled(withdrawn=tuple(dict.fromkeys(each.episode_id for each in current)))
+    return MessageEffect(withdrawn=tuple(dict.fromkeys(each.episode_id for each in current)))
 
 
 def _exists(store: Store, episode_id: str | None) -> bool:
@@ -88,4 +88,4 @@ def _decide(store: Store, confirmations: list[Escalation], decision: Decision) -
     for each in confirmations:
         if each.state == "pending":
             with contextlib.suppress(ConflictError):  # another message or a button was quicker
-                deciding.submit_message(store, each, decision)
+                submit_message(store, each, decision)

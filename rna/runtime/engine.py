@@ -15,13 +15,14 @@ from rna.contracts.description import Description
 from rna.contracts.escalation import Decision
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
-from rna.episodes import deciding, reading
+from rna.episodes.deciding import submit_decision
 from rna.episodes.driver import Driver, ancestry, new_id
 from rna.episodes.episode import Episode
 from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
 from rna.episodes.journal import CodeAbsent, Redact, redactor
+from rna.episodes.reading import find_row
 from rna.episodes.secrets import mark_environment
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of, inbox_of
 from rna.episodes.values import Unrecordable, to_json
 from rna.errors import ChangedError, ConflictError, InputError
 from rna.machine.environment import Listener
@@ -29,10 +30,10 @@ from rna.runtime import confirmations
 from rna.runtime.announcing import Notify, announce
 from rna.runtime.isolation import isolated
 from rna.runtime.relay import ReplyRelay
-from rna.runtime.restore import restore
+from rna.runtime.restore import restore_code
 from rna.runtime.running import Runner, output_problem
 from rna.runtime.starting import Submission, opening, require_id, require_same_request
-from rna.runtime.wiring import Code
+from rna.runtime.wiring import AgentCode
 from rna.tools.toolbox import ABSENT
 
 _NOBODY_IS_ASKED = "nobody is asked about a trial"
@@ -49,7 +50,7 @@ class Engine:
 
     store: Store
     description: Description
-    code: Code | None = None
+    code: AgentCode | None = None
     redact: Redact | None = None
     notify: Notify | None = None
     for_turns: Callable[[], Engine] | None = None
@@ -71,6 +72,12 @@ class Engine:
     def variant(self, turn: bool) -> Engine:
         """The engine that has the description and the code for a turn, or else for a run."""
         return self.for_turns() if turn and self.for_turns else self
+
+    async def ask(
+        self, request: Submission, episode_id: str | None = None, listener: Listener | None = None
+    ) -> Result:
+        """Begins the episode that ``request`` asks for, and drives it until it ends or waits."""
+        return await self.run(self.opening(request), episode_id, listener, request.deps)
 
     async def run(
         self,
@@ -120,7 +127,7 @@ class Engine:
         if "chat" not in start or "thread" not in start:
             return None
         message_id = episode_id and require_id(episode_id)
-        settled = await self.store._database.run(
+        settled = await database_of(self.store).run(
             confirmations.settle, self.store, start, message_id
         )
         for withdrawn in settled.withdrawn:
@@ -163,7 +170,7 @@ class Engine:
         self, episode_id: str, listener: Listener | None = None, deps: object = None
     ) -> Result:
         """Cancelling this leaves the episode for another driver."""
-        summary = await self.store._database.run(self.store.summary, episode_id)
+        summary = await database_of(self.store).run(self.store.summary, episode_id)
         self._require_own(summary.episode_id, summary.agent)
         taken = await Driver.take_over(self.store, summary.episode_id)
         if isinstance(taken, Result):
@@ -173,7 +180,7 @@ class Engine:
         return await self._tracked(self._drive(taken, listener, fresh=False))
 
     async def episode(self, episode_id: str) -> Episode:
-        return await self.store._database.run(self.store.get, episode_id)
+        return await database_of(self.store).run(self.store.get, episode_id)
 
     async def decide(
         self,
@@ -184,7 +191,7 @@ class Engine:
         edit: dict[str, Json],
     ) -> str:
         """Store a decision, and give the id of the episode that it lets go on."""
-        run, store = self.store._database.run, self.store
+        run, store = database_of(self.store).run, self.store
         output = self.code.output if self.code else None
         if output and "answer" in edit and (problem := output_problem(output, edit["answer"])):
             raise InputError(f"Nothing was decided: {problem}.")
@@ -194,17 +201,17 @@ class Engine:
             escalation.episode_id, (await run(store.summary, escalation.episode_id)).agent
         )
         await run(
-            deciding.submit, store, escalation, choice, by, reason, edit, redactor(self.redact)
+            submit_decision, store, escalation, choice, by, reason, edit, redactor(self.redact)
         )
         return escalation.episode_id
 
     async def cancel(self, episode_id: str, by: str, reason: str | None) -> Result:
-        database = self.store._database
-        row = await database.run(reading.find_row, database, episode_id)
+        database = database_of(self.store)
+        row = await database.run(find_row, database, episode_id)
         self._require_own(row.id, row.agent)
         self._require_redaction(reason)
         decision = cancellation(by, redactor(self.redact)(to_json(reason)))
-        await database.run(self.store._inbox.cancel, row.number, decision)
+        await database.run(inbox_of(self.store).cancel, row.number, decision)
         return await self.resume(row.id)
 
     async def fork(
@@ -218,7 +225,7 @@ class Engine:
         principal: Principal | None,
         deps: object = None,
     ) -> Result:
-        summary = await self.store._database.run(self.store.summary, episode_id)
+        summary = await database_of(self.store).run(self.store.summary, episode_id)
         parent = await self.episode(summary.episode_id)
         try:
             supplied = redactor(self.redact)(to_json(list(results.values())))
@@ -243,7 +250,7 @@ class Engine:
             key: began[key] for key in ("history", "instructions", "own_deps") if key in began
         }
         start["fork"] = to_json(lineage)
-        earlier = await self.store._database.run(ancestry, self.store, parent.lineage)
+        earlier = await database_of(self.store).run(ancestry, self.store, parent.lineage)
         source = Parent([parent.record, *earlier], lineage)
         driver = await Driver.begin(self.store, new_id(), start, source)
         if driver is None:
@@ -260,7 +267,7 @@ class Engine:
         start, relay = driver.record.start, ReplyRelay(listener)
         engine = self.variant(start["agent"].get("converses", False))
         try:
-            code = engine.code or restore(Description.model_validate(start["agent"]))
+            code = engine.code or restore_code(Description.model_validate(start["agent"]))
         except BaseException:
             await driver.drop()
             raise
@@ -269,7 +276,9 @@ class Engine:
         described = engine.description if fresh else None
         runner = Runner(driver.episode_id, code, described, self.store, listener and relay)
         try:
-            result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
+            result = await driver.drive(
+                runner, redact=self.redact, with_application=self.code is not None
+            )
         except CodeAbsent:
             if deps is not ABSENT or self.code is None:
                 raise

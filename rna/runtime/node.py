@@ -14,6 +14,7 @@ from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
 from rna.episodes.episode import Episode
 from rna.episodes.journal import redactor
+from rna.episodes.store import database_of
 from rna.episodes.values import digest, to_json
 from rna.errors import InputError, NotFoundError
 from rna.runtime.engine import Engine
@@ -61,7 +62,7 @@ async def _place(engine: Engine, question: str, config: RunnableConfig) -> dict[
                     return found
         return None
 
-    if (episode := await store._database.run(begun)) is None:
+    if (episode := await database_of(store).run(begun)) is None:
         return {"episode_id": episode_id}
     principal, thread = (
         given.get("principal") or episode.principal,

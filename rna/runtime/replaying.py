@@ -15,14 +15,14 @@ from rna.errors import IntegrityError
 from rna.machine.environment import Listener
 from rna.machine.versions import can_run
 from rna.runtime.isolation import isolated
-from rna.runtime.restore import for_replay, outdated_tools, restore
+from rna.runtime.restore import for_replay, outdated_tools, restore_code
 from rna.runtime.running import Runner
-from rna.runtime.wiring import Code
+from rna.runtime.wiring import AgentCode
 
 
-async def replay(
+async def replay_episode(
     episode: Episode,
-    today: tuple[Description, Code] | None = None,
+    today: tuple[Description, AgentCode] | None = None,
     redact: Redact | None = None,
     listener: Listener | None = None,
 ) -> Replay:
@@ -39,8 +39,8 @@ async def replay(
         return report.model_copy(
             update={"playback": True, "identical": today is None, "result": episode.result}
         )
-    described, code = for_replay(*today, recorded) if today else (recorded, restore(recorded))
-    journal = Journal(record, redact=redact, today=today is not None)
+    described, code = for_replay(*today, recorded) if today else (recorded, restore_code(recorded))
+    journal = Journal(record, redact=redact, with_application=today is not None)
     result, divergence = None, None
     try:
         with contextlib.suppress(EndOfRecord):

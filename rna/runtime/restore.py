@@ -10,13 +10,15 @@ from rna.contracts.seams import describe
 from rna.episodes.performing import explain
 from rna.errors import IntegrityError
 from rna.machine.environment import Seam
-from rna.runtime.wiring import BUILT_IN, ROLES, Code, built_in, seam_of
+from rna.runtime.wiring import BUILT_IN, ROLES, AgentCode, built_in, seam_of
 
 
-def restore(described: Description) -> Code:
+def restore_code(described: Description) -> AgentCode:
     """The built-in seams of the recorded versions, with no model behind them."""
     seams = {role: _restored(described, role) for role in ROLES}
-    return Code(seams, agents={name: restore(child) for name, child in described.agents.items()})
+    return AgentCode(
+        seams, agents={name: restore_code(child) for name, child in described.agents.items()}
+    )
 
 
 def _restored(described: Description, role: str) -> Seam:
@@ -46,7 +48,9 @@ def is_upgraded(seam: Seam, recorded: Component) -> bool:
     return ours and describe(seam.code).version != recorded.version
 
 
-def for_replay(today: Description, code: Code, recorded: Description) -> tuple[Description, Code]:
+def for_replay(
+    today: Description, code: AgentCode, recorded: Description
+) -> tuple[Description, AgentCode]:
     """Today's agent, without the built-in seams and tools that an upgrade has changed.
 
     Those are served from the record, so that only the application's own changes can diverge.
@@ -73,6 +77,6 @@ def for_replay(today: Description, code: Code, recorded: Description) -> tuple[D
     )
 
 
-def outdated_tools(code: Code) -> set[str]:
+def outdated_tools(code: AgentCode) -> set[str]:
     """Those of an agent and of all its sub-agents."""
     return set(code.outdated_tools).union(*map(outdated_tools, code.agents.values()))

@@ -25,9 +25,9 @@ from rna.machine.dialogue.state import Dialogue
 from rna.machine.environment import Environment, Listener
 from rna.machine.state import Inquiry, State
 from rna.machine.versions import can_run
-from rna.runtime.restore import is_upgraded, restore
+from rna.runtime.restore import is_upgraded, restore_code
 from rna.runtime.threads import run_in_thread
-from rna.runtime.wiring import Code
+from rna.runtime.wiring import AgentCode
 from rna.tools.toolbox import Delegated, Toolbox
 
 
@@ -36,7 +36,7 @@ class Runner:
     """``described`` is None to go by the episode's own description, as a resume does."""
 
     id: str
-    code: Code
+    code: AgentCode
     described: Description | None = None
     store: Store | None = None
     listener: Listener | None = None
@@ -59,7 +59,7 @@ class Runner:
         return await run_in_thread(state, self.store)
 
     def _run(
-        self, described: Description, code: Code, cursor: Cursor, question: str, depth: int
+        self, described: Description, code: AgentCode, cursor: Cursor, question: str, depth: int
     ) -> State:
         sub_agents = {
             name: functools.partial(self._delegate, described, code, name, depth)
@@ -82,7 +82,7 @@ class Runner:
     async def _delegate(
         self,
         parent: Description,
-        code: Code,
+        code: AgentCode,
         name: str,
         depth: int,
         question: str,
@@ -97,7 +97,7 @@ class Runner:
             return Delegated(Result(episode_id=child_id, status=Status.FAILED, reason=reason))
         principal = step.principal
         cursor = dataclasses.replace(step.child(addresses.SUB_AGENT), episode_id=child_id)
-        child_code = code.agents.get(name) or restore(described)
+        child_code = code.agents.get(name) or restore_code(described)
         opening = {"question": question, "principal": principal}
         began = journal.note(
             cursor.at(addresses.START), opening, lambda _: child_id, kind="child", name=name
@@ -122,7 +122,7 @@ class Runner:
         )
 
 
-def _today(described: Description, code: Code) -> Budget:
+def _today(described: Description, code: AgentCode) -> Budget:
     """An episode keeps its own budget. The daily allowances are everyone's, so today's count."""
     daily = ("principal_per_day", "tenant_per_day")
     current = code.budget or described.budget

@@ -61,6 +61,8 @@ class Submission:
     history: Sequence[ChatMessage] | None = None
     """What came before the question. It is None for ``run``, and a list for ``chat``."""
     stream: bool = False
+    trial: bool = False
+    """It only tries the agent out: no write runs, and an escalation is withdrawn at once."""
 
     @classmethod
     def turn(cls, messages: object, **options: Any) -> Submission:
@@ -87,6 +89,7 @@ def opening(agent: Json, request: Submission, redact: Callable[[Json], Json]) ->
         "agent": agent,
         "patches": list(PATCHES),
         "instructions": request.instructions and redact(clean_text(request.instructions)),
+        "trial": request.trial,
         "own_deps": request.deps is not None,
         "chat": request.history is not None,
         "history": request.history and redact(to_json(request.history)),

@@ -45,7 +45,7 @@ def built_in(name: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Code:
+class AgentCode:
     """``tools`` and ``policy`` are None when it was rebuilt from a record."""
 
     seams: Mapping[str, Seam]
@@ -53,7 +53,7 @@ class Code:
     policy: Policy | None = None
     deps: Any = None
     output: type[BaseModel] | None = None
-    agents: Mapping[str, Code] = field(default_factory=dict)
+    agents: Mapping[str, AgentCode] = field(default_factory=dict)
     budget: Budget | None = None
     outdated_tools: frozenset[str] = frozenset()
     """In a replay, the built-in tools that have changed since the record, and are not run."""

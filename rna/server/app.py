@@ -20,7 +20,7 @@ MAX_RUNNING_EACH = 8
 GRACE_SECONDS = 20.0
 
 
-class Options(TypedDict, total=False):
+class ServerOptions(TypedDict, total=False):
     principal: Callable[..., Any]
     """A FastAPI dependency that gives the caller's `Principal`, or None. Default: API keys."""
     queue: Queue | None
@@ -33,7 +33,7 @@ class Options(TypedDict, total=False):
     """Seconds that a shutdown waits for running episodes before it hands them over."""
 
 
-def create_app(served: Agent | Store, **options: Unpack[Options]) -> FastAPI:
+def create_app(served: Agent | Store, **options: Unpack[ServerOptions]) -> FastAPI:
     """An ASGI application that runs an agent, or only reviews a store."""
     service, authenticate = _parts(served, options)
     from rna.server.assembly import app_of
@@ -41,7 +41,7 @@ def create_app(served: Agent | Store, **options: Unpack[Options]) -> FastAPI:
     return app_of(service, authenticate, console=options.get("console", True))
 
 
-def create_router(served: Agent | Store, **options: Unpack[Options]) -> APIRouter:
+def create_router(served: Agent | Store, **options: Unpack[ServerOptions]) -> APIRouter:
     """The same routes, limits and console, for ``app.include_router(..., prefix=...)``."""
     service, authenticate = _parts(served, options)
     from rna.server.assembly import router_of
@@ -49,14 +49,14 @@ def create_router(served: Agent | Store, **options: Unpack[Options]) -> APIRoute
     return router_of(service, authenticate, console=options.get("console", True))
 
 
-def service_of(served: Agent | Store, options: Options) -> Service:
+def service_of(served: Agent | Store, options: ServerOptions) -> Service:
     import_extra("fastapi", "server", "Serving over HTTP")
     from rna.agent import Agent
     from rna.server.service import Service
     from rna.server.workload import Workload
 
-    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
-        known = ", ".join(Options.__annotations__)
+    if unknown := sorted(options.keys() - ServerOptions.__annotations__.keys()):
+        known = ", ".join(ServerOptions.__annotations__)
         raise InputError(f"There is no option {', '.join(unknown)}. Use: {known}.")
     if not isinstance(served, Agent | Store):
         raise InputError(f"A {type(served).__name__} cannot be served. Pass an Agent or a Store.")
@@ -72,7 +72,7 @@ def service_of(served: Agent | Store, options: Options) -> Service:
     return Service(served, None, workload)
 
 
-def _parts(served: Agent | Store, options: Options) -> tuple[Service, Callable[..., Any]]:
+def _parts(served: Agent | Store, options: ServerOptions) -> tuple[Service, Callable[..., Any]]:
     service = service_of(served, options)
     from rna.server.access import by_key
 

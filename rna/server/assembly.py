@@ -12,6 +12,7 @@ from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from rna.contracts.base import Frozen
+from rna.episodes.store import database_of
 from rna.server.access import binding
 from rna.server.guard import GuardedRoute
 from rna.server.problems import DOCUMENTED, Refusal
@@ -30,7 +31,7 @@ def router_of(service: Service, authenticate: Callable[..., Any], *, console: bo
     def get_health() -> Health:
         """Whether this server takes requests and can read its store. It needs no key."""
         service.workload.require_open()
-        with service.store._database.read() as connection:
+        with database_of(service.store).read() as connection:
             connection.execute(sa.select(1))
         return Health()
 

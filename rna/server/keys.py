@@ -14,7 +14,7 @@ from rna.episodes.chain import sign
 from rna.episodes.events import from_time, now, to_time
 from rna.episodes.index import plain
 from rna.episodes.schema import keys
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of, signing_key_of
 from rna.episodes.values import clean_text
 from rna.errors import NotFoundError
 
@@ -47,7 +47,7 @@ class Keys:
         holder = principal.model_dump_json()
         expires = None if lifetime is None else from_time(datetime.now(UTC) + lifetime)
         row = {"id": id, "principal": holder, "created": now(), "expires": expires}
-        with self._store._database.write() as connection:
+        with database_of(self._store).write() as connection:
             connection.execute(keys.insert(), row | {"digest": self._digest(key, holder, expires)})
         return key
 
@@ -55,7 +55,7 @@ class Keys:
         """Whose key it is. None for one that is unknown, revoked or expired."""
         if (parts := _KEY.fullmatch(key)) is None:
             return None
-        with self._store._database.read() as connection:
+        with database_of(self._store).read() as connection:
             row = connection.execute(keys.select().where(keys.c.id == parts[1])).first()
         if row is None or (row.expires is not None and row.expires <= now()):
             return None
@@ -64,19 +64,19 @@ class Keys:
 
     def list(self) -> list[Key]:
         """Oldest first."""
-        with self._store._database.read() as connection:
+        with database_of(self._store).read() as connection:
             return list(map(_described, connection.execute(keys.select().order_by(keys.c.created))))
 
     def revoke(self, id: str) -> None:
         """It stops working at once, on every server. ``id`` may be the whole key."""
         id = parts[1] if (parts := _KEY.fullmatch(id)) else clean_text(id)
-        with self._store._database.write() as connection:
+        with database_of(self._store).write() as connection:
             if not connection.execute(keys.delete().where(keys.c.id == plain(id))).rowcount:
                 raise NotFoundError(f"There is no key {id[:16]!r}. List them with: rna keys list")
 
     def _digest(self, key: str, holder: str, expires: int | None) -> bytes:
         # A key is 192 random bits, so a slow password hash would add nothing.
-        return sign(self._store._key, f"{key}\n{holder}\n{expires}".encode())
+        return sign(signing_key_of(self._store), f"{key}\n{holder}\n{expires}".encode())
 
 
 def _described(row: Any) -> Key:

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING
 
 from fastapi.concurrency import run_in_threadpool
 
+from rna.agent import engine_of
 from rna.contracts.result import Result
 from rna.episodes.episode import Episode
 from rna.episodes.journal import CodeAbsent
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of
 from rna.errors import ConflictError, RnaError, StoreError
+from rna.machine.environment import Listener
 from rna.runtime.engine import Engine
 from rna.runtime.relay import ReplyRelay
-from rna.runtime.running import Listener
 from rna.runtime.starting import Submission
 from rna.server.workload import Workload
 
@@ -60,7 +61,7 @@ class Service:
     def engine_of(self, episode: Episode) -> Engine:
         """The agent's, or one rebuilt from the episode, which can call nothing."""
         agent = self.agent_of(episode)
-        return agent._engine if agent else Engine(self.store, episode.root.agent)
+        return engine_of(agent) if agent else Engine(self.store, episode.root.agent)
 
     async def submit(self, request: Submission, episode_id: str) -> str:
         """Record a request, which from here on survives this process, and give its episode's id.
@@ -70,7 +71,7 @@ class Service:
         agent = self.require_agent()
         request = dataclasses.replace(request, tags=[*request.tags, *(self.setup or ())])
         if self.queue is None:
-            return await agent._engine.submit(agent._engine.opening(request), episode_id)
+            return await engine_of(agent).submit(engine_of(agent).opening(request), episode_id)
         # A worker's updates do not reach this process, so its reply is checked whole.
         request = dataclasses.replace(request, stream=False)
         return await self.queue._submit(agent, request, episode_id)
@@ -78,7 +79,7 @@ class Service:
     async def finish(self, episode_id: str, listener: Listener | None) -> Result:
         """The result of what was submitted. Cancelling this leaves the episode to be resumed."""
         if self.queue is None:
-            return await self.require_agent()._engine.resume(episode_id, listener)
+            return await engine_of(self.require_agent()).resume(episode_id, listener)
         result = await self.queue.result(self.require_agent(), episode_id)
         ReplyRelay(listener).finish(result)
         return result
@@ -102,7 +103,7 @@ class Service:
     @contextlib.asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
         self.workload.closing = False
-        await run_in_threadpool(self.store._database.open)
+        await run_in_threadpool(database_of(self.store).open)
         sweeping = asyncio.create_task(self._sweep_for_ever())
         try:
             yield
@@ -123,7 +124,7 @@ class Service:
                     if episode_id not in taken and self.workload.has_room:
                         taken.add(episode_id)
                         self.workload.start(self._take_up(episode_id, taken))
-                await self.agent._engine.announce()
+                await engine_of(self.agent).announce()
             except RnaError as error:
                 log.warning("Stalled episodes were not looked for: %s", error)
             await asyncio.sleep(SWEEP_SECONDS)

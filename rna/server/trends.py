@@ -13,7 +13,7 @@ from rna.contracts.base import Frozen, Money
 from rna.episodes.events import from_time, to_time
 from rna.episodes.schema import costs, episodes, escalations
 from rna.episodes.search import Filters, conditions
-from rna.episodes.store import Store
+from rna.episodes.store import Store, database_of
 from rna.errors import InputError
 
 _WIDTHS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
@@ -56,7 +56,7 @@ def trends(
     chosen = conditions(Filters(since=to_time(first), until=now, tenant=tenant, agent=agent))
     place = (episodes.c.started - _number(first)) // _number(width)
     count = (from_time(now) - first) // width + 1
-    with store._database.read() as connection:
+    with database_of(store).read() as connection:
         whole = _measure(connection, episodes.c.started * _number(0), chosen)
         parts = _measure(connection, place, chosen)
     return Trends(

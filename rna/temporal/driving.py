@@ -14,6 +14,7 @@ from temporalio.exceptions import ApplicationError
 from rna.contracts.result import Result, Status
 from rna.episodes.index import RUNNING
 from rna.episodes.performing import explain
+from rna.episodes.store import database_of
 from rna.errors import ErasedError, IntegrityError, NotFoundError
 from rna.runtime.engine import Engine
 from rna.temporal.workflow import DRIVE
@@ -64,7 +65,7 @@ class Driving:
         )
 
     async def _drive(self, episode_id: str) -> float | None:
-        run = self._engine.store._database.run
+        run = database_of(self._engine.store).run
         if await run(self._seconds_idle, episode_id) == 0:
             result = await self._engine.resume(episode_id)
             if self._report is not None:

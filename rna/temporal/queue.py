@@ -10,12 +10,14 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from rna.agent import engine_of
 from rna.contracts.base import Json
 from rna.contracts.escalation import Choice
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.episodes.deciding import UNSET
 from rna.episodes.index import RUNNING
+from rna.episodes.store import database_of, inbox_of
 from rna.errors import InputError, RnaError, import_extra
 from rna.runtime.starting import Submission
 
@@ -94,10 +96,10 @@ class Queue:
         return await self._submit(agent, request, episode_id)
 
     async def _submit(self, agent: Agent, request: Submission, episode_id: str | None) -> str:
-        start = agent._engine.opening(request)
+        start = engine_of(agent).opening(request)
         await self.connect()
-        asleep = await agent.store._database.run(_awaiting_confirmation, agent, request)
-        episode_id = await agent._engine.submit(start, episode_id)
+        asleep = await database_of(agent.store).run(_awaiting_confirmation, agent, request)
+        episode_id = await engine_of(agent).submit(start, episode_id)
         await self._tell(episode_id, signal=episode_id in asleep)
         # The message withdrew these, and their workflows would otherwise sleep on.
         for withdrawn in asleep - {episode_id}:
@@ -121,13 +123,13 @@ class Queue:
         given = {"args": args, "answer": answer, "claim": claim}
         edit = {key: value for key, value in given.items() if value is not None}
         edit |= {} if result is UNSET else {"result": result}
-        episode_id = await agent._engine.decide(escalation_id, choice, by, reason, edit)
+        episode_id = await engine_of(agent).decide(escalation_id, choice, by, reason, edit)
         await self._tell(episode_id, signal=True)
         return episode_id
 
     async def result(self, agent: Agent, episode_id: str) -> Result:
         """Wait until the episode ends or escalates. To stop waiting leaves it running."""
-        run, store, pause = agent.store._database.run, agent.store, 0.02
+        run, store, pause = database_of(agent.store).run, agent.store, 0.02
         while True:
             if (await run(store.summary, episode_id)).status != RUNNING:
                 result = (await run(store.get, episode_id)).result
@@ -201,8 +203,8 @@ def _awaiting_confirmation(agent: Agent, request: Submission) -> set[str]:
     """The episodes of a turn's thread that its message may decide."""
     if request.history is None or request.thread is None:
         return set()
-    name, principal = agent._engine.description.name, request.principal or Principal()
-    asked = agent.store._inbox.confirmations(name, principal, request.thread)
+    name, principal = engine_of(agent).description.name, request.principal or Principal()
+    asked = inbox_of(agent.store).confirmations(name, principal, request.thread)
     return {each.episode_id for each in asked if each.state == "pending"}
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 
 from rna.episodes import search
+from rna.episodes.store import database_of
 from rna.runtime.engine import Engine
 from rna.temporal.queue import Queue
 
@@ -22,7 +23,7 @@ class Sweeper:
 
     async def sweep(self) -> None:
         """A backlog is stalled too, so Temporal hears once of an episode that has not moved."""
-        database = self._engine.store._database
+        database = database_of(self._engine.store)
         stalled = await database.run(search.stalled, database, self._engine.description.name)
         recent = time.monotonic() - _AGAIN_SECONDS
         self._told = {

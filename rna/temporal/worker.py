@@ -9,9 +9,11 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from rna.agent import engine_of
 from rna.contracts.result import Result
 from rna.episodes.driver import RELEASE
 from rna.episodes.performing import explain
+from rna.episodes.store import database_of
 from rna.errors import InputError
 from rna.temporal.queue import Queue, QueueError
 from rna.temporal.sweeping import Sweeper
@@ -41,7 +43,7 @@ class Worker:
     ) -> None:
         if concurrency < 1 or not grace >= 0:
             raise InputError("concurrency is at least 1, and grace at least 0.")
-        self._engine, self._queue = agent._engine, queue
+        self._engine, self._queue = engine_of(agent), queue
         self._concurrency, self._grace, self._report = concurrency, grace, report
 
     async def run(self) -> None:
@@ -54,7 +56,7 @@ class Worker:
         from rna.temporal.driving import Driving
         from rna.temporal.workflow import HEARTBEAT, EpisodeWorkflow
 
-        database = self._engine.store._database
+        database = database_of(self._engine.store)
         await database.run(database.open)
         driving = Driving(self._engine, self._report)
         worker = temporalio.worker.Worker(

@@ -24,7 +24,7 @@ class FunctionTool(Tool):
     """It can still be called as the function that it was."""
 
     function: Callable[..., Any] = field(kw_only=True, repr=False)
-    _signature: Signature = field(kw_only=True, repr=False)
+    arguments: Signature = field(kw_only=True, repr=False)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -111,4 +111,4 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
         "returns": "passages" if _gives_passages(hints.get("return")) else "value",
     }
     spec = checked(ToolSpec, **{**defaults, **terms, "name": name})
-    return FunctionTool(spec, invoke, signature.validate, function=function, _signature=signature)
+    return FunctionTool(spec, invoke, signature.validate, function=function, arguments=signature)

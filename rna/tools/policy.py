@@ -121,15 +121,6 @@ class Policy:
         }
         return Component(name="rna.policy", settings={k: v for k, v in settings.items() if v})
 
-    def _require_tools(self, names: Collection[str]) -> None:
-        """Refuse names that match no tool, since a rule under a misspelt name guards nothing."""
-        unknown = sorted({*self._rules, *self._untrusted_writes} - {*names, EVERY_TOOL})
-        if unknown:
-            raise InputError(
-                f"The policy names {', '.join(unknown)}, which this agent has no tool for. "
-                f"Its tools are: {', '.join(names) or 'none'}."
-            )
-
     def grant(self, tool: ToolSpec, principal: Principal) -> Ruling:
         """Check only whether the principal has all of the tool's scopes.
 
@@ -224,3 +215,14 @@ def _apply(rule: Rule, call: ToolCall) -> Ruling | None:
         return Ruling(effect=effect, rule=name, reason=reason)
     except Exception as error:
         return Ruling(effect="deny", rule=name, reason=f"the rule {name} raised {explain(error)}")
+
+
+def require_known_tools(policy: Policy, names: Collection[str]) -> None:
+    """A rule under a misspelt name would guard nothing."""
+    settings = policy.describe().settings
+    named = {*settings.get("rules", ()), *settings.get("untrusted_writes", ())}
+    if unknown := sorted(named - {*names, EVERY_TOOL}):
+        raise InputError(
+            f"The policy names {', '.join(unknown)}, which this agent has no tool for. "
+            f"Its tools are: {', '.join(names) or 'none'}."
+        )

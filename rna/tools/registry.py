@@ -15,7 +15,7 @@ from rna.errors import InputError
 from rna.tools.failures import with_declared_failures
 from rna.tools.functions import FunctionTool, from_function
 from rna.tools.imported import from_langchain, from_retriever
-from rna.tools.signatures import Settled
+from rna.tools.signatures import FinalArguments
 
 
 class ToolOptions(TypedDict, total=False):
@@ -145,15 +145,15 @@ def register(sources: Iterable[object]) -> dict[str, Tool]:
     return tools
 
 
-def settled(each: Tool, args: Mapping[str, Json]) -> Settled:
+def settled(each: Tool, args: Mapping[str, Json]) -> FinalArguments:
     """The final arguments, for a rule and for the record. Raises `ValueError`."""
     if isinstance(each, FunctionTool):
-        return each._signature.settle(args)
+        return each.arguments.settle(args)
     typed = validated(each, to_json(args))  # a copy, which its code may change
     recorded, schema = to_json(typed), each.spec.parameters
     if each.validate is None:  # the other side fills its defaults in
         typed = to_json(defaults_of(schema)) | typed
-    return Settled(typed, recorded, with_amounts(typed, schema))
+    return FinalArguments(typed, recorded, with_amounts(typed, schema))
 
 
 def validated(each: Tool, args: Mapping[str, Json]) -> dict[str, Any]:

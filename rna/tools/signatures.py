@@ -25,7 +25,7 @@ _SCALARS = (str, int, float, bool, type(None))
 _UNSTEADY = "its validator gives another value each time; do that work inside the tool"
 
 
-class Settled(NamedTuple):
+class FinalArguments(NamedTuple):
     typed: dict[str, Any]
     recorded: dict[str, Json]
     meant: Mapping[str, object]
@@ -57,7 +57,7 @@ class Signature:
             raise _argument_error(error) from error
         return {key.removeprefix(_PREFIX): value for key, value in parsed}
 
-    def settle(self, args: Mapping[str, Json]) -> Settled:
+    def settle(self, args: Mapping[str, Json]) -> FinalArguments:
         """An argument is recorded in its type's own form if that gives it back, else as given."""
         typed = self.validate(args)
         kept = {
@@ -79,7 +79,7 @@ class Signature:
                 mended = {name: item for name, item in recorded.items() if name not in lost}
                 mended |= {name: args[name] for name in lost if name in args}
                 recorded = dict(args) if mended == recorded else mended
-        return Settled(typed, recorded, meant, dict(_unstated(kept, args)))
+        return FinalArguments(typed, recorded, meant, dict(_unstated(kept, args)))
 
     def _lost(self, stated: Mapping[str, object], recorded: Mapping[str, Json]) -> list[str]:
         try:

@@ -96,7 +96,7 @@ def test_what_was_sent_before_a_crash_stands(store, monkeypatch):
         raise Killed
 
     with monkeypatch.context() as crash:
-        crash.setattr("rna.models.chat.connection.Connection._metered", dies)
+        crash.setattr("rna.models.chat.connection.ModelConnection._metered", dies)
         with pytest.raises(Killed):
             Shop(store, ["One. Two. Three."], model=StreamingModel).stream("Go.", episode_id="a")
     shop = Shop(store, ["First. Second."], model=StreamingModel)

@@ -8,7 +8,7 @@ from rna.contracts.plan import StepOutcome
 from rna.contracts.seams import PlanRequest
 from rna.episodes.unrecorded import Unrecorded
 from rna.knowledge.tools import spec_for
-from rna.planner.keyless import KeylessPlanner
+from rna.planner.keyless import LocalPlanner
 from rna.testing import EchoReasoner, FixedEvaluator
 from rna.tools.evidence import gather
 from tests.knowledge.support import knowledge_at, write
@@ -32,7 +32,7 @@ async def plan(question, tools=(SEARCH,), found=None, **more):
         ]
         more |= {"round": 2, "done": done, "evidence": gather(done, {"search": SEARCH})}
     request = PlanRequest(question=question, tools=tools, **more)
-    return (await KeylessPlanner().plan(request, Unrecorded())).steps
+    return (await LocalPlanner().plan(request, Unrecorded())).steps
 
 
 async def test_each_part_of_a_compound_question_gets_a_search_and_a_pronoun_its_subject():

@@ -31,9 +31,9 @@ class Plans:
 
 def replay_without_code(store, source):
     from rna.runtime.loop import wait_for
-    from rna.runtime.replaying import replay
+    from rna.runtime.replaying import replay_episode
 
-    return wait_for(replay(store.load(source)))
+    return wait_for(replay_episode(store.load(source)))
 
 
 def assert_replays_both_ways(agent, result):

@@ -14,7 +14,7 @@ from rna.models.text import terms, words
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Judgement:
     """How strongly a text supports what was put to the model, and how strongly it opposes it."""
 
     model: str
@@ -44,15 +44,15 @@ class Judge(Protocol):
 
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
-    ) -> list[Ruling]:
+    ) -> list[Judgement]:
         """For each (premise, claim): does the claim follow?"""
 
     async def answers(
         self, context: Context, key: str, question: str, passage: str, answer: str
-    ) -> Ruling:
+    ) -> Judgement:
         """Does ``passage`` give the phrase ``answer`` to ``question``, or another?"""
 
-    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
+    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Judgement:
         """Do the sentences in ``answer`` settle ``question``, supposing that they are true?"""
 
 

@@ -12,7 +12,7 @@ from rna.contracts.base import Json
 from rna.contracts.claims import FindingKind
 from rna.contracts.context import Context
 from rna.errors import CallFailed
-from rna.evaluator.judges.base import Ruling
+from rna.evaluator.judges.base import Judgement
 from rna.models.chat.client import Chat
 from rna.models.chat.messages import Message, fenced
 from rna.models.chat.replies import BadReply
@@ -85,7 +85,7 @@ class ChatJudge:
 
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
-    ) -> list[Ruling]:
+    ) -> list[Judgement]:
         cases = [[_FOLLOWS, "\n", *fenced("premise", p), *fenced("claim", c)] for p, c in pairs]
         starts = range(0, len(cases), _CASES_PER_CALL)
         groups = await context.gather(
@@ -98,16 +98,16 @@ class ChatJudge:
 
     async def answers(
         self, context: Context, key: str, question: str, passage: str, answer: str
-    ) -> Ruling:
+    ) -> Judgement:
         shown = [*fenced("passage", passage), *fenced("question", question)]
         case = [_ANSWERS, "\n", *shown, *fenced("answer", answer)]
         return (await self._rule(context.child(key), [case]))[0]
 
-    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
+    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Judgement:
         case = [_ADDRESSES, "\n", *fenced("question", question), *fenced("answer", answer)]
         return (await self._rule(context.child(key), [case]))[0]
 
-    async def _rule(self, context: Context, cases: Sequence[list[str]]) -> list[Ruling]:
+    async def _rule(self, context: Context, cases: Sequence[list[str]]) -> list[Judgement]:
         parts = [part for n, case in enumerate(cases, 1) for part in (f"Case {n}: ", *case)]
         messages = [Message("system", PROMPT), Message("user", parts)]
         for attempt in range(1, _ATTEMPTS + 1):
@@ -120,7 +120,7 @@ class ChatJudge:
                 problem = error
             else:
                 return [
-                    Ruling(reply.model, r.supports, r.contradicts, r.instead, r.fault, r.reason)
+                    Judgement(reply.model, r.supports, r.contradicts, r.instead, r.fault, r.reason)
                     for r in ruled
                 ]
             messages += [

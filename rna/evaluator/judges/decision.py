@@ -12,7 +12,7 @@ from rna.contracts.base import Json
 from rna.contracts.budget import Cost
 from rna.contracts.context import Context, Metered
 from rna.errors import CallFailed
-from rna.evaluator.judges.base import Ruling
+from rna.evaluator.judges.base import Judgement
 from rna.models.chat.pricing import Price, Usage, charge, worst_case
 from rna.models.chat.providers import classified
 
@@ -44,7 +44,7 @@ class DecisionJudge:
 
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
-    ) -> list[Ruling]:
+    ) -> list[Judgement]:
         return await context.gather(
             *(
                 self._rule(context, f"{key}.{n}", {"premise": premise, "claim": claim}, _FOLLOWS)
@@ -54,23 +54,23 @@ class DecisionJudge:
 
     async def answers(
         self, context: Context, key: str, question: str, passage: str, answer: str
-    ) -> Ruling:
+    ) -> Judgement:
         state = {"passage": passage, "question": question, "answer": answer}
         return await self._rule(context, key, state, _ANSWERS)
 
-    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
+    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Judgement:
         return await self._rule(context, key, {"question": question, "answer": answer}, _ADDRESSES)
 
     async def _rule(
         self, context: Context, key: str, state: dict[str, str], asked: dict[str, str]
-    ) -> Ruling:
+    ) -> Judgement:
         request = {"model": self.name, "state": state, "questions": asked}
         reserve = self._reservation(request) if self.model is not None else Cost()
         perform = partial(self._invoke, state, asked, reserve)
         found = await context.call(
             key, request, perform, name=self.name, reserve=reserve, timeout=_TIMEOUT
         )
-        return Ruling(**found)
+        return Judgement(**found)
 
     def _reservation(self, request: object) -> Cost:
         provider, _, model = self.name.partition(":")

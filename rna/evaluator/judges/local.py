@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rna.contracts.base import Json
 from rna.contracts.context import Context
-from rna.evaluator.judges.base import Ruling, same_answer
+from rna.evaluator.judges.base import Judgement, same_answer
 from rna.models import questions
 from rna.models.text import coverage, terms, words
 from rna.models.verifier import (
@@ -58,43 +58,47 @@ class LocalJudge:
 
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
-    ) -> list[Ruling]:
+    ) -> list[Judgement]:
         found = await Verifier(self.name).entail(context, key, pairs)
         return [
-            Ruling(self.name, _weighed(CLAIM_WEIGHTS, claim_signals(one, *pair)), one.contradicts)
+            Judgement(
+                self.name, _weighed(CLAIM_WEIGHTS, claim_signals(one, *pair)), one.contradicts
+            )
             for one, pair in zip(found, pairs, strict=True)
         ]
 
     async def answers(
         self, context: Context, key: str, question: str, passage: str, answer: str
-    ) -> Ruling:
+    ) -> Judgement:
         if words(answer) in (["yes"], ["no"]) and questions.form(question) == "yes_no":
             said = await self._ask(context, key, YES_OR_NO_PROMPT, passage, question)
             if words(answer) == ["yes"]:
-                return Ruling(self.name, said.supports, said.contradicts, "no")
-            return Ruling(self.name, said.contradicts, said.supports, "yes")
+                return Judgement(self.name, said.supports, said.contradicts, "no")
+            return Judgement(self.name, said.contradicts, said.supports, "yes")
         # A long request sets the scene first and asks last.
         asked = question[-_QUESTION_CHARS:]
         reading = await Verifier(self.name).reread(context, key, asked, passage, answer)
         supports = _weighed(ANSWER_WEIGHTS, answer_signals(reading, answer))
         if not reading.own or same_answer(answer, reading.own):
-            return Ruling(self.name, supports)
+            return Judgement(self.name, supports)
         as_its_own = reading.model_copy(update={"proposed": reading.own_likelihood})
         rival = _weighed(ANSWER_WEIGHTS, answer_signals(as_its_own, reading.own))
-        return Ruling(self.name, supports, contradicts=rival, instead=reading.own)
+        return Judgement(self.name, supports, contradicts=rival, instead=reading.own)
 
-    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
+    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Judgement:
         step = _PASSAGE_CHARS
         pieces = [answer[start : start + step] for start in range(0, len(answer), step)] or [""]
         nearest = max(pieces, key=lambda piece: coverage(question, piece))
         form = questions.form(question)
         if form == "yes_no":
             said = await self._ask(context, key, YES_OR_NO_PROMPT, nearest, question)
-            return Ruling(self.name, _shifted(said.supports + said.contradicts, _YES_OR_NO_SHIFT))
+            return Judgement(
+                self.name, _shifted(said.supports + said.contradicts, _YES_OR_NO_SHIFT)
+            )
         if form in ("list", "overview") and "?" not in question:
             question = f"What is said about {questions.subject(question)}?"
         said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
-        return Ruling(self.name, _shifted(said.supports, _RELEVANCE_SHIFT))
+        return Judgement(self.name, _shifted(said.supports, _RELEVANCE_SHIFT))
 
     async def _ask(
         self, context: Context, key: str, prompt: str, text: str, question: str

@@ -13,10 +13,10 @@ from rna.contracts.plan import Plan, StepOutcome
 from rna.contracts.seams import PlanRequest
 from rna.contracts.updates import Gathered, Planned
 from rna.episodes.cursor import Cursor
-from rna.episodes.events import under
 from rna.episodes.values import as_text
 from rna.errors import CallFailed
 from rna.foundation import addresses
+from rna.foundation.addresses import under
 from rna.machine.dialogue.speech import ReplyChecker
 from rna.machine.dialogue.state import Dialogue, VerifiedReply
 from rna.machine.nodes.act import execute_plan, stop_if_interrupted

@@ -14,7 +14,7 @@ from rna.episodes.retries import RETRYABLE, Attempts
 from rna.episodes.values import digest, dumps, to_json
 from rna.errors import CallFailed, InputError
 from rna.models.chat import ollama, providers
-from rna.models.chat.connection import Connection, OnText
+from rna.models.chat.connection import ModelConnection, OnText
 from rna.models.chat.messages import Media, Message
 from rna.models.chat.pricing import Price
 from rna.models.chat.replies import Reply
@@ -93,7 +93,7 @@ class Chat:
         self.retries = given.retries or 0 if wrapped else retries
         self.price: Price | None = price or getattr(given.model, "rna_price", None)
         model = providers.prepared(model, self.max_tokens)
-        self._connection: Connection | None = Connection(
+        self._connection: ModelConnection | None = ModelConnection(
             Unwrapped(model, options, given.config), self.name, self.max_tokens, self.price
         )
 
@@ -168,7 +168,7 @@ class Chat:
         media = (part for each in messages for part in each.parts if isinstance(part, Media))
         shapes = [each for each in (schema, closed_schema) if each is not None]
 
-        async def send(connection: Connection, reserve: Cost, constrain: bool) -> object:
+        async def send(connection: ModelConnection, reserve: Cost, constrain: bool) -> object:
             return await connection.complete(messages, shapes, reserve, constrain=constrain)
 
         texts, extra = [each.text for each in messages], sum(map(providers.media_tokens, media))
@@ -204,7 +204,7 @@ class Chat:
         request["digest"] = digest([plain[:recorded], to_json(tools)])
         request |= {"after": recorded} if recorded else {"tools": [each["name"] for each in tools]}
 
-        async def send(connection: Connection, reserve: Cost, _: bool) -> object:
+        async def send(connection: ModelConnection, reserve: Cost, _: bool) -> object:
             return await connection.converse(messages, tools, reserve, on_text)
 
         texts = [dumps(each) for each in (*plain, *tools)]
@@ -217,7 +217,7 @@ class Chat:
         request: dict[str, Any],
         texts: Sequence[str],
         extra_tokens: int,
-        send: Callable[[Connection, Cost, bool], Awaitable[object]],
+        send: Callable[[ModelConnection, Cost, bool], Awaitable[object]],
     ) -> Reply:
         connection = self._connection
         reserve = connection.reservation(texts, extra_tokens) if connection else Cost()

@@ -31,7 +31,7 @@ _ALWAYS_END = ("langchain_openai", "langchain_anthropic", "langchain_ollama")
 """The clients whose streams say why they ended, unless the connection was lost."""
 
 
-class Connection:
+class ModelConnection:
     """The live side of a `Chat`. A replay has none."""
 
     def __init__(self, given: Unwrapped, name: str, max_tokens: int, price: Price | None) -> None:

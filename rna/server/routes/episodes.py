@@ -21,7 +21,7 @@ from rna.episodes.forks import Lineage
 from rna.episodes.moments import moment, zone_of
 from rna.episodes.search import Summary
 from rna.errors import ConflictError
-from rna.runtime import replaying
+from rna.runtime.replaying import replay_episode
 from rna.server.access import Reader
 from rna.server.guard import Given, GuardedRoute
 from rna.server.waiting import outcome
@@ -31,7 +31,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["episodes"])
 _Word = Annotated[str | None, Field(max_length=256)]
 
 
-class Search(Given):
+class EpisodeQuery(Given):
     """A misspelt filter is refused, since ignoring it would match every episode."""
 
     at: _Word = Field(default=None, description="Running at this time: `2026-12-22 14:17`.")
@@ -97,7 +97,7 @@ class ReplayOptions(Given):
 
 
 @router.get("/episodes")
-def list_episodes(search: Annotated[Search, Query()], caller: Reader) -> EpisodePage:
+def list_episodes(search: Annotated[EpisodeQuery, Query()], caller: Reader) -> EpisodePage:
     """Newest first. Every filter that is given must hold."""
     if search.after:
         caller.summary(search.after)
@@ -124,14 +124,14 @@ async def replay_episode(episode_id: str, body: ReplayOptions, caller: Reader) -
     """Run it again from its record. No model or tool is called, and nothing is written."""
     episode = await run_in_threadpool(caller.episode, episode_id)
     if body.code == "recorded":
-        work = replaying.replay(episode)
+        work = replay_episode(episode)
     else:
         engine = caller.service.engine_of(episode).variant(episode.root.agent.converses)
         if engine.code is None:
             raise ConflictError(
                 f"This server does not have the code of {episode.root.id}. Replay it as recorded."
             )
-        work = replaying.replay(episode, (engine.description, engine.code), engine.redact)
+        work = replay_episode(episode, (engine.description, engine.code), engine.redact)
     return await outcome(caller.service.workload.admit(caller.principal, work))
 
 

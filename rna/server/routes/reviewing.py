@@ -16,12 +16,13 @@ from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ToolSpec
 from rna.contracts.updates import Gathered, Update
-from rna.episodes import deciding
 from rna.episodes.audit import Audit, Review
+from rna.episodes.deciding import is_own, is_requester
 from rna.episodes.episode import Episode
-from rna.episodes.events import under
 from rna.episodes.search import Summary
-from rna.runtime import replaying
+from rna.foundation import addresses
+from rna.foundation.addresses import under
+from rna.runtime.replaying import replay_episode
 from rna.server.access import Decider, DeciderOrRequester, Reviewer
 from rna.server.guard import Given, GuardedRoute
 from rna.server.waiting import PENDING, reply
@@ -32,7 +33,7 @@ DECISION_SECONDS = 20
 """How long the reply to a decision waits for the episode's next result."""
 
 
-class Case(Frozen):
+class EscalationDetail(Frozen):
     """An escalation, with what it takes to decide it. `question` is the asking agent's.
 
     `own` says that you made the request, and so can only reject it. A confirmation is the other
@@ -49,7 +50,7 @@ class Case(Frozen):
     can_confirm: bool = False
 
 
-class Ruling(Given):
+class DecisionBody(Given):
     """An edit takes one of `args`, `result`, `answer` and `claim`, by the escalation's kind."""
 
     choice: Choice
@@ -67,7 +68,7 @@ class Ruling(Given):
         return given
 
 
-class Label(Given):
+class AuditLabel(Given):
     correct: StrictBool
     note: str | None = Field(default=None, max_length=10_000)
 
@@ -92,21 +93,21 @@ def list_escalations(
 
 
 @router.get("/escalations/{escalation_id}")
-async def get_escalation(escalation_id: str, caller: Reviewer) -> Case:
+async def get_escalation(escalation_id: str, caller: Reviewer) -> EscalationDetail:
     """One escalation, with its question and the evidence that had been gathered."""
     escalation = await run_in_threadpool(caller.escalation, escalation_id)
     root = await run_in_threadpool(caller.episode, escalation.episode_id)
     asking = _asking(root, escalation.address)
     agent, confirms = asking.agent, escalation.kind == "confirmation"
-    return Case(
+    return EscalationDetail(
         escalation=escalation,
         question=asking.question,
         principal=asking.principal,
         agent=agent.name,
         tool=next((spec for spec in agent.tools if spec.name == escalation.tool), None),
         evidence=await _evidence(asking),
-        own=not confirms and deciding.is_own(root, escalation, caller.principal),
-        can_confirm=confirms and deciding.is_requester(root, caller.principal),
+        own=not confirms and is_own(root, escalation, caller.principal),
+        can_confirm=confirms and is_requester(root, caller.principal),
     )
 
 
@@ -114,7 +115,7 @@ def _asking(root: Episode, address: str) -> Episode:
     """The innermost sub-agent that ``address`` is in, or else the root."""
     found = root
     for event in root.events:
-        if event.kind == "child" and under(address, prefix := event.address.rpartition("/")[0]):
+        if event.kind == "child" and under(address, prefix := addresses.parent(event.address)):
             found = Episode(event.data["result"], root.record, prefix)
     return found
 
@@ -124,14 +125,14 @@ async def _evidence(episode: Episode) -> tuple[Evidence, ...]:
         return episode.result.evidence
     # A sub-agent that waits has no result in the record, and its root numbers evidence otherwise.
     updates: list[Update] = []
-    await replaying.replay(episode, listener=updates.append)
+    await replay_episode(episode, listener=updates.append)
     own = [u for u in updates if isinstance(u, Gathered) and u.episode_id == episode.id]
     return own[-1].evidence if own else ()
 
 
 @router.post("/escalations/{escalation_id}/decision", response_model=Result, responses=PENDING)
 async def decide_escalation(
-    escalation_id: str, body: Ruling, caller: DeciderOrRequester
+    escalation_id: str, body: DecisionBody, caller: DeciderOrRequester
 ) -> Response:
     """Approve, edit or reject. 202 says that the decision is stored, and its effect is to come.
 
@@ -162,7 +163,7 @@ def list_audit_sample(
 
 
 @router.post("/audit/{episode_id}")
-def label_audit_sample(episode_id: str, body: Label, caller: Decider) -> Review:
+def label_audit_sample(episode_id: str, body: AuditLabel, caller: Decider) -> Review:
     """Say whether a sampled answer is correct. The labels give the live error rate."""
     root = caller.summary(episode_id).episode_id
     return Audit(caller.store).review(

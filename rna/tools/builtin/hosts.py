@@ -22,7 +22,7 @@ _HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
 
 
 @dataclass(frozen=True)
-class Origin:
+class WebOrigin:
     """A scheme, host and port. With ``below``, it stands for every name under the host."""
 
     scheme: str
@@ -31,12 +31,12 @@ class Origin:
     below: bool = False
 
     @classmethod
-    def of(cls, url: httpx.URL) -> Origin:
+    def of(cls, url: httpx.URL) -> WebOrigin:
         port = _PORTS.get(url.scheme, 0) if url.port is None else url.port
         return cls(url.scheme, url.raw_host.decode("ascii", "replace").lower(), port)
 
     @classmethod
-    def parse(cls, entry: str) -> Origin:
+    def parse(cls, entry: str) -> WebOrigin:
         """An entry of an allow-list. Without a scheme it means HTTPS."""
         scheme, _, rest = entry.rpartition("://")
         try:
@@ -52,7 +52,7 @@ class Origin:
             )
         return cls(origin.scheme, origin.host, origin.port, rest.startswith("*."))
 
-    def admits(self, other: Origin) -> bool:
+    def admits(self, other: WebOrigin) -> bool:
         named = other.host.endswith(f".{self.host}") if self.below else other.host == self.host
         same_door = (self.scheme, self.port) == (other.scheme, other.port)
         return named and same_door and _LABELS.fullmatch(other.host) is not None

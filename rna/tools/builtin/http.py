@@ -15,7 +15,7 @@ from rna.errors import CallFailed, InputError
 from rna.models.chat.providers import retry_after
 from rna.tools.builtin.hosts import (
     Credentials,
-    Origin,
+    WebOrigin,
     certificates,
     headers_of,
     require_credentials,
@@ -62,7 +62,7 @@ def http(
         >>> http(["api.example.com"], credentials={"api.example.com": Secret("API_TOKEN")})
     """
     require_positive(max_bytes=max_bytes)
-    origins = tuple(map(Origin.parse, _listed("hosts", hosts)))
+    origins = tuple(map(WebOrigin.parse, _listed("hosts", hosts)))
     if not origins:
         raise InputError("No host is allowed. Name some: http(['api.example.com']).")
     verbs = [method.upper() for method in _listed("methods", methods)]
@@ -105,14 +105,14 @@ def _listed(name: str, given: object) -> list[str]:
 
 
 def _by_origin(
-    credentials: Mapping[str, Credentials], origins: tuple[Origin, ...]
-) -> dict[Origin, Credentials]:
+    credentials: Mapping[str, Credentials], origins: tuple[WebOrigin, ...]
+) -> dict[WebOrigin, Credentials]:
     if not isinstance(credentials, Mapping):
         raise InputError("credentials= is by host: {'api.example.com': Secret('VARIABLE')}.")
     found = {}
     for host, given in credentials.items():
         require_credentials(given)
-        origin = Origin.parse(host)
+        origin = WebOrigin.parse(host)
         if origin.below or not any(each.admits(origin) for each in origins):
             raise InputError(f"The credentials for {origin} would not be sent. Name one of hosts.")
         found[origin] = given
@@ -134,12 +134,12 @@ def _parameters(methods: list[str], writes: bool) -> Json:
 
 @dataclass(frozen=True)
 class _Client:
-    origins: tuple[Origin, ...]
-    credentials: Mapping[Origin, Credentials]
+    origins: tuple[WebOrigin, ...]
+    credentials: Mapping[WebOrigin, Credentials]
     max_bytes: int
 
     def objection(self, url: httpx.URL) -> str | None:
-        origin = Origin.of(url)
+        origin = WebOrigin.of(url)
         if url.userinfo:
             return "a URL may not hold a user or a password"
         if not any(each.admits(origin) for each in self.origins):
@@ -151,7 +151,7 @@ class _Client:
         method, url = args["method"], httpx.URL(args["url"])
         if problem := self.objection(url):  # the list may have changed since the call was approved
             raise CallFailed(problem, code="denied", billed=False)
-        first = Origin.of(url)
+        first = WebOrigin.of(url)
         private = headers_of(self.credentials.get(first, {}))
         if method not in _READS:
             private["Idempotency-Key"] = context.idempotency_key
@@ -167,13 +167,13 @@ class _Client:
                 url = answer
                 if problem := self.objection(url):
                     raise CallFailed(f"a redirect was not followed: {problem}")
-                if Origin.of(url) != first:
+                if WebOrigin.of(url) != first:
                     private = {}
         raise CallFailed(f"{first} redirected more than {MAX_REDIRECTS} times")
 
     async def _send(self, client: httpx.AsyncClient, request: httpx.Request) -> object:
         """The result, or the URL to go on to."""
-        origin, reads = Origin.of(request.url), request.method in _READS
+        origin, reads = WebOrigin.of(request.url), request.method in _READS
         # Once a write has been sent, no answer is as good as a timeout: it may have acted.
         unanswered: Any = "transient" if reads else "timeout"
         try:
