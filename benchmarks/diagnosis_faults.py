@@ -5,11 +5,11 @@ import uuid
 
 from rna import Agent, ClaimEvaluator, FixedPlanner, Knowledge, Limits, Plan, Step, tool
 from rna.contracts.evidence import Evidence
-from rna.evals.matching import matches
-from rna.models.questions import refers_back
-from rna.models.text import sentences
+from rna.evals.similarity import matches
 from rna.reasoner.extractive import ExtractiveReasoner
 from rna.testing import EchoReasoner, FixedEvaluator
+from rna.text.english.questions import refers_back
+from rna.text.english.words import sentences
 
 STAGES = ("corpus", "retrieval", "context", "reasoning", "memory")
 

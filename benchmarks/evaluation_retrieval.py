@@ -13,8 +13,8 @@ import pytrec_eval
 from verifying_data import rows
 
 from rna import Agent, Knowledge
-from rna.episodes.home import home
 from rna.evals import evaluate
+from rna.foundation.home import home
 
 K = 10
 NAMES = {"recall": f"recall_{K}", "precision": f"P_{K}", "mrr": "recip_rank"}

@@ -13,10 +13,10 @@ from statistics import mean
 from verifying_data import rows
 
 from rna import Agent, Knowledge
-from rna.episodes.home import home
 from rna.evaluator.labels import is_right
-from rna.knowledge.index import Index
-from rna.models.embedder import LocalEmbedder
+from rna.foundation.home import home
+from rna.knowledge.index.index import Index
+from rna.models.local.embedder import LocalEmbedder
 from rna.testing import EchoReasoner, FixedEvaluator
 
 ANSWERED = 30

@@ -17,8 +17,8 @@ import numpy as np
 from verifying_data import rows
 
 from rna import Knowledge
-from rna.models.embedder import DEFAULT_EMBEDDER, LocalEmbedder
-from rna.models.hub import model_folder
+from rna.models.local.embedder import DEFAULT_EMBEDDER, LocalEmbedder
+from rna.models.local.hub import model_folder
 
 
 class RandomEmbeddings:

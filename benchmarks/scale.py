@@ -18,9 +18,9 @@ import psutil
 from overhead import medians, report
 
 from rna import Store
-from rna.episodes import index
-from rna.episodes.events import to_time
-from rna.episodes.schema import episodes
+from rna.episodes.journal.events import to_time
+from rna.episodes.storage import index
+from rna.episodes.storage.schema import episodes
 
 AT_ONCE = 500
 BEGINNING = 1_700_000_000 * 10**6

@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 from verifying_data import corpus, evidence, half, rows
 
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator.claims import ACCEPT
 from rna.evaluator.judges.local import LocalJudge, answer_signals, claim_signals
 from rna.evaluator.labels import is_right
-from rna.evaluator.prose import assertions
 from rna.evaluator.uncited import WIDER
 from rna.evaluator.windows import Windows
-from rna.models.reader import Reader
-from rna.models.verifier import Verifier
+from rna.models.local.reader import Reader
+from rna.models.local.verifier import Verifier
+from rna.text.english.prose import assertions
 
 HERE = Unrecorded()
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from verifying_data import corpus, evidence, rows
 
-from rna.contracts.expressions import BadExpression, parse, value
 from rna.contracts.seams import Request
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
+from rna.text.expressions import BadExpression, parse, value
 
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 TRIES = 5

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import workers_app
 from rna import Principal
-from rna.runtime.replaying import replay_episode
+from rna.runtime.replay import replay_episode
 from rna.temporal import Queue
 from tests.support.servers import postgres_server
 from tests.support.temporal import start_worker, temporal_server

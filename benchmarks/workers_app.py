@@ -8,7 +8,7 @@ import os
 import uuid
 
 from rna import Agent, Plan, Policy, Ref, Step, Store, tool
-from rna.episodes import holders
+from rna.episodes.driver import lease_holders
 from rna.testing import EchoReasoner, FixedEvaluator
 
 
@@ -60,5 +60,5 @@ def agent():
 def on_its_own_machine():
     """On one machine a dead driver is noticed by its process id. Here its lease must run out."""
     name = uuid.uuid4().hex
-    holders._machine = lambda: name
+    lease_holders._machine = lambda: name
     return agent()

@@ -8,9 +8,16 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
-    "rna.models.prices": "rna.models.chat.pricing",
+    "rna.contracts.expressions": "rna.text.expressions",
+    "rna.episodes.chain": "rna.episodes.storage.hash_chain",
+    "rna.episodes.divergence": "rna.episodes.journal.divergence",
+    "rna.episodes.erasure": "rna.episodes.storage.erasure",
+    "rna.episodes.forks": "rna.episodes.journal.forks",
+    "rna.episodes.search": "rna.episodes.storage.search",
+    "rna.episodes.spending": "rna.episodes.budget.costs",
     "rna.models.prompts": "rna.models.chat.messages",
     "rna.models.replies": "rna.models.chat.replies",
+    "rna.runtime.blueprint": "rna.runtime.builder",
 }
 """Each path that a release published, and the module that now holds its names."""
 

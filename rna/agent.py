@@ -18,27 +18,34 @@ from rna.contracts.principal import Principal
 from rna.contracts.result import OutputT, Result
 from rna.contracts.tool import Tool
 from rna.contracts.updates import Update
-from rna.episodes.deciding import UNSET
-from rna.episodes.divergence import Replay
-from rna.episodes.journal import Redact
-from rna.episodes.store import Store, database_of
+from rna.episodes import Store, database_of
+from rna.episodes.driver import UNSET
+from rna.episodes.journal import Redact, Replay
 from rna.errors import InputError
-from rna.memory.history import read_messages
-from rna.runtime.announcing import Notify
-from rna.runtime.blueprint import AgentBuilder, Changes, fork
-from rna.runtime.engine import Engine
-from rna.runtime.loop import iterate, wait_for
-from rna.runtime.node import as_node
-from rna.runtime.replaying import replay_episode
-from rna.runtime.runnable import Input, request_of, streamed, traced
-from rna.runtime.starting import Submission
+from rna.memory import read_messages
+from rna.runtime import (
+    AgentBuilder,
+    Changes,
+    Engine,
+    Input,
+    Notify,
+    Submission,
+    as_node,
+    fork,
+    iterate,
+    replay_episode,
+    request_of,
+    streamed,
+    traced,
+    wait_for,
+)
 
 if TYPE_CHECKING:
-    from rna.evaluator.base import Evaluator
-    from rna.models.chat.client import Model
-    from rna.planner.base import Planner
-    from rna.reasoner.base import Reasoner
-    from rna.tools.policy import Policy
+    from rna.evaluator import Evaluator
+    from rna.models.chat import Model
+    from rna.planner import Planner
+    from rna.reasoner import Reasoner
+    from rna.tools import Policy
 
 
 class Agent(Runnable[Input, Result[OutputT]], Generic[OutputT]):

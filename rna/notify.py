@@ -17,8 +17,8 @@ from typing import get_args
 import httpx
 
 from rna.contracts.escalation import Escalation, EscalationKind
-from rna.episodes.secrets import Secret
 from rna.errors import InputError, NotAllowedError, RnaError
+from rna.foundation.secrets import Secret
 
 __all__ = ["Webhook", "route", "verify"]
 

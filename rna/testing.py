@@ -18,9 +18,8 @@ from rna.contracts.base import Component
 from rna.contracts.claims import Citation, Claim, Draft, StepVerdict, Thresholds, Verdict
 from rna.contracts.context import Context
 from rna.contracts.seams import EvaluationRequest, ReasonRequest, StepRequest
-from rna.episodes.divergence import Replay
-from rna.models.chat import tokens
-from rna.models.chat.pricing import Price
+from rna.episodes.journal import Replay
+from rna.models.chat import Price, tokens
 
 if TYPE_CHECKING:
     from rna.agent import Agent

@@ -24,7 +24,7 @@ RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").g
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def release(request, monkeypatch):
     # Their escalations would one day expire, so the inbox's clock stands at the first release.
-    monkeypatch.setattr("rna.episodes.inbox.now", lambda: 1_798_243_200 * 10**6)
+    monkeypatch.setattr("rna.episodes.driver.inbox.now", lambda: 1_798_243_200 * 10**6)
     return request.param
 
 
@@ -135,7 +135,7 @@ def test_a_built_in_seam_that_cannot_be_rebuilt_is_an_error(frozen, monkeypatch)
 
 def test_an_episode_with_a_marker_from_a_later_release_is_not_run(store, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("rna.runtime.starting.PATCHES", ("not-yet-invented",))
+        later.setattr("rna.runtime.submission.PATCHES", ("not-yet-invented",))
         later.setattr("rna.machine.versions.PATCHES", ("not-yet-invented",))
         waiting = build(store, [DELEGATE, REFUND]).run("Refund.", principal=CLERK)
     assert build(store).replay(waiting.episode_id).playback

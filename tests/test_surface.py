@@ -1,49 +1,36 @@
 """The public surface, frozen: a program written against a release works in every later one.
 
-``surface.txt`` may gain lines, and a signature may gain optional arguments. Nothing else in it
-changes. After an addition, write it again with: python -m tests.test_surface
+``exports.txt`` lists the public names, and ``surface.txt`` their signatures, the flags and the
+routes. After an addition, write it again with: python -m tests.test_surface
 """
 
+import ast
 import dataclasses
 import enum
 import importlib
 import inspect
-import pkgutil
 import re
 import typing
+from collections import defaultdict
 from pathlib import Path
 
+import pytest
 import typer.main
 from pydantic import BaseModel
 
-import rna.contracts
+import rna
 from rna.cli.main import app
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
-MODULES = [
-    "rna",
-    *(f"rna.{name}" for name in ("errors", "testing", "tools", "planner", "reasoner", "evaluator")),
-    *(f"rna.{name}" for name in ("knowledge", "memory", "notify", "rollout", "evals")),
-    *(f"rna.{name}" for name in ("server", "temporal")),
-]
+RELEASED = sorted(Path(__file__).parent.glob("fixtures/*/surface.txt"))
 
 
-# Where the types that the names above return are defined.
-RETURNED = {
-    "rna.episodes.audit": ("ErrorRate", "Review"),
-    "rna.episodes.chain": ("Verification",),
-    "rna.episodes.divergence": ("Difference", "Divergence", "Replay"),
-    "rna.episodes.episode": ("Change", "Entry", "Episode"),
-    "rna.episodes.erasure": ("Erasure",),
-    "rna.episodes.forks": ("Lineage",),
-    "rna.episodes.search": ("Filters", "Summary"),
-    "rna.episodes.spending": ("Spending",),
-    "rna.models.prompts": ("Message",),
-    "rna.models.replies": ("Reply",),
-    "rna.runtime.blueprint": ("Changes",),
-    "rna.tools.policy": ("Ruling",),
-    "rna.tools.registry": ("Terms",),
-}
+def exports():
+    """The public names of each module."""
+    text = SNAPSHOT.with_name("exports.txt").read_text()
+    return {
+        path: names.split() for path, names in re.findall(r"^(rna\S*)\n((?: .*\n)+)", text, re.M)
+    }
 
 
 def _signature(function):
@@ -85,13 +72,9 @@ def _members(name, kind):
 
 def _python():
     seen = set()
-    contracts = [
-        f"rna.contracts.{each.name}" for each in pkgutil.iter_modules(rna.contracts.__path__)
-    ]
-    for path in [*MODULES, *contracts, *RETURNED]:
+    for path, names in exports().items():
         module = importlib.import_module(path)
-        own = [n for n, v in vars(module).items() if inspect.isclass(v) and v.__module__ == path]
-        for name in RETURNED.get(path) or getattr(module, "__all__", own):
+        for name in names:
             value = getattr(module, name)
             yield f"{path}.{name}{_signature(value) if inspect.isfunction(value) else ''}"
             if inspect.isclass(value) and value not in seen:
@@ -121,6 +104,52 @@ def surface():
 
 def test_the_public_surface_is_the_frozen_one():
     assert surface() == SNAPSHOT.read_text().splitlines()
+
+
+def test_a_package_declares_exactly_its_listed_exports():
+    for path, names in exports().items():
+        declared = getattr(importlib.import_module(path), "__all__", names)
+        assert (path, sorted(declared)) == (path, sorted(names))
+
+
+def _parameters(line):
+    """Each parameter of a line of the surface, apart from the name of its ``**`` catch-all."""
+    listed = line.partition("(")[2].removesuffix(")") if re.match(r"[\w.]+\(", line) else line
+    return [re.sub(r"\*\*\w+", "**", each) for each in listed.split(", ") if each]
+
+
+@pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.parent.name)
+def test_everything_that_a_release_published_is_still_there(release):
+    def name(line):
+        return re.match(r"[\w.]+\(?", line)[0] if line.startswith("rna.") else line
+
+    today = {name(line): line for line in surface()}
+    for line in release.read_text().splitlines():
+        now = today[name(line)]
+        if name(line).endswith("("):
+            before, after = _parameters(line), _parameters(now)
+            assert [each for each in after if each in before] == before, now
+            assert all("=" in each or each[0] == "*" for each in after if each not in before), now
+        elif not re.search(r" = \w+\(\w+=", line):  # such a default has its own lines
+            assert now == line
+
+
+def test_no_package_uses_a_private_attribute_of_another():
+    root, defined, used = Path(rna.__file__).parent, defaultdict(set), set()
+    for file in root.rglob("*.py"):
+        package = file.relative_to(root).parts[0]
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                defined[node.name].add(package)
+            elif isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                if getattr(node.value, "id", None) == "self":
+                    defined[node.attr].add(package)
+                else:
+                    used.add((package, node.attr))
+    # What no package defines belongs to a library.
+    ours = {(package, name) for package, name in used if defined[name] - {"testing.py"}}
+    assert ours
+    assert sorted(each for each in ours if each[0] not in defined[each[1]]) == []
 
 
 if __name__ == "__main__":

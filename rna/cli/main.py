@@ -12,27 +12,12 @@ from typing import Annotated
 
 import typer
 
-from rna.cli import (
-    ask,
-    calibrate,
-    chat,
-    check,
-    diagnose,
-    episodes,
-    evals,
-    init,
-    knowledge,
-    operations,
-    options,
-    replay,
-    resume,
-    review,
-    rollout,
-    serve,
-    tracing,
-    worker,
-)
+from rna.cli import options, telemetry
+from rna.cli.answers import ask, chat, init, knowledge
+from rna.cli.operations import rollout, serve, status, worker
 from rna.cli.output import command_output, progress, say
+from rna.cli.quality import calibrate, check, diagnose, evals
+from rna.cli.review import audit_and_memory, episodes, replay, resume
 from rna.errors import InputError, RnaError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -52,7 +37,7 @@ def _options(
     if context.invoked_subcommand is None:
         raise InputError("Name a command. See: rna --help")
     options.given_first.update(store=store, app=application)
-    tracing.configure()
+    telemetry.configure()
 
 
 app.command()(init.init)
@@ -68,17 +53,17 @@ app.command()(replay.replay)
 app.command()(replay.fork)
 app.command()(resume.resume)
 app.command()(resume.cancel)
-app.command()(operations.tools)
-app.command()(operations.costs)
+app.command()(status.tools)
+app.command()(status.costs)
 app.command()(worker.worker)
 app.command()(serve.serve)
 app.add_typer(episodes.commands, name="episodes", no_args_is_help=True)
 app.add_typer(resume.escalations, name="escalations", no_args_is_help=True)
-app.add_typer(review.audit, name="audit", no_args_is_help=True)
-app.add_typer(review.memory, name="memory", no_args_is_help=True)
+app.add_typer(audit_and_memory.audit, name="audit", no_args_is_help=True)
+app.add_typer(audit_and_memory.memory, name="memory", no_args_is_help=True)
 app.add_typer(serve.keys, name="keys", no_args_is_help=True)
 app.add_typer(rollout.commands, name="rollout", no_args_is_help=True)
-app.add_typer(operations.db, name="db", no_args_is_help=True)
+app.add_typer(status.db, name="db", no_args_is_help=True)
 
 
 def _explain_usage(error: typer.TyperException) -> None:

@@ -16,7 +16,8 @@ from rna.errors import InputError, RnaError
 if TYPE_CHECKING:
     from rna.agent import Agent
     from rna.contracts.principal import Principal
-    from rna.episodes.store import Store
+    from rna.episodes import Store
+    from rna.runtime import Engine
 
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="URL", help="A SQLite or PostgreSQL store.")
@@ -38,7 +39,7 @@ def app_named(app: str | None) -> str | None:
 
 def open_store(store: str | None, app: str | None = None) -> Store:
     """The named store, else the application's, else the default one."""
-    from rna.episodes.store import Store
+    from rna.episodes import Store
 
     store, app = store or given_first["store"], app_named(app)
     return load_agent(app, store).store if app else Store(store)
@@ -46,7 +47,7 @@ def open_store(store: str | None, app: str | None = None) -> Store:
 
 def existing_store(store: str | None, app: str | None = None) -> Store:
     """For commands that add nothing: a mistyped --store must not pass for an empty one."""
-    from rna.episodes.store import database_of
+    from rna.episodes import database_of
 
     opened = open_store(store, app)
     path = database_of(opened).sqlite and database_of(opened).url.database
@@ -58,8 +59,8 @@ def existing_store(store: str | None, app: str | None = None) -> Store:
 def load_agent(app: str, store: str | None = None) -> Agent:
     """Import ``module:name``: an agent, or a function that makes one."""
     from rna.agent import Agent, with_store
-    from rna.episodes.performing import explain
-    from rna.episodes.store import Store, signing_key_of
+    from rna.episodes import Store, signing_key_of
+    from rna.episodes.journal import explain
 
     module, _, name = app.rpartition(":")
     if not module or not name:
@@ -90,6 +91,13 @@ def load_agent(app: str, store: str | None = None) -> Agent:
         key = signing_key_of(agent.store)
         return with_store(agent, Store(store, signing_key=key.decode() if key else None))
     return agent
+
+
+def load_engine(app: str, store: str | None = None) -> Engine:
+    """What resumes and decides the episodes of the agent that ``app`` names."""
+    from rna.agent import engine_of
+
+    return engine_of(load_agent(app, store))
 
 
 def principal_of(id: str | None, scopes: list[str] | None, tenant: str | None) -> Principal:

@@ -13,8 +13,8 @@ from typing import Annotated, TextIO
 import typer
 from pydantic_core import to_jsonable_python
 
-from rna.episodes.home import home
-from rna.episodes.secrets import mask
+from rna.foundation.home import home
+from rna.foundation.secrets import mask
 
 __all__ = ["JsonFlag", "emit", "home", "one_line", "progress", "say", "table"]
 

@@ -10,16 +10,16 @@ import sqlalchemy as sa
 
 from rna.contracts.base import Frozen
 from rna.contracts.principal import Principal
-from rna.episodes import reading, search
-from rna.episodes.deciding import require_decider
-from rna.episodes.events import now, to_time
-from rna.episodes.index import plain
-from rna.episodes.schema import episodes, reviews
-from rna.episodes.search import Summary
-from rna.episodes.secrets import mask
+from rna.episodes.driver.decisions import require_decider
+from rna.episodes.journal.events import now, to_time
+from rna.episodes.storage import lookup, search
+from rna.episodes.storage.index import plain
+from rna.episodes.storage.schema import episodes, reviews
+from rna.episodes.storage.search import Summary
 from rna.episodes.store import Store, database_of
-from rna.episodes.values import clean_text
 from rna.errors import ConflictError, InputError, NotFoundError
+from rna.foundation.secrets import mask
+from rna.foundation.values import clean_text
 
 _Z = 1.959964  # 95%, two-sided
 _LONGEST_NOTE = 10_000
@@ -143,7 +143,7 @@ class Audit:
             ConflictError: If it already has a label.
             InputError: If the note is too long.
         """
-        row = reading.find_row(self._database, episode_id)
+        row = lookup.find_row(self._database, episode_id)
         require_decider(by, row.tenant, f"whether {episode_id} is right")
         if note is not None and len(note) > _LONGEST_NOTE:
             raise InputError(f"The note is over {_LONGEST_NOTE:,} characters. Shorten it.")

@@ -10,10 +10,10 @@ from rna.contracts.budget import Cost
 from rna.contracts.description import Description
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes.divergence import Difference, differences
-from rna.episodes.events import MARKERS, Event, Record
-from rna.episodes.forks import Lineage
-from rna.episodes.index import RUNNING
+from rna.episodes.journal.divergence import Difference, differences
+from rna.episodes.journal.events import MARKERS, Event, Record
+from rna.episodes.journal.forks import Lineage
+from rna.episodes.storage.index import RUNNING
 from rna.foundation import addresses
 from rna.foundation.addresses import seam_of, under
 

@@ -12,18 +12,18 @@ from pydantic import ValidationError
 
 from rna.contracts.base import checked
 from rna.contracts.escalation import Escalation
-from rna.episodes import erasure, export, index, reading, search
-from rna.episodes.chain import Chain, Verification
-from rna.episodes.database import Database
+from rna.episodes.budget.costs import Spending, spending
+from rna.episodes.driver.inbox import Inbox
+from rna.episodes.driver.leases import Batch, Leases
 from rna.episodes.episode import Episode
-from rna.episodes.events import from_time
-from rna.episodes.inbox import Inbox
-from rna.episodes.leases import Batch, Leases
-from rna.episodes.schema import episodes
-from rna.episodes.search import Filters, Summary
-from rna.episodes.secrets import Secret, mark_secret
-from rna.episodes.spending import Spending, spending
+from rna.episodes.journal.events import from_time
+from rna.episodes.storage import erasure, export, index, lookup, search
+from rna.episodes.storage.database import Database
+from rna.episodes.storage.hash_chain import Chain, Verification
+from rna.episodes.storage.schema import episodes
+from rna.episodes.storage.search import Filters, Summary
 from rna.errors import ConflictError, ErasedError, InputError, NotFoundError
+from rna.foundation.secrets import Secret, mark_secret
 
 Location = str | os.PathLike[str]
 
@@ -118,7 +118,7 @@ class Store:
         Raises:
             NotFoundError: If there is no such episode.
         """
-        return search.summary(reading.find_row(self._database, episode_id))
+        return search.summary(lookup.find_row(self._database, episode_id))
 
     def get(self, episode_id: str) -> Episode:
         """Return a whole episode, after checking its hash chain.
@@ -225,8 +225,8 @@ class Store:
         """
         if self._is_file(source):
             return export.read(source).verify(self._key, head)
-        row = reading.find_row(self._database, str(source))
-        return reading.verify(self._database, row, self._key, head)
+        row = lookup.find_row(self._database, str(source))
+        return lookup.verify(self._database, row, self._key, head)
 
     def export(self, episode_id: str) -> str:
         """Return an episode and its sub-agents as JSON text, which replays without a database.
@@ -266,7 +266,7 @@ class Store:
             number = self._leases.insert(connection, chain, columns | {"imported": True}, batch)
             if number is not None:
                 index.close_rows(self._database, connection, number, record)
-        if number is None and reading.find_row(self._database, chain.episode_id).erased:
+        if number is None and lookup.find_row(self._database, chain.episode_id).erased:
             raise ErasedError(
                 f"Episode {chain.episode_id} was erased from this store, and stays so. "
                 "Replay the file itself, or import it into another store with --store."
@@ -309,7 +309,7 @@ class Store:
         if not all(isinstance(each, str | None) for each in (episode_id, principal, tenant)):
             raise InputError("erase takes ids as text, such as principal=user.id.")
         if episode_id is not None:
-            wanted = episodes.c.number == reading.find_row(self._database, episode_id).number
+            wanted = episodes.c.number == lookup.find_row(self._database, episode_id).number
         else:
             wanted = episodes.c.principal == index.plain(principal)
         if tenant is not None:
@@ -352,7 +352,7 @@ class Store:
         """
         if isinstance(source, os.PathLike):
             source = os.fspath(source)
-        text = reading.stored_id(source, "episode", "episode_id")
+        text = lookup.stored_id(source, "episode", "episode_id")
         if "/" in text or "\\" in text or text.lower().endswith(".json"):
             return True
         if not os.path.isfile(text):
@@ -363,7 +363,7 @@ class Store:
             return True
 
     def _chain(self, episode_id: str) -> Chain:
-        return reading.load_chain(self._database, reading.find_row(self._database, episode_id))
+        return lookup.load_chain(self._database, lookup.find_row(self._database, episode_id))
 
 
 # rna's other packages reach a store's parts through these, which are not part of the public API.

@@ -14,7 +14,7 @@ from opentelemetry import metrics, trace
 
 from rna.contracts.base import Json
 from rna.contracts.budget import Cost
-from rna.episodes.values import dumps
+from rna.foundation.values import dumps
 
 CONTENT_SWITCH = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _SUBJECTS = {

@@ -1,10 +1,9 @@
 """Scores each stage of an agent alone, and finds the stage at which an episode went wrong."""
 
-from rna.evals.cases import Case, read_cases
-from rna.evals.diagnosing import adiagnose, diagnose
-from rna.evals.diagnosis import Diagnosis
-from rna.evals.evaluating import aevaluate, evaluate
-from rna.evals.runs import Run
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = [
     "Case",

@@ -11,9 +11,9 @@ from pydantic import Field
 
 from rna.contracts.base import Frozen, Json
 from rna.contracts.evidence import Passage
-from rna.episodes.values import digest, to_json
 from rna.errors import InputError
 from rna.evals.conversations import ExpectedCall, History, history_in, read_calls
+from rna.foundation.values import digest, to_json
 
 _LISTS = ("answers", "tools", "subquestions")
 _OTHER_NAMES = {
@@ -59,8 +59,8 @@ class Case(Frozen):
 
 def read_cases(path: str | os.PathLike[str]) -> list[Case]:
     """From JSON Lines, a JSON list, CSV or TSV. In a cell, a list is JSON or has ``|`` between."""
-    from rna.knowledge.rows import read_rows
-    from rna.runtime.starting import require_question
+    from rna.knowledge.readers import read_rows
+    from rna.runtime import require_question
 
     cases: dict[str, Case] = {}
     rows = read_rows(path, ["question"])
@@ -89,7 +89,7 @@ def read_cases(path: str | os.PathLike[str]) -> list[Case]:
 
 
 def _text(value: Json) -> str:
-    from rna.knowledge.readers.decoding import clean
+    from rna.knowledge.readers import clean
 
     if isinstance(value, bool):
         return "yes" if value else "no"

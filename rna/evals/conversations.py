@@ -9,7 +9,7 @@ from rna.contracts.base import Frozen, Json
 from rna.contracts.plan import Step
 from rna.contracts.tool import ToolSpec
 from rna.errors import InputError
-from rna.memory.history import read_messages
+from rna.memory import read_messages
 
 History = tuple[dict[str, Json], ...]
 _MESSAGES = '[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]'

@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from rna.contracts.result import Result
-from rna.episodes.episode import Episode
+from rna.episodes import Episode
 from rna.evals import recorded
 from rna.evals.cases import Case
 from rna.evals.conversations import call_scores
-from rna.evals.matching import AGREE, agreement, matches
-from rna.models.text import coverage
+from rna.evals.similarity import AGREE, agreement, matches
+from rna.text.english.words import coverage
 
 Scores = dict[str, float]
 _ASKED = 0.6

@@ -11,10 +11,10 @@ from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Evidence, Recollection
 from rna.contracts.plan import Plan, Step
 from rna.contracts.result import Result
-from rna.episodes.episode import Episode
-from rna.episodes.events import Event
+from rna.episodes import Episode
+from rna.episodes.journal import Event
 from rna.foundation import addresses
-from rna.tools.evidence import pack
+from rna.tools import pack
 
 
 @dataclass(frozen=True)

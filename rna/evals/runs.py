@@ -16,10 +16,10 @@ from pathlib import Path
 from pydantic import Field
 
 from rna.contracts.base import Frozen
-from rna.episodes.home import home
 from rna.errors import InputError, NotFoundError
 from rna.evals import metrics
 from rna.evals.intervals import Estimate, fraction, mean, paired, quantile, share
+from rna.foundation.home import home
 
 FORMAT = 1
 _LISTED_CHANGES = ("correctness", "reasoning", "recall", "tool_recall", "calls", "subquestions")

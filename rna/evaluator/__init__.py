@@ -1,8 +1,8 @@
 """Evaluators check what a reasoner wrote, and the steps that a model chose."""
 
-from rna.evaluator.base import Evaluator
-from rna.evaluator.calibration import Calibration
-from rna.evaluator.claims import ClaimEvaluator
-from rna.evaluator.replies import ReplyEvaluator as ReplyEvaluator
+import lazy_loader
 
-__all__ = ["Calibration", "ClaimEvaluator", "Evaluator"]
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
+
+__all__ = ["Calibration", "ClaimEvaluator", "Evaluator", "Judge", "Judgement"]

@@ -13,16 +13,16 @@ from rna.contracts.claims import Claim, Conflict, Finding, StepVerdict, Threshol
 from rna.contracts.context import Context
 from rna.contracts.seams import EvaluationRequest, Request, StepRequest
 from rna.errors import CallFailed, InputError
-from rna.evaluator import conflicts, steps
 from rna.evaluator.calibration import Calibration, fingerprint
-from rna.evaluator.conclusion import conclude, is_settled_by_claims
-from rna.evaluator.grading import Graded, grade
-from rna.evaluator.judges.choice import judge_for, restored
-from rna.evaluator.precedence import Precedence
-from rna.evaluator.prose import is_phrase
+from rna.evaluator.checks import conflicts, steps
+from rna.evaluator.checks.answer import conclude, is_settled_by_claims
+from rna.evaluator.checks.precedence import Precedence
+from rna.evaluator.judges.choice import judge_for, restored, settings_of
 from rna.evaluator.replies import ReplyEvaluator
+from rna.evaluator.scores import Graded, grade
 from rna.evaluator.uncited import grade_uncited
-from rna.models.chat.pricing import Price
+from rna.models.chat import Price
+from rna.text.english.prose import is_phrase
 
 Profile = Literal["review", "unattended", "advisory"]
 
@@ -87,7 +87,7 @@ class ClaimEvaluator:
 
     def describe(self) -> Component:
         settings = {
-            "verifier": self._judge.settings(),
+            "verifier": settings_of(self._judge),
             "precedence": self._precedence.model_dump(mode="json"),
             "thresholds": self.thresholds.model_dump(mode="json"),
             "calibration": self.calibration and self.calibration.model_dump(mode="json"),

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from rna.contracts.claims import Draft, Verdict
-from rna.episodes.episode import Episode
+from rna.episodes import Episode
 from rna.errors import InputError
 from rna.evaluator.calibration import LOOSEST, Label, fingerprint
 from rna.foundation import addresses

@@ -7,14 +7,14 @@ from dataclasses import replace
 from rna.contracts.claims import Citation, Claim, Finding, FindingKind
 from rna.contracts.context import Context
 from rna.contracts.seams import Request
-from rna.evaluator.arithmetic import written_out
-from rna.evaluator.details import unknown_names, wrong_figures
-from rna.evaluator.grading import EXACT, FAULTY, Graded, fault_of, not_the_answer
-from rna.evaluator.inspection import DOUBTFUL, Inspected, readable, with_details
+from rna.evaluator.checks.arithmetic import written_out
+from rna.evaluator.checks.citations import DOUBTFUL, Inspected, readable, with_details
+from rna.evaluator.checks.figures import unknown_names, wrong_figures
 from rna.evaluator.judges.base import Judge, Judgement
-from rna.evaluator.prose import assertions, is_phrase
+from rna.evaluator.scores import EXACT, FAULTY, Graded, fault_of, not_the_answer
 from rna.evaluator.windows import Windows, passage
-from rna.models.text import terms
+from rna.text.english.prose import assertions, is_phrase
+from rna.text.english.words import terms
 
 _MOST_QUOTES = 3
 # A sentence may fail only because its window missed something, so it is read again with more.

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rna.contracts.evidence import Evidence
-from rna.models.statements import Statement, introduction, statements
-from rna.models.text import terms
+from rna.text.english.words import terms
+from rna.text.statements import Statement, introduction, statements
 
 _WINDOW_CHARS = 700
 _REPEAT_WORTH = 0.3

@@ -1,7 +1,8 @@
 """Reading files, indexing and search."""
 
-from rna.knowledge.files import Files
-from rna.knowledge.indexing import IndexReport
-from rna.knowledge.knowledge import Knowledge
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = ["Files", "IndexReport", "Knowledge"]

@@ -18,13 +18,12 @@ from rna.contracts.evidence import Passage
 from rna.contracts.tool import Tool, ToolContext
 from rna.errors import CallFailed, InputError
 from rna.knowledge import origins
-from rna.knowledge.chunking import chunk
 from rna.knowledge.documents import Document, UnreadableError
-from rna.knowledge.filters import Access, Where, by_tenant, compile_filter, permitted
+from rna.knowledge.index.chunks import chunk
 from rna.knowledge.origins import Location, Origin
 from rna.knowledge.readers import formats
-from rna.knowledge.readers.decoding import check_encoding
-from rna.knowledge.reading import Scan, Whole
+from rna.knowledge.readers.encodings import check_encoding
+from rna.knowledge.search.filters import Access, Where, by_tenant, compile_filter, permitted
 from rna.knowledge.tools import (
     Loaded,
     Model,
@@ -34,7 +33,8 @@ from rna.knowledge.tools import (
     recorded_read,
     spec_for,
 )
-from rna.models.chat.messages import Media
+from rna.knowledge.whole_documents.reader import Scan, Whole
+from rna.models.chat import Media
 from rna.models.chat.tokens import estimate
 
 _PASSAGE_TOKENS = 320

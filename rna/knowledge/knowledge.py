@@ -14,24 +14,23 @@ from rna.contracts.base import Json
 from rna.contracts.evidence import Passage
 from rna.contracts.principal import Principal
 from rna.contracts.tool import Tool, ToolContext
-from rna.episodes.home import home
 from rna.errors import InputError
+from rna.foundation.home import home
 from rna.knowledge import tools
-from rna.knowledge.chroma import ServerChroma
-from rna.knowledge.existing import ChromaFinder, RetrieverFinder
-from rna.knowledge.filters import Access, Where, by_tenant, permitted
-from rna.knowledge.index import Index
-from rna.knowledge.indexing import Indexing, IndexReport
-from rna.knowledge.links import Lead
+from rna.knowledge.index.chroma import ServerChroma
+from rna.knowledge.index.index import Index
+from rna.knowledge.index.updates import Indexing, IndexReport
 from rna.knowledge.origins import Location, is_url, listed
-from rna.knowledge.ranking import rank
-from rna.knowledge.readers.decoding import check_encoding, clean
+from rna.knowledge.readers.encodings import check_encoding, clean
 from rna.knowledge.readers.formats import plain_json
-from rna.knowledge.reading import Whole
-from rna.knowledge.search import Finder, IndexFinder
+from rna.knowledge.search.candidates import Finder, IndexFinder
+from rna.knowledge.search.external import ChromaFinder, RetrieverFinder
+from rna.knowledge.search.filters import Access, Where, by_tenant, permitted
+from rna.knowledge.search.results import rank
+from rna.knowledge.search.second_hop import Lead
 from rna.knowledge.tools import Loaded, Mode, Model, TopQuery
-from rna.models.embedder import embedder_of
-from rna.models.reranker import DEFAULT_RERANKER, Reranker
+from rna.knowledge.whole_documents.reader import Whole
+from rna.models.local import DEFAULT_RERANKER, Reranker, embedder_of
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings

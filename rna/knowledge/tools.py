@@ -13,10 +13,15 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Passage, Retrieval
 from rna.contracts.tool import Tool, ToolContext, ToolSpec
 from rna.errors import InputError
-from rna.knowledge.chat_reading import ChatDocumentReader
-from rna.knowledge.filters import OPERATORS, compile_filter
-from rna.knowledge.reading import DocumentReader, LocalDocumentReader, Whole, read_all
-from rna.models.chat.client import Chat
+from rna.knowledge.search.filters import OPERATORS, compile_filter
+from rna.knowledge.whole_documents.chat_reader import ChatDocumentReader
+from rna.knowledge.whole_documents.reader import (
+    DocumentReader,
+    LocalDocumentReader,
+    Whole,
+    read_all,
+)
+from rna.models.chat import Chat
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -8,9 +8,9 @@ from typing import Any
 
 from rna.contracts.description import Description
 from rna.contracts.updates import Update
-from rna.episodes.cursor import Cursor
+from rna.episodes.journal import Cursor
 from rna.machine.versions import patched
-from rna.tools.toolbox import Toolbox
+from rna.tools import Toolbox
 
 Listener = Callable[[Update], None]
 

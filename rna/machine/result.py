@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from rna.contracts.plan import StepOutcome
 from rna.contracts.result import Action, Result, Status
-from rna.episodes.values import as_text, digest
+from rna.foundation.values import as_text, digest
 from rna.machine.nodes.evaluate import in_words
 from rna.machine.state import Route, State
-from rna.models.statements import is_json
 from rna.text.english.fixed_replies import fixed_reply
+from rna.text.statements import is_json
 
 
 def result_of(state: State, route: Route) -> Result:

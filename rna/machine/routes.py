@@ -7,7 +7,7 @@ from rna.contracts.plan import StepOutcome
 from rna.machine.nodes.act import setback, unread, went_wrong
 from rna.machine.state import Route, State
 from rna.machine.versions import BOUNDED_PLANNING
-from rna.tools.approvals import refusal
+from rna.tools.execution import refusal
 
 _NO_TOOL = "none of the tools that this caller may use does what was asked"
 

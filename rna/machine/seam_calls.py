@@ -7,9 +7,9 @@ from typing import Any
 
 from rna.contracts.base import Json
 from rna.contracts.evidence import Evidence
-from rna.episodes.cursor import Cursor
-from rna.episodes.values import digest_texts
+from rna.episodes.journal import Cursor
 from rna.foundation import addresses
+from rna.foundation.values import digest_texts
 from rna.machine.state import State
 
 

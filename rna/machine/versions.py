@@ -7,7 +7,7 @@ A new episode lists every marker in its first event. Code that differs between r
 from __future__ import annotations
 
 from rna.contracts.description import MACHINE_VERSION
-from rna.episodes.events import Record
+from rna.episodes.journal import Record
 
 BOUNDED_PLANNING = "bounded-planning"
 """The planner knows its rounds, may not repeat itself, and unread evidence reaches the reasoner."""

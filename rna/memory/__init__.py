@@ -1,5 +1,8 @@
 """Verified conversation memory."""
 
-from rna.memory.conversations import Conversations
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = ["Conversations"]

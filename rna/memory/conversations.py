@@ -12,15 +12,13 @@ import sqlalchemy as sa
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Memory, Recollection
 from rna.contracts.principal import Principal
-from rna.episodes.database import Database
-from rna.episodes.events import now, to_time
-from rna.episodes.index import plain
-from rna.episodes.leases import lock_head
-from rna.episodes.reading import find_row
-from rna.episodes.schema import episodes, labels, memories
-from rna.episodes.store import Store, database_of
-from rna.episodes.values import as_text, digest, dumps, to_json
+from rna.episodes import Store, database_of
+from rna.episodes.driver import lock_head
+from rna.episodes.journal import now, to_time
+from rna.episodes.storage import Database, find_row, plain
+from rna.episodes.storage.schema import episodes, labels, memories
 from rna.errors import NotFoundError
+from rna.foundation.values import as_text, digest, dumps, to_json
 from rna.memory.summary import summarise
 from rna.memory.window import fit
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from rna.contracts.conversation import ChatMessage, RequestedCall
 from rna.contracts.evidence import Recollection
-from rna.episodes.performing import explain
-from rna.episodes.values import clean_text
+from rna.episodes.journal import explain
 from rna.errors import InputError
-from rna.models.chat.tool_calls import calls_in
+from rna.foundation.values import clean_text
+from rna.models.chat import calls_in
 
 MAX_MESSAGES = 2000
 MAX_CHARACTERS = 2_000_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rna.contracts.conversation import ChatMessage
-from rna.episodes.values import dumps
+from rna.foundation.values import dumps
 from rna.models.chat import tokens
 
 _TOKENS_PER_MESSAGE = 8

@@ -1,10 +1,9 @@
 """Turns a request into a plan."""
 
-from rna.planner.base import BadPlan, Planner
-from rna.planner.chat import ChatPlanner
-from rna.planner.fixed import FixedPlanner
-from rna.planner.keyless import KeylessPlanner, LocalPlanner
-from rna.planner.tool_calling import ToolCallingPlanner
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = [
     "BadPlan",

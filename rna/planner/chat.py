@@ -14,9 +14,7 @@ from rna.contracts.context import Context
 from rna.contracts.plan import REF_KEY, Plan, Step
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced, remembered, sources
-from rna.models.chat.replies import BadReply
+from rna.models.chat import BadReply, Chat, Message, fenced, remembered, sources
 from rna.planner.base import BadPlan
 from rna.planner.schema import FROM_STEP, arguments_of, plan_schema
 

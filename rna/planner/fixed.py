@@ -9,8 +9,8 @@ from rna.contracts.base import Component, Json
 from rna.contracts.context import Context
 from rna.contracts.plan import Plan
 from rna.contracts.seams import PlanRequest
-from rna.episodes.values import Unrecordable, to_json
 from rna.errors import InputError
+from rna.foundation.values import Unrecordable, to_json
 
 MAX_STEPS = 1000
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from rna.contracts.base import Json
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.tool import ToolSpec
-from rna.episodes.values import digest
-from rna.models.chat.schemas import COMBINERS, TEXT, inlined, record
-from rna.models.text import terms
+from rna.foundation.values import digest
+from rna.models.chat import COMBINERS, TEXT, inlined, record
+from rna.text.english.words import terms
 
 _ACCEPTED = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _FOUND_AT_ONCE = 5

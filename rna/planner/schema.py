@@ -9,8 +9,8 @@ from rna.contracts.base import Json
 from rna.contracts.plan import REF_KEY
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
-from rna.episodes.values import to_json
-from rna.models.chat.schemas import TEXT, inlined, is_open_ended, listing, record
+from rna.foundation.values import to_json
+from rna.models.chat import TEXT, inlined, is_open_ended, listing, record
 
 FROM_STEP = "from_step"
 """Stands for ``$ref`` in what a model writes, since a schema cannot have a field of that name."""

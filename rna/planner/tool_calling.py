@@ -12,13 +12,10 @@ from rna.contracts.context import Context
 from rna.contracts.conversation import ChatMessage, RequestedCall
 from rna.contracts.plan import Plan, Step, StepOutcome
 from rna.contracts.seams import PlanRequest
-from rna.episodes.values import dumps
 from rna.errors import InputError
-from rna.memory.window import fit
-from rna.models.chat import tokens
-from rna.models.chat.client import Chat, Model
-from rna.models.chat.replies import Reply, without_thinking
-from rna.models.chat.schemas import inlined, record
+from rna.foundation.values import dumps
+from rna.memory import fit
+from rna.models.chat import Chat, Model, Reply, inlined, record, tokens, without_thinking
 from rna.planner.offer import Offer, definition
 from rna.planner.written_calls import looks_like_a_call, written_calls
 

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator
 
 from rna.contracts.base import Json
 from rna.contracts.conversation import RequestedCall
-from rna.episodes.values import digest
-from rna.models.chat.tool_calls import read_call
+from rna.foundation.values import digest
+from rna.models.chat import read_call
 
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")

@@ -1,7 +1,8 @@
 """Reasoners write an answer, and the claims under it, from the evidence alone."""
 
-from rna.reasoner.base import Reasoner
-from rna.reasoner.chat import ChatReasoner
-from rna.reasoner.extractive import ExtractiveReasoner
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = ["ChatReasoner", "ExtractiveReasoner", "Reasoner"]

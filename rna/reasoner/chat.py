@@ -13,10 +13,19 @@ from rna.contracts.claims import Citation, Claim, Draft
 from rna.contracts.context import Context
 from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced, remembered, sources
-from rna.models.chat.replies import BadReply
-from rna.models.chat.schemas import TEXT, inlined, listing, nullable, record
+from rna.models.chat import (
+    TEXT,
+    BadReply,
+    Chat,
+    Message,
+    fenced,
+    inlined,
+    listing,
+    nullable,
+    record,
+    remembered,
+    sources,
+)
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from rna.contracts.context import Context
-from rna.models.questions import Form, form, subject
-from rna.models.reranker import Reranker
-from rna.models.runtime import encodable
-from rna.models.statements import heading
-from rna.models.text import LIST_MARK, coverage, terms
+from rna.models.local import Reranker, encodable
 from rna.reasoner.pages import Page
+from rna.text.english.questions import Form, form, subject
+from rna.text.english.words import LIST_MARK, coverage, terms
+from rna.text.statements import heading
 
 _MOST_RANKED = 24
 _LEAST_RELEVANCE = -9.0

@@ -13,14 +13,13 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
-from rna.models import questions
-from rna.models.reader import DEFAULT_READER, Reader, Span
-from rna.models.reranker import DEFAULT_RERANKER, Reranker
-from rna.models.statements import heading, statements
-from rna.models.subjects import series, wants_one_answer
+from rna.models.local import DEFAULT_READER, DEFAULT_RERANKER, Reader, Reranker, Span
 from rna.reasoner.excerpts import announced_list, asks_for_the_list, settling
 from rna.reasoner.pages import Page, shortlist
 from rna.reasoner.several import evidence_on, leaves_some_out, treated_apart
+from rna.text.english import questions
+from rna.text.english.subjects import series, wants_one_answer
+from rna.text.statements import heading, statements
 
 _MOST_PARTS = 8
 _RANK_COST = 1.5

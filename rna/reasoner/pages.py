@@ -8,10 +8,10 @@ from typing import Self
 
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
-from rna.models.names import has_a_near_name, names_another
-from rna.models.questions import form, over_all
-from rna.models.statements import Statement, heading, introduction, joined, statements
-from rna.models.text import coverage, terms, words
+from rna.text.english.names import has_a_near_name, names_another
+from rna.text.english.questions import form, over_all
+from rna.text.english.words import coverage, terms, words
+from rna.text.statements import Statement, heading, introduction, joined, statements
 
 _MOST_PAGES = 4
 _RANK_COST = 0.03

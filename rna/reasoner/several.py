@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rna.contracts.claims import Claim
 from rna.contracts.evidence import Evidence
-from rna.models.statements import heading
-from rna.models.subjects import Subject, stand_together
+from rna.text.english.subjects import Subject, stand_together
+from rna.text.statements import heading
 
 
 def treated_apart(

@@ -1,8 +1,8 @@
 """Moves one existing endpoint to rna, a stage at a time, and measures each stage."""
 
-from rna.rollout.endpoint import migrate
-from rna.rollout.report import Report
-from rna.rollout.rollouts import Rollouts
-from rna.rollout.settings import Setting
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = ["Report", "Rollouts", "Setting", "migrate"]

@@ -15,7 +15,7 @@ from rna.rollout.settings import require_name
 
 if TYPE_CHECKING:
     from rna.agent import Agent
-    from rna.rollout.routing import RoutedRequest
+    from rna.rollout.traffic.router import RoutedRequest
 
 Old = TypeVar("Old")
 Function = Callable[..., Any]
@@ -47,9 +47,9 @@ def migrate(
     from langchain_core.runnables import Runnable
 
     from rna.agent import Agent
-    from rna.rollout.background import Background
-    from rna.rollout.routing import RoutedRequest
     from rna.rollout.runnable import MigratedRunnable
+    from rna.rollout.traffic.background import Background
+    from rna.rollout.traffic.router import RoutedRequest
 
     require_name(endpoint)
     if not isinstance(agent, Agent) or respond is None:
@@ -84,7 +84,7 @@ def _parameters(old: Any) -> list[str]:
 
 
 def _function(old: Function, begin: Callable[[Arguments], RoutedRequest]) -> Function:
-    from rna.rollout.capture import capturing
+    from rna.rollout.traffic.capture import capturing
 
     signature = inspect.signature(old)
     # A plain decorator over an async function hands its coroutine on, and FastAPI awaits that.

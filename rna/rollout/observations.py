@@ -9,7 +9,7 @@ from pydantic import Field
 
 from rna.contracts.base import Frozen, Money
 from rna.contracts.result import Result
-from rna.evals.intervals import share
+from rna.evals import share
 from rna.rollout.settings import FORMAT, Setting, Stage
 
 WINDOW = 100

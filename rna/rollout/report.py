@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from rna.contracts.base import Frozen
-from rna.episodes.store import Store
+from rna.episodes import Store
 from rna.errors import NotFoundError
-from rna.evals.intervals import Estimate, fraction, mean, quantile, share
-from rna.evals.matching import AGREE
+from rna.evals import AGREE, Estimate, fraction, mean, quantile, share
 from rna.rollout.observations import Observation, Side
 from rna.rollout.settings import Setting
 

@@ -11,10 +11,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from rna.contracts.base import Model, checked
-from rna.episodes.events import from_time
-from rna.episodes.index import nano_usd
-from rna.episodes.schema import observations, rollouts
-from rna.episodes.store import Store, database_of
+from rna.episodes import Store, database_of
+from rna.episodes.journal import from_time
+from rna.episodes.storage import nano_usd
+from rna.episodes.storage.schema import observations, rollouts
 from rna.errors import InputError, NotFoundError, StoreError
 from rna.rollout.observations import WINDOW, Observation, Side
 from rna.rollout.report import Report, report_of

@@ -9,8 +9,8 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import ensure_config, merge_configs
 
 from rna.rollout.adapters import Arguments
-from rna.rollout.capture import Capture
-from rna.rollout.routing import RoutedRequest
+from rna.rollout.traffic.capture import Capture
+from rna.rollout.traffic.router import RoutedRequest
 
 Config = RunnableConfig | None
 

@@ -1,1 +1,6 @@
 """What the `Agent` facade is made of: wiring, starting, deciding, forking and replaying."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,26 +15,31 @@ from rna.contracts.description import Description
 from rna.contracts.escalation import Decision
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
-from rna.episodes.deciding import submit_decision
-from rna.episodes.driver import Driver, ancestry, new_id
-from rna.episodes.episode import Episode
-from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
-from rna.episodes.journal import CodeAbsent, Redact, redactor
-from rna.episodes.reading import find_row
-from rna.episodes.secrets import mark_environment
-from rna.episodes.store import Store, database_of, inbox_of
-from rna.episodes.values import Unrecordable, to_json
+from rna.episodes import Episode, Store, database_of, inbox_of
+from rna.episodes.driver import Driver, ancestry, new_id, submit_decision
+from rna.episodes.journal import (
+    CodeAbsent,
+    Lineage,
+    Parent,
+    Redact,
+    redactor,
+    resolve,
+    resolve_call,
+)
+from rna.episodes.storage import find_row
 from rna.errors import ChangedError, ConflictError, InputError
-from rna.machine.environment import Listener
-from rna.runtime import confirmations
-from rna.runtime.announcing import Notify, announce
-from rna.runtime.isolation import isolated
-from rna.runtime.relay import ReplyRelay
+from rna.foundation.secrets import mark_environment
+from rna.foundation.values import Unrecordable, to_json
+from rna.machine import Listener
+from rna.runtime.adapters.isolation import isolated
+from rna.runtime.conversation import confirmations
+from rna.runtime.conversation.reply_relay import ReplyRelay
+from rna.runtime.notifications import Notify, announce
 from rna.runtime.restore import restore_code
-from rna.runtime.running import Runner, output_problem
-from rna.runtime.starting import Submission, opening, require_id, require_same_request
-from rna.runtime.wiring import AgentCode
-from rna.tools.toolbox import ABSENT
+from rna.runtime.runner import Runner, output_problem
+from rna.runtime.seams import AgentCode
+from rna.runtime.submission import Submission, opening, require_id, require_same_request
+from rna.tools import ABSENT
 
 _NOBODY_IS_ASKED = "nobody is asked about a trial"
 _MOST_DEPS = 1000

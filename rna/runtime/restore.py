@@ -7,10 +7,10 @@ import dataclasses
 from rna.contracts.base import Component
 from rna.contracts.description import Description
 from rna.contracts.seams import describe
-from rna.episodes.performing import explain
+from rna.episodes.journal import CodeAbsent, explain
 from rna.errors import IntegrityError
-from rna.machine.environment import Seam
-from rna.runtime.wiring import BUILT_IN, ROLES, AgentCode, built_in, seam_of
+from rna.machine import Seam
+from rna.runtime.seams import BUILT_IN, ROLES, AgentCode, built_in, seam_of
 
 
 def restore_code(described: Description) -> AgentCode:
@@ -29,7 +29,8 @@ def _restored(described: Description, role: str) -> Seam:
     try:
         return seam_of(kind.restore(recorded.settings), recorded, described, role)
     except Exception as error:
-        if described.redacts:  # the application's hook may have rewritten the settings
+        # The seam holds the application's own code, or its hook has rewritten the settings.
+        if isinstance(error, CodeAbsent) or described.redacts:
             return Seam(recorded.name)
         raise IntegrityError(
             f"The recorded settings of {recorded.name} cannot be read: {explain(error)}. "

@@ -14,9 +14,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from rna.contracts.escalation import Escalation
 from rna.contracts.principal import DECIDE_SCOPE, Principal
-from rna.episodes.episode import Episode
-from rna.episodes.search import Summary
-from rna.episodes.store import Store
+from rna.episodes import Episode, Store
+from rna.episodes.storage import Summary
 from rna.errors import InputError, NotAllowedError, NotFoundError
 from rna.server.keys import READ_SCOPE, RUN_SCOPE, Keys
 from rna.server.problems import Refusal

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from rna.episodes.store import Store
+from rna.episodes import Store
 from rna.errors import InputError, import_extra
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from rna.agent import Agent
     from rna.server.service import Service
-    from rna.temporal.queue import Queue
+    from rna.temporal import Queue
 
 MAX_RUNNING = 32
 MAX_RUNNING_EACH = 8

@@ -12,11 +12,11 @@ from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from rna.contracts.base import Frozen
-from rna.episodes.store import database_of
+from rna.episodes import database_of
 from rna.server.access import binding
 from rna.server.guard import GuardedRoute
 from rna.server.problems import DOCUMENTED, Refusal
-from rna.server.routes import episodes, overview, pages, reviewing, running
+from rna.server.routes import episodes, overview, pages, reviews, runs
 from rna.server.service import Service
 
 
@@ -35,7 +35,7 @@ def router_of(service: Service, authenticate: Callable[..., Any], *, console: bo
             connection.execute(sa.select(1))
         return Health()
 
-    for part in (running, episodes, reviewing, overview):
+    for part in (runs, episodes, reviews, overview):
         router.include_router(
             part.router,
             prefix="/v1",

@@ -10,13 +10,12 @@ from typing import Any
 
 from rna.contracts.base import Frozen
 from rna.contracts.principal import DECIDE_SCOPE, Principal
-from rna.episodes.chain import sign
-from rna.episodes.events import from_time, now, to_time
-from rna.episodes.index import plain
-from rna.episodes.schema import keys
-from rna.episodes.store import Store, database_of, signing_key_of
-from rna.episodes.values import clean_text
+from rna.episodes import Store, database_of, signing_key_of
+from rna.episodes.journal import from_time, now, to_time
+from rna.episodes.storage import plain, sign
+from rna.episodes.storage.schema import keys
 from rna.errors import NotFoundError
+from rna.foundation.values import clean_text
 
 RUN_SCOPE = "episodes:run"
 READ_SCOPE = "episodes:read"

@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 
 from rna import errors
 from rna.contracts.base import Frozen
-from rna.episodes.secrets import mask
+from rna.foundation.secrets import mask
 
 log = logging.getLogger("rna")
 

@@ -14,19 +14,16 @@ from fastapi.concurrency import run_in_threadpool
 
 from rna.agent import engine_of
 from rna.contracts.result import Result
-from rna.episodes.episode import Episode
+from rna.episodes import Episode, Store, database_of
 from rna.episodes.journal import CodeAbsent
-from rna.episodes.store import Store, database_of
 from rna.errors import ConflictError, RnaError, StoreError
-from rna.machine.environment import Listener
-from rna.runtime.engine import Engine
-from rna.runtime.relay import ReplyRelay
-from rna.runtime.starting import Submission
+from rna.machine import Listener
+from rna.runtime import Engine, ReplyRelay, Submission
 from rna.server.workload import Workload
 
 if TYPE_CHECKING:
     from rna.agent import Agent
-    from rna.temporal.queue import Queue
+    from rna.temporal import Queue
 
 log = logging.getLogger("rna")
 SWEEP_SECONDS = 30
@@ -73,8 +70,10 @@ class Service:
         if self.queue is None:
             return await engine_of(agent).submit(engine_of(agent).opening(request), episode_id)
         # A worker's updates do not reach this process, so its reply is checked whole.
+        from rna.temporal import enqueue
+
         request = dataclasses.replace(request, stream=False)
-        return await self.queue._submit(agent, request, episode_id)
+        return await enqueue(self.queue, agent, request, episode_id)
 
     async def finish(self, episode_id: str, listener: Listener | None) -> Result:
         """The result of what was submitted. Cancelling this leaves the episode to be resumed."""

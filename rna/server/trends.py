@@ -10,10 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from rna.contracts.base import Frozen, Money
-from rna.episodes.events import from_time, to_time
-from rna.episodes.schema import costs, episodes, escalations
-from rna.episodes.search import Filters, conditions
-from rna.episodes.store import Store, database_of
+from rna.episodes import Store, database_of
+from rna.episodes.journal import from_time, to_time
+from rna.episodes.storage import Filters, conditions
+from rna.episodes.storage.schema import costs, episodes, escalations
 from rna.errors import InputError
 
 _WIDTHS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)

@@ -15,11 +15,11 @@ from rna.contracts.base import Json
 from rna.contracts.escalation import Choice
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes.deciding import UNSET
-from rna.episodes.index import RUNNING
-from rna.episodes.store import database_of, inbox_of
+from rna.episodes import database_of, inbox_of
+from rna.episodes.driver import UNSET
+from rna.episodes.storage import RUNNING
 from rna.errors import InputError, RnaError, import_extra
-from rna.runtime.starting import Submission
+from rna.runtime import Submission
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -219,3 +219,8 @@ def _log_through_python() -> None:
         runtime.Runtime.set_default(
             runtime.Runtime(telemetry=runtime.TelemetryConfig(logging=logs))
         )
+
+
+async def enqueue(queue: Queue, agent: Agent, request: Submission, episode_id: str | None) -> str:
+    """For the server, which has read the request already. It is not part of the public API."""
+    return await queue._submit(agent, request, episode_id)

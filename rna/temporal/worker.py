@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from rna.agent import engine_of
 from rna.contracts.result import Result
+from rna.episodes import database_of
 from rna.episodes.driver import RELEASE
-from rna.episodes.performing import explain
-from rna.episodes.store import database_of
+from rna.episodes.journal import explain
 from rna.errors import InputError
 from rna.temporal.queue import Queue, QueueError
-from rna.temporal.sweeping import Sweeper
+from rna.temporal.sweeper import Sweeper
 
 if TYPE_CHECKING:
     from rna.agent import Agent
@@ -53,7 +53,7 @@ class Worker:
         """
         import temporalio.worker
 
-        from rna.temporal.driving import Driving
+        from rna.temporal.activity import Driving
         from rna.temporal.workflow import HEARTBEAT, EpisodeWorkflow
 
         database = database_of(self._engine.store)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from rna.contracts.evidence import Evidence, Passage, Retrieval
 from rna.contracts.plan import StepOutcome
 from rna.contracts.tool import ToolSpec
-from rna.episodes.values import as_text, digest
+from rna.foundation.values import as_text, digest
 from rna.models.chat import tokens
 
 _LABEL_TOKENS = 24

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from rna.contracts.base import Component, Frozen
 from rna.contracts.principal import Principal
 from rna.contracts.tool import ToolSpec
-from rna.episodes.performing import explain
+from rna.episodes.journal import explain
 from rna.errors import InputError
 
 Effect = Literal["allow", "confirm", "ask", "deny"]

@@ -8,14 +8,14 @@ from decimal import Decimal
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from rna.contracts.base import Json, checked
-from rna.contracts.schemas import defaults_of, with_amounts
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
-from rna.episodes.values import to_json
 from rna.errors import InputError
-from rna.tools.failures import with_declared_failures
-from rna.tools.functions import FunctionTool, from_function
-from rna.tools.imported import from_langchain, from_retriever
-from rna.tools.signatures import FinalArguments
+from rna.foundation.schemas import defaults_of, with_amounts
+from rna.foundation.values import to_json
+from rna.tools.definitions.failures import with_declared_failures
+from rna.tools.definitions.functions import FunctionTool, from_function
+from rna.tools.definitions.imported import from_langchain, from_retriever
+from rna.tools.definitions.signatures import FinalArguments
 
 
 class ToolOptions(TypedDict, total=False):

@@ -11,13 +11,11 @@ from rna.contracts.plan import Step, StepOutcome, map_refs
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
-from rna.episodes.cursor import Cursor
-from rna.episodes.divergence import same
-from rna.episodes.performing import explain
-from rna.episodes.values import to_json
+from rna.episodes.journal import Cursor, explain, same
+from rna.foundation.values import to_json
+from rna.tools.execution.write_identity import identity
 from rna.tools.policy import Policy, ToolCall
 from rna.tools.registry import settled, validated
-from rna.tools.writes import identity
 
 ABSENT = object()
 """Stands for the ``deps=`` of one call, in a process that was not given them."""

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from rna import Store, tool
-from rna.cli import asking
+from rna.cli import agent_setup
 from rna.contracts.claims import Citation
 from rna.testing import ScriptedModel
 from tests.support.shop import CANCEL, LOOK, Doubter, Shop, StreamingModel, calls
@@ -181,7 +181,7 @@ def test_with_the_local_planner_the_model_only_writes(rna_command, monkeypatch):
     monkeypatch.setattr(
         client.Chat, "__init__", lambda self, name, **rest: build(self, models[name], **rest)
     )
-    monkeypatch.setattr("rna.cli.knowledge.knowledge_tools", lambda *_: [searching()])
+    monkeypatch.setattr("rna.cli.answers.knowledge.knowledge_tools", lambda *_: [searching()])
     setup = ("--model", "small", "--evaluator", "judge", "--planner")
     assert "--planner local or model" in rna_command("ask", LEAVE, *setup, "none").stderr
     episode_id = json.loads(rna_command("ask", LEAVE, *setup, "local", "--json").stdout)[
@@ -193,5 +193,5 @@ def test_with_the_local_planner_the_model_only_writes(rna_command, monkeypatch):
             "rna.KeylessPlanner",
             "rna.ChatReasoner",
         )
-        assert asking.Setup().over(store, episode_id).planner == "local"
+        assert agent_setup.Setup().over(store, episode_id).planner == "local"
     assert leave in models["small"].prompts[0][-1].text

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from rna import Policy, Store, tool
-from rna.cli.filters import moment
+from rna.cli.review.filters import moment
 from rna.errors import InputError
 from tests.support.agents import CLERK, scripted, step
 

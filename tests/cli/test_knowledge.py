@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rna.cli.knowledge import knowledge_tools
+from rna.cli.answers.knowledge import knowledge_tools
 from rna.errors import InputError
 from tests.knowledge.support import call, pdf, texts, write
 

@@ -11,11 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from rna import Principal, Store, tool
-from rna.episodes import writer
-from rna.episodes.events import from_time
-from rna.episodes.moments import moment
-from rna.episodes.schema import VERSION_TABLE, metadata
+from rna.episodes.driver import writer
+from rna.episodes.journal.events import from_time
+from rna.episodes.storage.schema import VERSION_TABLE, metadata
 from rna.errors import InputError, NotFoundError, StoreError
+from rna.text.times import moment
 from tests.support.agents import BOSS, CLERK, scripted, step
 
 look = tool(lambda: "Größe 100%", name="look", cost="0.25")

@@ -2,8 +2,8 @@
 
 from rna import Agent, Passage, Plan, Step, tool
 from rna.contracts.claims import Citation, Claim, Draft
-from rna.models.text import coverage
 from rna.testing import FixedEvaluator
+from rna.text.english.words import coverage
 
 DOCUMENTS = {
     "leave": "Annual leave for staff: 25 days",

@@ -7,7 +7,7 @@ from rna import Step, tool
 from rna.errors import InputError
 from rna.evals import Case, diagnose, evaluate, read_cases
 from rna.evals.conversations import call_scores, read_calls
-from rna.evals.page import page
+from rna.evals.html_report import page
 from tests.support.shop import CANCEL, CUSTOMER, LOOK, Shop, calls
 
 HISTORY = [

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rna.evals import intervals, metrics
-from rna.evals.matching import AGREE, agreement, matches
+from rna.evals.similarity import AGREE, agreement, matches
 
 SOURCES = st.sampled_from("abcdefghijkl")
 

@@ -10,7 +10,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from rna.contracts.claims import Citation, Claim, Draft
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import EvaluationRequest
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
 
 

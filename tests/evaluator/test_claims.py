@@ -6,7 +6,7 @@ from rna.contracts.claims import Claim
 from rna.contracts.evidence import Recollection
 from rna.errors import InputError
 from rna.evaluator import ClaimEvaluator
-from rna.evaluator.quotes import locate
+from rna.evaluator.checks.quotes import locate
 from tests.evaluator.support import Decider, Talker, claim, judged, kinds
 
 RETURNS = "Unused items can be returned within 15 days.\nRefunds are paid by  Acme’s bank."

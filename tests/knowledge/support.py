@@ -8,7 +8,7 @@ from langchain_core.embeddings import Embeddings
 
 from rna.contracts.principal import Principal
 from rna.contracts.tool import ToolContext
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.knowledge import Knowledge
 
 

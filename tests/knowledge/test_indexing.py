@@ -15,7 +15,7 @@ from tests.knowledge.support import WordEmbeddings, knowledge_at, texts, write
 
 IN_ANOTHER_PROCESS = """
 import os, sys
-from rna.knowledge.catalog import Catalog
+from rna.knowledge.index.catalog import Catalog
 from tests.knowledge.support import knowledge_at
 for method in sys.argv[1:]:
     setattr(Catalog, method, lambda *_: os._exit(9))

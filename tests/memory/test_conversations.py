@@ -5,9 +5,9 @@ import pytest
 from rna import Memory, Principal, tool
 from rna.contracts.evidence import Recollection
 from rna.memory import Conversations
-from rna.memory.follow_ups import standalone
 from rna.memory.summary import summarise
 from rna.models.chat import tokens
+from rna.text.english.follow_ups import standalone
 from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
 
 

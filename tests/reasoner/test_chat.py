@@ -3,7 +3,7 @@ import pytest
 from rna.contracts.claims import Finding
 from rna.contracts.evidence import Recollection
 from rna.contracts.seams import ReasonRequest
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.errors import CallFailed
 from rna.reasoner import ChatReasoner
 from tests.evaluator.support import Talker, documents

@@ -3,7 +3,7 @@
 import pytest
 
 from rna.contracts.seams import ReasonRequest
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.reasoner import ExtractiveReasoner
 from rna.reasoner.pages import shortlist
 from tests.evaluator.support import documents

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from rna import Principal
-from rna.server.serving import listen
+from rna.server.uvicorn_host import listen
 from tests.support.servers import wait_until
 
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # saves each client loading the certificates

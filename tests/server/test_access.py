@@ -5,7 +5,7 @@ import pytest
 from fastapi import Cookie, FastAPI, HTTPException
 
 from rna import Principal, Store
-from rna.episodes.schema import keys
+from rna.episodes.storage.schema import keys
 from rna.server import Keys, create_app, create_router
 from tests.server.desk import ANSWERED, REFUND, UNKNOWN
 from tests.server.hosting import ADMIN, CUSTOMER, EVERYTHING, REVIEWER, STRANGER, ask

@@ -12,7 +12,7 @@ import pytest
 from rna import Store
 from rna.server import Keys
 from rna.server.app import service_of
-from rna.server.serving import listen
+from rna.server.uvicorn_host import listen
 from tests.server.desk import ANSWERED, SLOW, UNKNOWN, Desk
 from tests.server.hosting import CUSTOMER, ask
 from tests.support.servers import wait_until

@@ -10,7 +10,7 @@ from fastapi import Cookie, FastAPI
 from playwright.sync_api import expect, sync_playwright
 
 from rna import tool
-from rna.episodes.schema import episodes, events
+from rna.episodes.storage.schema import episodes, events
 from rna.rollout import Rollouts
 from rna.server import Keys, create_app, create_router
 from tests.server.desk import ANSWERED, FEE, REFUND, SCRIPT, SLOW, UNCERTAIN, UNKNOWN, WINDOW

@@ -35,7 +35,7 @@ async def test_workers_run_what_the_api_submits_and_act_on_its_decisions(
 def test_a_queue_that_is_down_refuses_questions_and_keeps_decisions(
     serve, connect, desk, store, monkeypatch
 ):
-    monkeypatch.setattr("rna.server.routes.reviewing.DECISION_SECONDS", 0.1)
+    monkeypatch.setattr("rna.server.routes.reviews.DECISION_SECONDS", 0.1)
     escalation = desk.agent.run(REFUND, principal=CUSTOMER).escalations[0].id
     app = create_app(desk.agent, queue=Queue(f"127.0.0.1:{free_port()}"))
     client = connect(serve(app), REVIEWER)

@@ -30,8 +30,8 @@ class Plans:
 
 
 def replay_without_code(store, source):
-    from rna.runtime.loop import wait_for
-    from rna.runtime.replaying import replay_episode
+    from rna.runtime.event_loop import wait_for
+    from rna.runtime.replay import replay_episode
 
     return wait_for(replay_episode(store.load(source)))
 

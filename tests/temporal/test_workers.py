@@ -13,7 +13,7 @@ from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 from benchmarks import workers, workers_app
 from rna import Limits, tool
 from rna.errors import ConflictError, NotAllowedError
-from rna.runtime.starting import Submission
+from rna.runtime.submission import Submission
 from rna.server import create_app
 from rna.temporal import Queue, QueueError, Worker
 from tests.server.hosting import NO_TLS, events, hosted
@@ -263,7 +263,7 @@ async def test_a_threads_next_message_wakes_or_ends_the_workflow_that_waits(
     async def no_sweep(self):
         """Only a signal can wake a workflow."""
 
-    monkeypatch.setattr("rna.temporal.sweeping.Sweeper.sweep", no_sweep)
+    monkeypatch.setattr("rna.temporal.sweeper.Sweeper.sweep", no_sweep)
     options = {"cancel": {"confirm": True}}
     front = Shop(store, [], **options)
     back = Shop(store, [CANCEL, CANCEL, "W-1 is cancelled."], **options)

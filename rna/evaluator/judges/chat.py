@@ -13,10 +13,7 @@ from rna.contracts.claims import FindingKind
 from rna.contracts.context import Context
 from rna.errors import CallFailed
 from rna.evaluator.judges.base import Judgement
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced
-from rna.models.chat.replies import BadReply
-from rna.models.chat.schemas import TEXT, listing, nullable, record
+from rna.models.chat import TEXT, BadReply, Chat, Message, fenced, listing, nullable, record
 
 PROMPT = """\
 You check another model's work. Judge each numbered case from its own material alone, never from

@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from rna.contracts.base import Json
+from rna.episodes.journal import CodeAbsent
 from rna.errors import InputError
 from rna.evaluator.judges.base import Judge
 from rna.evaluator.judges.chat import ChatJudge
 from rna.evaluator.judges.decision import DecisionJudge
 from rna.evaluator.judges.local import LocalJudge
-from rna.models.chat.client import Chat
-from rna.models.chat.pricing import Price
+from rna.models.chat import Chat, Price
 
 _LOCAL = "local:"
 
 
 def judge_for(verifier: Any, price: Price | None) -> Judge:
-    if isinstance(verifier, LocalJudge | ChatJudge | DecisionJudge):
+    if isinstance(verifier, Judge):
         return verifier
     if verifier is None:
         return LocalJudge()
@@ -32,13 +32,22 @@ def judge_for(verifier: Any, price: Price | None) -> Judge:
     if not isinstance(verifier, str | Chat) and not hasattr(verifier, "ainvoke"):
         raise InputError(
             f"A {type(verifier).__name__} cannot verify claims. Pass 'provider:model', a LangChain "
-            "chat or decision model, or an Evaluator."
+            "chat or decision model, a Judge, or an Evaluator."
         )
     return ChatJudge(verifier if isinstance(verifier, Chat) else Chat(verifier, price=price))
 
 
+def settings_of(judge: Judge) -> dict[str, Json]:
+    """An application's own judge is marked, so that it is never rebuilt as one of rna's."""
+    if type(judge) in (LocalJudge, ChatJudge, DecisionJudge):
+        return judge.settings()
+    return {"kind": "own", "model": judge.name, "settings": judge.settings()}
+
+
 def restored(settings: Mapping[str, Json]) -> Judge:
     match settings["kind"]:
+        case "own":
+            raise CodeAbsent(f"The judge {settings['model']} is the application's own.")
         case "local":
             return LocalJudge(settings["model"])
         case "chat":

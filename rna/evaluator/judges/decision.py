@@ -13,8 +13,7 @@ from rna.contracts.budget import Cost
 from rna.contracts.context import Context, Metered
 from rna.errors import CallFailed
 from rna.evaluator.judges.base import Judgement
-from rna.models.chat.pricing import Price, Usage, charge, worst_case
-from rna.models.chat.providers import classified
+from rna.models.chat import Price, Usage, charge, classified, worst_case
 
 _FOLLOWS = {
     "supports": "Does every detail of the claim follow from the premise alone?",

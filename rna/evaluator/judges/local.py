@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from rna.contracts.base import Json
 from rna.contracts.context import Context
 from rna.evaluator.judges.base import Judgement, same_answer
-from rna.models import questions
-from rna.models.text import coverage, terms, words
-from rna.models.verifier import (
+from rna.models.local import (
     DEFAULT_VERIFIER,
     ENTAILMENT_PROMPT,
     READING_PROMPT,
@@ -21,6 +19,8 @@ from rna.models.verifier import (
     Reading,
     Verifier,
 )
+from rna.text.english import questions
+from rna.text.english.words import coverage, terms, words
 
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000

@@ -11,10 +11,10 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import EvaluationRequest, StepRequest
 from rna.errors import CallFailed
-from rna.evaluator import steps
+from rna.evaluator.checks import steps
 from rna.evaluator.judges.choice import judge_for, restored
-from rna.evaluator.prose import assertions
 from rna.evaluator.uncited import grade_uncited
+from rna.text.english.prose import assertions
 
 
 class ReplyEvaluator:

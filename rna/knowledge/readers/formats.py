@@ -12,7 +12,7 @@ from typing import IO
 
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, Picture, UnreadableError
-from rna.knowledge.readers.decoding import clean, open_text
+from rna.knowledge.readers.encodings import clean, open_text
 from rna.knowledge.readers.html import declared_encoding, read_html
 from rna.knowledge.readers.markdown import read_markdown, read_plain
 from rna.knowledge.readers.pdf import read_pdf

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, UnreadableError
-from rna.knowledge.filters import instant
 from rna.knowledge.readers.html import add_html
 from rna.knowledge.readers.outline import Outline, raised
+from rna.knowledge.search.filters import instant
 
 if TYPE_CHECKING:
     from markdown_it.token import Token

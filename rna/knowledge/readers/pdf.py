@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from rna.knowledge.documents import Block, Document, Picture, UnreadableError, trail
 from rna.knowledge.readers.markdown import paragraphs
-from rna.models.text import LIST_MARK, STOP_WORDS
+from rna.text.english.words import LIST_MARK, STOP_WORDS
 
 if TYPE_CHECKING:
     from pypdf import PageObject, PdfReader

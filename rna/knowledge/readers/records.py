@@ -11,7 +11,7 @@ from typing import IO
 
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, UnreadableError
-from rna.knowledge.readers.decoding import clean
+from rna.knowledge.readers.encodings import clean
 from rna.knowledge.readers.markdown import described, paragraphs
 from rna.knowledge.readers.tables import row_text
 

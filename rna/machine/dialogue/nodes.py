@@ -12,24 +12,22 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.plan import Plan, StepOutcome
 from rna.contracts.seams import PlanRequest
 from rna.contracts.updates import Gathered, Planned
-from rna.episodes.cursor import Cursor
-from rna.episodes.values import as_text
+from rna.episodes.journal import Cursor
 from rna.errors import CallFailed
 from rna.foundation import addresses
 from rna.foundation.addresses import under
-from rna.machine.dialogue.speech import ReplyChecker
+from rna.foundation.values import as_text
+from rna.machine.dialogue.reply_checker import ReplyChecker
 from rna.machine.dialogue.state import Dialogue, VerifiedReply
 from rna.machine.nodes.act import execute_plan, stop_if_interrupted
 from rna.machine.nodes.evaluate import require_another_model
 from rna.machine.nodes.plan import plan_span
 from rna.machine.seam_calls import consult, recorded_check
 from rna.machine.state import State
-from rna.models.chat.messages import fenced
-from rna.planner.base import Planner
-from rna.planner.validation import problems_in
+from rna.models.chat import fenced
+from rna.planner import Planner, problems_in
 from rna.text.english.fixed_replies import confirmation_request
-from rna.tools.evidence import gather, retrieval_of
-from rna.tools.toolbox import Delegated
+from rna.tools import Delegated, gather, retrieval_of
 
 _SETBACKS = {
     "failed": "The call failed",

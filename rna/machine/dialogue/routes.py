@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rna.machine.dialogue.speech import states_facts
+from rna.machine.dialogue.reply_checker import states_facts
 from rna.machine.state import Route, State
 
 DOES_NOT_KNOW = "the reply says that the answer is not known"

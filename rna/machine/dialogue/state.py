@@ -11,7 +11,7 @@ from rna.contracts.conversation import ChatMessage, RequestedCall
 from rna.contracts.evidence import Evidence
 
 if TYPE_CHECKING:
-    from rna.machine.dialogue.speech import ReplyChecker
+    from rna.machine.dialogue.reply_checker import ReplyChecker
 
 
 @dataclass

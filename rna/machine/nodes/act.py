@@ -12,17 +12,16 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.plan import Step, StepOutcome
 from rna.contracts.seams import StepRequest
 from rna.contracts.updates import Gathered, Stepped
-from rna.episodes.cursor import Cursor, Waiting
+from rna.episodes.journal import Cursor, Waiting
 from rna.errors import CallFailed
 from rna.foundation import addresses
 from rna.machine.seam_calls import consult
 from rna.machine.state import State
-from rna.tools.evidence import gather, retrieval_of
-from rna.tools.executor import Execution, execute
-from rna.tools.steps import Round
+from rna.tools import gather, retrieval_of
+from rna.tools.execution import Execution, Round, execute
 
 if TYPE_CHECKING:
-    from rna.evaluator.base import Evaluator
+    from rna.evaluator import Evaluator
 
 _NEAREST = 4
 """How many steps back a step's check looks, so that a long chain is not checked in square time."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rna.episodes.cursor import Waiting
+from rna.episodes.journal import Waiting
 from rna.foundation import addresses
 from rna.machine.state import State
 

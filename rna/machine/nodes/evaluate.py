@@ -11,16 +11,16 @@ from rna.contracts.claims import Draft, Finding, Verdict
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import EvaluationRequest
 from rna.contracts.updates import Judged
-from rna.episodes.cursor import Cursor
-from rna.episodes.values import as_text
+from rna.episodes.journal import Cursor
 from rna.errors import CallFailed
 from rna.foundation import addresses
+from rna.foundation.values import as_text
 from rna.machine.seam_calls import consult
 from rna.machine.state import State
-from rna.models.chat.providers import same_model
+from rna.models.chat import same_model
 
 if TYPE_CHECKING:
-    from rna.evaluator.base import Evaluator
+    from rna.evaluator import Evaluator
 
 
 async def evaluate(state: State) -> None:

@@ -6,22 +6,20 @@ from contextlib import AbstractContextManager
 
 from rna.contracts.base import Json
 from rna.contracts.plan import Plan
-from rna.contracts.schemas import defaults_of
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
 from rna.contracts.updates import Planned
 from rna.episodes import telemetry
-from rna.episodes.cursor import Cursor
-from rna.episodes.values import digest
+from rna.episodes.journal import Cursor
 from rna.errors import CallFailed
 from rna.foundation import addresses
+from rna.foundation.schemas import defaults_of
+from rna.foundation.values import digest
 from rna.machine.seam_calls import consult, recorded_check
 from rna.machine.state import State
 from rna.machine.versions import BOUNDED_PLANNING
-from rna.planner import fixed
-from rna.planner.base import BadPlan, Planner
-from rna.planner.validation import problems_in
-from rna.tools.evidence import pack
+from rna.planner import MAX_STEPS, BadPlan, Planner, problems_in
+from rna.tools import pack
 
 
 async def plan(state: State) -> None:
@@ -158,7 +156,7 @@ async def _validate(
             earlier={
                 name for name, done in state.acting.by_step.items() if done.status == "succeeded"
             },
-            max_steps=fixed.MAX_STEPS if described.fixed_plan else described.limits.steps,
+            max_steps=MAX_STEPS if described.fixed_plan else described.limits.steps,
             argument_problem=toolbox.argument_problem,
         ),
     )

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from rna.contracts.claims import Draft
 from rna.contracts.seams import ReasonRequest
-from rna.episodes.cursor import Cursor
+from rna.episodes.journal import Cursor
 from rna.foundation import addresses
 from rna.machine.seam_calls import consult
 from rna.machine.state import State
-from rna.tools.evidence import pack
+from rna.tools import pack
 
 if TYPE_CHECKING:
-    from rna.reasoner.base import Reasoner
+    from rna.reasoner import Reasoner
 
 
 async def reason(state: State) -> None:

@@ -1,7 +1,8 @@
 """Calls to chat models: the client, its messages and replies, providers' differences and prices."""
 
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message
-from rna.models.chat.replies import Reply
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = ["Chat", "Message", "Reply"]

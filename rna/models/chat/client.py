@@ -10,9 +10,9 @@ from rna.contracts.base import Json
 from rna.contracts.budget import Cost
 from rna.contracts.context import Context
 from rna.contracts.conversation import ChatMessage
-from rna.episodes.retries import RETRYABLE, Attempts
-from rna.episodes.values import digest, dumps, to_json
+from rna.episodes.journal import RETRYABLE, Attempts
 from rna.errors import CallFailed, InputError
+from rna.foundation.values import digest, dumps, to_json
 from rna.models.chat import ollama, providers
 from rna.models.chat.connection import ModelConnection, OnText
 from rna.models.chat.messages import Media, Message

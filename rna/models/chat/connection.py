@@ -9,9 +9,9 @@ from rna.contracts.base import Json
 from rna.contracts.budget import Cost
 from rna.contracts.context import Metered
 from rna.contracts.conversation import ChatMessage
-from rna.episodes.performing import explain
-from rna.episodes.values import digest
+from rna.episodes.journal import explain
 from rna.errors import CallFailed
+from rna.foundation.values import digest
 from rna.models.chat import ollama, providers, schemas, tokens, tool_calls
 from rna.models.chat.messages import Message
 from rna.models.chat.pricing import Price, Usage, charge, worst_case

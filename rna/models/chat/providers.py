@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
 
-from rna.episodes.performing import explain
-from rna.episodes.secrets import mark_secret
+from rna.episodes.journal import explain
 from rna.errors import CallFailed, InputError, import_extra
+from rna.foundation.secrets import mark_secret
 from rna.models.chat.messages import Media, Message
 
 if TYPE_CHECKING:

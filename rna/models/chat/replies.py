@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import Frozen, Json, problems_of
 from rna.contracts.conversation import RequestedCall
-from rna.episodes.values import Unrecordable, to_json
+from rna.foundation.values import Unrecordable, to_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

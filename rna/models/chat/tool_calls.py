@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json
 from rna.contracts.conversation import ChatMessage, RequestedCall
-from rna.episodes.values import Unrecordable, digest, to_json
+from rna.foundation.values import Unrecordable, digest, to_json
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage

@@ -15,16 +15,15 @@ from rna.contracts.budget import Cost
 from rna.contracts.description import Description
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes.divergence import Replay
-from rna.episodes.episode import Change, Entry
-from rna.episodes.forks import Lineage
-from rna.episodes.moments import moment, zone_of
-from rna.episodes.search import Summary
+from rna.episodes import Change, Entry
+from rna.episodes.journal import Lineage, Replay
+from rna.episodes.storage import Summary
 from rna.errors import ConflictError
-from rna.runtime.replaying import replay_episode
+from rna.runtime import replay_episode
 from rna.server.access import Reader
 from rna.server.guard import Given, GuardedRoute
-from rna.server.waiting import outcome
+from rna.server.responses import outcome
+from rna.text.times import moment, zone_of
 
 router = APIRouter(route_class=GuardedRoute, tags=["episodes"])
 
@@ -119,8 +118,8 @@ def get_episode(episode_id: str, caller: Reader) -> EpisodeReport:
     return EpisodeReport.model_validate(known | more)
 
 
-@router.post("/episodes/{episode_id}/replay")
-async def replay_episode(episode_id: str, body: ReplayOptions, caller: Reader) -> Replay:
+@router.post("/episodes/{episode_id}/replay", name="replay_episode")
+async def replay(episode_id: str, body: ReplayOptions, caller: Reader) -> Replay:
     """Run it again from its record. No model or tool is called, and nothing is written."""
     episode = await run_in_threadpool(caller.episode, episode_id)
     if body.code == "recorded":

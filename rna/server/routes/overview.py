@@ -8,13 +8,13 @@ from fastapi import APIRouter, Query
 
 from rna.contracts.base import Frozen
 from rna.contracts.principal import Principal
-from rna.episodes.audit import Audit, ErrorRate
-from rna.episodes.moments import moment, zone_of
+from rna.episodes import Audit, ErrorRate
 from rna.errors import NotAllowedError
 from rna.rollout import Report, Rollouts
 from rna.server.access import Anyone, Reader
 from rna.server.guard import GuardedRoute
 from rna.server.trends import Trends, trends
+from rna.text.times import moment, zone_of
 
 router = APIRouter(route_class=GuardedRoute, tags=["overview"])
 

@@ -11,10 +11,10 @@ from typing import Annotated, Unpack
 
 from pydantic import Field
 
-from rna.contracts.expressions import BadExpression, Expression, Number, parse, value
 from rna.errors import CallFailed
-from rna.tools.failures import takes_failed_if
-from rna.tools.functions import FunctionTool, from_function
+from rna.text.expressions import BadExpression, Expression, Number, parse, value
+from rna.tools.definitions.failures import takes_failed_if
+from rna.tools.definitions.functions import FunctionTool, from_function
 from rna.tools.registry import ToolOptions
 
 _ROUNDED_DIGITS = 28

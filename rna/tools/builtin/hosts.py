@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import httpx
 
-from rna.episodes.secrets import Secret
 from rna.errors import InputError
+from rna.foundation.secrets import Secret
 
 Credentials = Secret | Mapping[str, Secret | str]
 """A bearer token, or headers by name."""

@@ -10,9 +10,9 @@ import httpx
 
 from rna.contracts.base import Json, checked
 from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
-from rna.episodes.values import as_text
 from rna.errors import CallFailed, InputError
-from rna.models.chat.providers import retry_after
+from rna.foundation.values import as_text
+from rna.models.chat import retry_after
 from rna.tools.builtin.hosts import (
     Credentials,
     WebOrigin,
@@ -22,7 +22,7 @@ from rna.tools.builtin.hosts import (
 )
 from rna.tools.builtin.limits import require_positive
 from rna.tools.builtin.responses import read_body
-from rna.tools.failures import takes_failed_if
+from rna.tools.definitions.failures import takes_failed_if
 from rna.tools.registry import ToolOptions, validated
 
 MAX_REDIRECTS = 5

@@ -12,7 +12,7 @@ import zlib
 import httpx
 
 from rna.contracts.base import Json
-from rna.episodes.values import to_json
+from rna.foundation.values import to_json
 
 _TEXT = re.compile(r"^$|^text/|json|xml|yaml|javascript|x-www-form-urlencoded")
 
@@ -66,9 +66,8 @@ def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
 
 def _encoding_of_page(data: bytes) -> str | None:
     """Detect a page's encoding in the same way as for a saved file."""
-    from rna.knowledge.documents import UnreadableError
-    from rna.knowledge.readers.decoding import open_text
-    from rna.knowledge.readers.html import declared_encoding
+    from rna.knowledge import UnreadableError
+    from rna.knowledge.readers import declared_encoding, open_text
 
     try:
         return open_text(io.BytesIO(data), declared_encoding(data)).encoding
@@ -77,7 +76,7 @@ def _encoding_of_page(data: bytes) -> str | None:
 
 
 def _page(html: str) -> str:
-    from rna.knowledge.readers.html import read_html
+    from rna.knowledge.readers import read_html
 
     lines, section = [], None
     for block in read_html(html).blocks:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from rna.contracts.base import Json
-from rna.episodes.values import Unrecordable, to_json
 from rna.errors import CallFailed, import_extra
+from rna.foundation.values import Unrecordable, to_json
 from rna.tools.builtin.limits import require_positive
-from rna.tools.failures import takes_failed_if
-from rna.tools.functions import FunctionTool, from_function
+from rna.tools.definitions.failures import takes_failed_if
+from rna.tools.definitions.functions import FunctionTool, from_function
 from rna.tools.registry import ToolOptions
 
 _GRACE_SECONDS = 0.5

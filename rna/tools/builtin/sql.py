@@ -10,13 +10,13 @@ from typing import Unpack
 import sqlalchemy as sa
 
 from rna.contracts.base import Json
-from rna.episodes.secrets import Secret, mark_secret
-from rna.episodes.values import Unrecordable, dumps, to_json
 from rna.errors import CallFailed, InputError
+from rna.foundation.secrets import Secret, mark_secret
+from rna.foundation.values import Unrecordable, dumps, to_json
 from rna.tools.builtin.databases import Parameter, Postgres, Sqlite
 from rna.tools.builtin.limits import require_positive
-from rna.tools.failures import takes_failed_if
-from rna.tools.functions import FunctionTool, from_function
+from rna.tools.definitions.failures import takes_failed_if
+from rna.tools.definitions.functions import FunctionTool, from_function
 from rna.tools.registry import ToolOptions
 
 _SCHEMA_CHARACTERS = 6000

@@ -16,8 +16,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rna.episodes.performing import explain
-from rna.episodes.secrets import Secret, mask
+from rna.episodes.journal import explain
+from rna.foundation.secrets import Secret, mask
 from rna.tools.builtin.hosts import Credentials, headers_of
 
 if TYPE_CHECKING:

@@ -12,14 +12,14 @@ from urllib.parse import urlsplit
 
 from rna.contracts.base import Json
 from rna.contracts.tool import Tool, ToolContext
-from rna.episodes.performing import explain
-from rna.episodes.secrets import Secret
-from rna.episodes.values import as_text
+from rna.episodes.journal import explain
 from rna.errors import CallFailed, InputError, NotFoundError, RnaError, import_extra
+from rna.foundation.secrets import Secret
+from rna.foundation.values import as_text
 from rna.tools.builtin.hosts import Credentials, require_credentials
 from rna.tools.builtin.limits import require_positive
-from rna.tools.failures import takes_failed_if
-from rna.tools.imported import imported_spec
+from rna.tools.definitions.failures import takes_failed_if
+from rna.tools.definitions.imported import imported_spec
 from rna.tools.mcp.connection import Connection, Endpoint, Program
 from rna.tools.registry import ToolOptions
 

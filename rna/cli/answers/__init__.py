@@ -1,0 +1,1 @@
+"""The commands that index documents and ask about them."""

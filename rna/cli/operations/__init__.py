@@ -1,0 +1,1 @@
+"""The commands that serve, run workers and report on a deployment."""

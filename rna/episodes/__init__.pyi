@@ -1,0 +1,10 @@
+from .audit import Audit as Audit
+from .audit import ErrorRate as ErrorRate
+from .audit import Review as Review
+from .episode import Change as Change
+from .episode import Entry as Entry
+from .episode import Episode as Episode
+from .store import Store as Store
+from .store import database_of as database_of
+from .store import inbox_of as inbox_of
+from .store import signing_key_of as signing_key_of

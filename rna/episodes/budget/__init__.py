@@ -1,0 +1,1 @@
+"""What an episode may spend, daily allowances, and costs across episodes."""

@@ -1,0 +1,11 @@
+from .database import Database as Database
+from .hash_chain import Verification as Verification
+from .hash_chain import sign as sign
+from .index import RUNNING as RUNNING
+from .index import nano_usd as nano_usd
+from .index import plain as plain
+from .lookup import find_row as find_row
+from .search import Filters as Filters
+from .search import Summary as Summary
+from .search import conditions as conditions
+from .search import stalled as stalled

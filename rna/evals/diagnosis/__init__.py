@@ -1,0 +1,1 @@
+"""Finds the stage at which an episode went wrong."""

@@ -1,0 +1,13 @@
+from .base import Evaluator as Evaluator
+from .calibration import Calibration as Calibration
+from .calibration import calibrate as calibrate
+from .calibration import require_shares as require_shares
+from .claims import ClaimEvaluator as ClaimEvaluator
+from .judges.base import Judge as Judge
+from .judges.base import Judgement as Judgement
+from .labels import is_right as is_right
+from .labels import judged_drafts as judged_drafts
+from .labels import label as label
+from .labels import loosest as loosest
+from .labels import made_with as made_with
+from .replies import ReplyEvaluator as ReplyEvaluator

@@ -1,0 +1,116 @@
+"""Checks the answer itself: it says nothing that the claims do not, and it meets the question."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from rna.contracts.claims import Claim, Finding, FindingKind
+from rna.contracts.context import Context
+from rna.contracts.evidence import Evidence
+from rna.contracts.seams import Request
+from rna.evaluator.checks.citations import DOUBTFUL
+from rna.evaluator.checks.figures import unknown_names, wrong_figures
+from rna.evaluator.judges.base import Judge, Judgement
+from rna.evaluator.scores import FAULTY, Graded, not_the_answer
+from rna.evaluator.windows import Windows, passage
+from rna.text.english import questions
+from rna.text.english.prose import assertions, is_phrase
+from rna.text.english.quantities import quantities
+from rna.text.english.subjects import series
+from rna.text.english.words import coverage, words
+from rna.text.statements import introduction, is_json
+
+_YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
+
+
+def is_settled_by_claims(answer: str, claims: tuple[Claim, ...], question: str) -> bool:
+    """Whether the answer only strings together the claims' own, one for each question asked."""
+    asked = {claim.question for claim in claims if claim.answer}
+    own = [claim.answer for claim in claims if claim.answer]
+
+    def covered(part: str) -> bool:
+        one_by_one = ({each.question for each in subjects} for subjects in series(part))
+        return part in asked or any(map(asked.issuperset, one_by_one))
+
+    whole = covered(question) or all(map(covered, questions.parts(question)))
+    return whole and words(answer) in (words(" ".join(own)), words(" ".join(dict.fromkeys(own))))
+
+
+async def conclude(
+    answer: str, graded: Graded, request: Request, judge: Judge, context: Context
+) -> Graded:
+    if is_settled_by_claims(answer, graded.claims, request.question):
+        return graded
+    claimed = "\n".join(claim.text for claim in graded.claims)
+    known = f"{claimed}\n{request.question}"
+    for check, ceiling in ((wrong_figures, 0.0), (unknown_names, DOUBTFUL)):
+        if extra := check(answer, known):
+            message = f"The answer has {', '.join(extra[:3])}, which no claim has."
+            return _faulted(graded, ("invented_detail", message), ceiling)
+    parts = questions.parts(request.question)
+    if verdict := _YES_OR_NO.match(answer):
+        graded = await _phrase(verdict[1].lower(), parts[0], graded, request, judge, context)
+        answer, parts = answer[verdict.end() :], parts[1:]
+    elif is_phrase(answer) and len(parts) == 1:
+        if coverage(answer, known) < 0.5:
+            return _faulted(graded, ("invented_detail", f'No claim says "{answer}".'), DOUBTFUL)
+        return await _phrase(answer, parts[0], graded, request, judge, context)
+    graded = await _within_claims(answer, claimed, graded, judge, context)
+    cited = _cited(graded, request)
+    for number, part in enumerate(parts, 1):
+        if graded.score >= FAULTY and not _left_to_arithmetic(answer, graded, judge):
+            shown = claimed if is_phrase(answer) or is_json(answer) else answer
+            lead = "".join(introduction(item, part, shown) for item in cited[:1])
+            ruling = await judge.addresses(context, f"addresses.{number}", part, lead + shown)
+            message = ruling.reason or f"The answer does not settle: {part}"
+            graded = _ruled(graded, ruling, (ruling.kind or "irrelevant_source", message))
+    return graded
+
+
+async def _phrase(
+    answer: str, question: str, graded: Graded, request: Request, judge: Judge, context: Context
+) -> Graded:
+    if _left_to_arithmetic(answer, graded, judge):
+        return graded
+    claimed = " ".join(claim.text for claim in graded.claims)
+    text = passage(_cited(graded, request), question, claimed, judge.window)
+    derived = [claim.text for claim in graded.claims if claim.premises or claim.calculation]
+    ruling = await judge.answers(context, "answer", question, " ".join([text, *derived]), answer)
+    return _ruled(graded, ruling, not_the_answer(ruling, answer))
+
+
+async def _within_claims(
+    answer: str, claimed: str, graded: Graded, judge: Judge, context: Context
+) -> Graded:
+    repeated = {" ".join(words(text)) for text in assertions(claimed)}
+    new = [text for text in assertions(answer) if " ".join(words(text)) not in repeated]
+    if is_phrase(answer) and coverage(answer, claimed) == 1:
+        return graded
+    windows = Windows([Evidence(id="e0", source="claims", text=claimed)])
+    pairs = [(windows.premise(text, judge.window), text) for text in new]
+    for text, ruling in zip(new, await judge.follows(context, "within", pairs), strict=True):
+        graded = _ruled(graded, ruling, ("invented_detail", f'No claim says "{text}"'))
+    return graded
+
+
+def _left_to_arithmetic(answer: str, graded: Graded, judge: Judge) -> bool:
+    """A small verifier cannot tell which sum a question calls for, and would refuse them all."""
+    computed = any(claim.calculation for claim in graded.claims)
+    return computed and not judge.reasons and bool(quantities(answer))
+
+
+def _cited(graded: Graded, request: Request) -> list[Evidence]:
+    ids = {citation.evidence for claim in graded.claims for citation in claim.citations}
+    return [item for item in request.evidence if item.id in ids]
+
+
+def _ruled(graded: Graded, ruling: Judgement, fault: tuple[FindingKind, str]) -> Graded:
+    graded = graded.heard(ruling)
+    if ruling.supports < FAULTY:
+        return _faulted(graded, fault, ruling.supports)
+    return replace(graded, ceiling=min(graded.ceiling, ruling.supports))
+
+
+def _faulted(graded: Graded, fault: tuple[FindingKind, str], score: float) -> Graded:
+    return graded.faulted(Finding(kind=fault[0], message=fault[1]), score)

@@ -1,0 +1,1 @@
+"""Finds, filters and ranks passages."""

@@ -1,0 +1,1 @@
+"""Has a model read documents whole, where search would miss."""

@@ -1,0 +1,10 @@
+from .dialogue.result import transcript as transcript
+from .dialogue.state import Dialogue as Dialogue
+from .environment import Environment as Environment
+from .environment import Listener as Listener
+from .environment import Seam as Seam
+from .result import worth_remembering as worth_remembering
+from .state import Inquiry as Inquiry
+from .state import State as State
+from .versions import PATCHES as PATCHES
+from .versions import can_run as can_run

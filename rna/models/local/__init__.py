@@ -1,0 +1,6 @@
+"""The models that run in this process: the embedder, reranker, reader and verifier."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,17 @@
+from .embedder import Embedder as Embedder
+from .embedder import Vector as Vector
+from .embedder import embedder_of as embedder_of
+from .reader import DEFAULT_READER as DEFAULT_READER
+from .reader import Reader as Reader
+from .reader import Span as Span
+from .reranker import DEFAULT_RERANKER as DEFAULT_RERANKER
+from .reranker import Reranker as Reranker
+from .runtime import encodable as encodable
+from .verifier import DEFAULT_VERIFIER as DEFAULT_VERIFIER
+from .verifier import ENTAILMENT_PROMPT as ENTAILMENT_PROMPT
+from .verifier import READING_PROMPT as READING_PROMPT
+from .verifier import RELEVANCE_PROMPT as RELEVANCE_PROMPT
+from .verifier import YES_OR_NO_PROMPT as YES_OR_NO_PROMPT
+from .verifier import Entailment as Entailment
+from .verifier import Reading as Reading
+from .verifier import Verifier as Verifier

@@ -1,0 +1,10 @@
+from .base import BadPlan as BadPlan
+from .base import Planner as Planner
+from .chat import ChatPlanner as ChatPlanner
+from .fixed import MAX_STEPS as MAX_STEPS
+from .fixed import FixedPlanner as FixedPlanner
+from .local import KeylessPlanner as KeylessPlanner
+from .local import LocalPlanner as LocalPlanner
+from .tool_calling import ToolCallingPlanner as ToolCallingPlanner
+from .validation import problems_in as problems_in
+from .written_calls import may_begin_a_call as may_begin_a_call

@@ -1,0 +1,3 @@
+from .base import Reasoner as Reasoner
+from .chat import ChatReasoner as ChatReasoner
+from .extractive import ExtractiveReasoner as ExtractiveReasoner

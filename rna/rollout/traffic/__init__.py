@@ -1,0 +1,1 @@
+"""What happens to each request: it is routed, observed, shadowed or answered by rna."""

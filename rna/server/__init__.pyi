@@ -1,0 +1,9 @@
+from .access import by_key as by_key
+from .app import create_app as create_app
+from .app import create_router as create_router
+from .app import service_of as service_of
+from .assembly import app_of as app_of
+from .keys import SCOPES as SCOPES
+from .keys import Keys as Keys
+from .uvicorn_host import Server as Server
+from .uvicorn_host import listen as listen

@@ -1,0 +1,217 @@
+"""Routes that start and end episodes."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field, field_validator
+
+from rna.contracts.base import Json
+from rna.contracts.principal import DECIDE_SCOPE, Principal
+from rna.contracts.result import Result
+from rna.contracts.updates import Update
+from rna.episodes.driver import new_id
+from rna.errors import ConflictError, InputError
+from rna.foundation.values import digest
+from rna.memory import MAX_MESSAGES
+from rna.runtime import MAX_QUESTION, Submission
+from rna.server.access import Anyone, Asker, Caller, missing
+from rna.server.guard import Given, GuardedRoute
+from rna.server.keys import READ_SCOPE, RUN_SCOPE
+from rna.server.responses import PENDING, EventStream, outcome, reply, when_client_leaves
+
+router = APIRouter(route_class=GuardedRoute, tags=["running"])
+
+_Text = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION)]
+# Tags with "=" are the application's: the command line reads paths and models from them.
+_Tag = Annotated[str, Field(pattern=r"^[^=\x00-\x1f]{1,256}$")]
+
+
+class Question(Given):
+    question: _Text
+    thread: str | None = Field(default=None, min_length=1, max_length=256)
+    tags: list[_Tag] = Field(default_factory=list, max_length=8)
+
+
+class Message(Given):
+    """One message of a history that the client keeps, in OpenAI's form."""
+
+    role: Literal["user", "assistant", "tool"]
+    content: str | list[dict[str, Json]] | None = None
+    name: str | None = None
+    tool_calls: list[dict[str, Json]] | None = None
+    tool_call_id: str | None = None
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _gives_no_instructions(cls, role: object) -> object:
+        if role in ("system", "developer"):
+            raise ValueError(
+                "a client cannot send a system message. Put it in the agent's instructions"
+            )
+        return role
+
+
+class Turn(Given):
+    """Give `message`, or else `messages` that end with the user's. A `thread` keeps the history."""
+
+    message: _Text | None = None
+    messages: list[Message] | None = Field(default=None, min_length=1, max_length=MAX_MESSAGES)
+    thread: str | None = Field(default=None, min_length=1, max_length=256)
+    tags: list[_Tag] = Field(default_factory=list, max_length=8)
+
+
+class ForkChanges(Given):
+    """`at` is a step or address to go again from; `results` stand in for calls, by step."""
+
+    at: str | None = Field(default=None, max_length=1000)
+    question: _Text | None = None
+    instructions: str | None = Field(default=None, max_length=MAX_QUESTION)
+    results: dict[str, Json] = Field(default_factory=dict, max_length=100)
+
+
+class Cancellation(Given):
+    reason: str | None = Field(default=None, max_length=2000)
+
+
+_STREAM = {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
+_Key = Annotated[str | None, Header(min_length=1, max_length=256)]
+_Prefer = Annotated[str, Header(description="`respond-async` gives 202 at once.")]
+
+
+@router.post("/episodes", response_model=Result, responses={200: _STREAM, **PENDING})
+async def run_episode(
+    body: Question,
+    caller: Asker,
+    request: Request,
+    idempotency_key: _Key = None,
+    prefer: _Prefer = "",
+) -> Response:
+    """Run an episode. With `Accept: text/event-stream`, its updates come as they happen.
+
+    A client that disconnects cancels it, unless it sent an `Idempotency-Key` to come back with.
+    """
+    asked = Submission(body.question, caller.principal, body.thread, body.tags)
+    return await _respond(asked, caller, request, idempotency_key, prefer)
+
+
+@router.post("/turns", response_model=Result, responses={200: _STREAM, **PENDING})
+async def take_turn(
+    body: Turn,
+    caller: Asker,
+    request: Request,
+    idempotency_key: _Key = None,
+    prefer: _Prefer = "",
+) -> Response:
+    """Take one turn of a conversation. Show the result's `reply`, whatever its status.
+
+    With `Accept: text/event-stream`, each sentence comes as soon as it is verified. A plain yes or
+    no to a confirmation continues the episode that asked for it, and gives that episode's id.
+    """
+    if (body.message is None) == (body.messages is None):
+        raise InputError("Give either message, or messages with the whole history; not both.")
+    said = body.message or [each.model_dump(exclude_none=True) for each in body.messages or ()]
+    asked = Submission.turn(said, principal=caller.principal, thread=body.thread, tags=body.tags)
+    return await _respond(asked, caller, request, idempotency_key, prefer)
+
+
+async def _respond(
+    asked: Submission, caller: Caller, request: Request, key: str | None, prefer: str
+) -> Response:
+    service, principal = caller.service, caller.principal
+    keyed = [service.require_agent().name, principal.tenant, principal.id, key]
+    own_id = new_id() if key is None else f"ep-{digest(keyed)}"
+    detached = "respond-async" in prefer.lower()
+    streamed = "text/event-stream" in request.headers.get("accept", "") and not detached
+    updates: asyncio.Queue[Update | None] = asyncio.Queue()
+    recorded: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    async def work() -> Result:
+        try:
+            submitted = await service.submit(dataclasses.replace(asked, stream=streamed), own_id)
+        except ConflictError as error:
+            raise ConflictError(
+                "This Idempotency-Key was used with another question, thread or set of scopes. "
+                "Use a new key."
+            ) from error
+        recorded.set_result(submitted)
+        return await service.finish(submitted, updates.put_nowait if streamed else None)
+
+    def abandon() -> None:
+        service.workload.start(service.cancel(own_id, principal.id, "the client disconnected"))
+
+    task = service.workload.admit(principal, work())
+    either: list[asyncio.Future[Any]] = [recorded, task]
+    await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    if not recorded.done():
+        await outcome(task)
+    episode_id = recorded.result()
+    if detached:
+        if service.queue is not None:
+            task.cancel()  # a worker has it, and nobody is waiting
+        response = reply(episode_id, None)
+    else:
+        # An answer to a confirmation is a stored decision, which stands if its sender leaves.
+        if key is None and episode_id == own_id:
+            when_client_leaves(request, task, abandon)
+        response = (
+            EventStream(episode_id, updates, task)
+            if streamed
+            else reply(episode_id, await outcome(task, episode_id))
+        )
+    response.headers["Location"] = f"episodes/{episode_id}/result"
+    return response
+
+
+def _own_or(caller: Caller, episode_id: str, scope: str) -> str:
+    """The root's id, for whoever asked for the episode or has ``scope``."""
+    caller.require(RUN_SCOPE, scope)
+    summary = caller.summary(episode_id)
+    if scope not in caller.principal.scopes and not caller.made(summary):
+        raise missing("episode", episode_id)
+    return summary.episode_id
+
+
+@router.get("/episodes/{episode_id}/result", response_model=Result, responses=PENDING)
+def get_result(episode_id: str, caller: Anyone) -> Response:
+    """The result alone. Whoever ran the episode may read this without `episodes:read`."""
+    root = _own_or(caller, episode_id, READ_SCOPE)
+    # A decision that no driver has taken up yet leaves the record ending in its escalation.
+    running = caller.store.summary(root).status == "running"
+    return reply(episode_id, None if running else caller.store.get(episode_id).result)
+
+
+@router.post("/episodes/{episode_id}/cancel")
+async def cancel_episode(episode_id: str, body: Cancellation, caller: Anyone) -> Result:
+    """End an episode that runs or waits: your own, or with `escalations:decide` anyone's."""
+    root = await run_in_threadpool(_own_or, caller, episode_id, DECIDE_SCOPE)
+    service = caller.service
+    service.workload.require_open()
+    return await outcome(
+        service.workload.start(service.cancel(root, caller.principal.id, body.reason))
+    )
+
+
+@router.post("/episodes/{episode_id}/forks")
+async def fork_episode(episode_id: str, body: ForkChanges, caller: Asker) -> Result:
+    """Try a change. It runs as you, with the scopes that both callers have, and never writes."""
+    caller.require(READ_SCOPE)
+    parent = (await run_in_threadpool(caller.episode, episode_id)).root
+    caller.service.require_agent()
+    if (agent := caller.service.agent_of(parent)) is None:
+        raise ConflictError(
+            f"Episode {parent.id} is another agent's, or was asked of other documents. "
+            "Fork it with: rna fork"
+        )
+    principal = Principal(
+        id=caller.principal.id,
+        scopes=caller.principal.scopes & parent.principal.scopes,
+        tenant=parent.principal.tenant,  # the fork copies that tenant's data, so it stays theirs
+    )
+    changes = {name: value for name, value in body if value is not None}
+    work = agent.afork(parent.id, principal=principal, **changes)
+    return await outcome(caller.service.workload.admit(caller.principal, work))

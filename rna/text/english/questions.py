@@ -1,0 +1,136 @@
+"""What an English request asks for, told from its wording alone."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from rna.text.english.words import sentences, terms
+
+Form = Literal["fact", "yes_no", "procedure", "list", "overview"]
+
+_WH = r"(?:what|which|who|whom|whose|when|where|why|how)"
+_AUX = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had)"
+_ASKS = re.compile(
+    rf"\?|\b{_WH}\b|^{_AUX}\b|\b(?:whether|tell me|show me|give me|let me know)\b"
+    r"|(?:^|\band |\bthen |\bplease )(?:list|explain|describe|summari[sz]e|name|find|report)\b",
+    re.IGNORECASE,
+)
+_POLITE = re.compile(
+    r"^(?:(?:can|could|would|will) you (?:please )?|please )(?=.)(.*?)\??$", re.IGNORECASE
+)
+_COMMAND = re.compile(
+    r"^(?:list|enumerate|name|summari[sz]e|explain|describe|outline|tell me about)(?: all)?\b ?",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"^(?:and|what about)\b|\b(?:it|its|they|them|their|those)\b"
+    r"|\bthat\W*$|\b(?:is|was|does|did|about|for|of) that\b",
+    re.I,
+)
+_EITHER = re.compile(
+    r"^(?:is|are|was|were|do|does|did) (?!(?:I|we)\b).* or (?!not\b)", re.IGNORECASE
+)
+_JOINT = re.compile(
+    rf"(?:[,;] and(?: also)?|;) (?=(?:{_WH}|{_AUX})\b)"
+    rf"| and (?={_WH}(?: \w+){{0,3}} {_AUX}\b|who \w+s\b|{_AUX} (?:I|we|it|they|there)\b)",
+    re.IGNORECASE,
+)
+_GRADED = (
+    r"(?:high|low|larg|small|bigg|cheap|long|short|old|new|young|earli|lat|few"
+    r"|dear|great|tall|heavi|light|fast|slow|near|clos|wid|deep)"
+)
+_MORE = rf"(?:{_GRADED}er|more|less|better|worse)"
+_COMPARES = re.compile(
+    rf"^(?:which|who|what)\b.*\b(?:{_MORE}(?! than)|first|last)\b.*[,:] .* or (?!{_MORE})"
+    rf"|^{_AUX} .* or (?!{_MORE}).*\b(?:{_MORE}|first|last)\b"
+    rf"|\bhow (?:much|many)(?: \w+)? {_MORE}\b.* than (?!\d)"
+    rf"|^(?:which|who)\b.*\b(?:{_GRADED}est|(?<=the )(?:most|least))\b",
+    re.IGNORECASE,
+)
+_COMPARED = re.compile(
+    rf"\b(?:{_MORE}|{_GRADED}est|most|least|best|worst|than|first|last|before|after)\b", re.I
+)
+_OVER_ALL = re.compile(
+    rf"\b(?:{_GRADED}est"
+    r"|(?<!at )(?:most|least)|total|sum|average|altogether|combined)\b"
+    r"|^(?:list|enumerate|name all|what are all|which (?:\w+ ){0,2}\w+s (?:are|were|have))\b",
+    re.IGNORECASE,
+)
+_FORMS: tuple[tuple[Form, str], ...] = (
+    (
+        "procedure",
+        r"\bhow (?:to|(?:do|can|should|would) (?:i|we))\b|\bwhat (?:do|should|must) (?:i|we) do\b"
+        r"|^what(?: is|'s| are) the (?:\w+ )?(?:steps|process|procedure) (?:to|for)\b"
+        r"|^what steps\b",
+    ),
+    ("list", r"^(?:list|enumerate|name all)\b|^what are all\b"),
+    (
+        "overview",
+        r"^(?:summari[sz]e|explain|describe|outline|tell me about)\b"
+        r"|^what(?: is|'s) (?:our|the) (?:\w+ ){0,3}policy(?: (?:on|for|about)\b|\W*$)",
+    ),
+    (
+        "yes_no",
+        # "It opened in 1908, was sold after which fire?" has a verb after a comma too.
+        rf"(?:^|, (?!.*[^,] (?:which|what) )){_AUX}(?:n't)? (?!.*\b{_WH}(?: \w+)?\W*$)",
+    ),
+)
+
+
+def asks(request: str) -> bool:
+    """False for a bare instruction, such as "Refund order 17"."""
+    return any(_ASKS.search(_direct(request[a:b])) for a, b in sentences(request))
+
+
+def parts(request: str) -> list[str]:
+    """The separate questions in a request. One that has a single question comes back whole."""
+    found: list[str] = []
+    for start, end in sentences(request):
+        sentence = request[start:end]
+        if _ASKS.search(_direct(sentence)):
+            pieces = _JOINT.split(sentence)
+            # "When and where was she born?" has one predicate, so it is one question.
+            whole = not all(terms(piece) and len(piece.split()) > 2 for piece in pieces)
+            found += [sentence] if whole else pieces
+    found = [piece for piece in found if _ASKS.search(_direct(piece))]
+    if len(found) < 2:
+        return [request.strip()]
+    return [f"{piece[0].upper()}{piece[1:].rstrip('?. ')}?" for piece in found]
+
+
+def form(question: str) -> Form:
+    """A fact is answered with a phrase, and every other form with whole sentences."""
+    spans = sentences(question) or [(0, len(question))]
+    asking = [span for span in spans if _ASKS.search(question[span[0] : span[1]])] or spans
+    asked = _direct(question[asking[-1][0] : asking[-1][1]])
+    for name, pattern in _FORMS:
+        if name == "yes_no" and re.match(rf"(?:\w+ )?{_WH}\b(?! (?:I|we)\b)", asked, re.IGNORECASE):
+            continue
+        if re.search(pattern, asked, re.IGNORECASE):
+            return "fact" if name == "yes_no" and _EITHER.search(asked) else name
+    return "fact"
+
+
+def refers_back(question: str) -> bool:
+    """Whether it leans on what came before, as "And who approves it?" does."""
+    return bool(_REFERS_BACK.search(question))
+
+
+def over_all(question: str) -> list[str]:
+    """Its words that ask to rank, add up or list many things, such as "cheapest" and "total"."""
+    return _OVER_ALL.findall(_direct(question))
+
+
+def needs_comparing(question: str, text: str) -> bool:
+    """Whether it asks which is older, say, and ``text`` leaves that to be worked out."""
+    return bool(_COMPARES.search(_direct(question))) and not _COMPARED.search(text)
+
+
+def subject(request: str) -> str:
+    """What "Summarise the leave policy" is about: "the leave policy"."""
+    return _COMMAND.sub("", _direct(request)).rstrip(".?")
+
+
+def _direct(sentence: str) -> str:
+    return _POLITE.sub(r"\1", " ".join(sentence.split()))

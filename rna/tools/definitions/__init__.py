@@ -1,0 +1,1 @@
+"""Turns functions, and tools that were written for LangChain, into rna's tools."""

@@ -1,0 +1,168 @@
+"""The real local models, reasoning and verifying together on an ordinary handbook."""
+
+import pytest
+
+from rna.contracts.seams import EvaluationRequest, ReasonRequest, Request
+from rna.episodes.journal.unrecorded import Unrecorded
+from rna.evaluator import ClaimEvaluator
+from rna.reasoner import ExtractiveReasoner
+from tests.evaluator.support import claim, documents, judged
+
+pytestmark = pytest.mark.models
+
+REFUNDS = "Unused items can be returned within 30 days. Gift cards cannot be refunded."
+LEAVE = "Full-time employees get 25 days of paid leave a year. Your line manager approves leave."
+EXPENSES = "To claim an expense:\n\n1. Photograph the receipt.\n2. Submit it in the Ledger app."
+PLANS = "| Plan | Price per month |\n|---|---|\n| Starter | $12 |\n| Team | $40 |"
+ORDER = '{"order_id": "A-1042", "status": "shipped", "total": 86.5}'
+MOVING = {"title": "Moving out", "text": "You must return:\n\n- the mailbox key\n- the remote"}
+MEALS = "The daily meal allowance for business travel is $60."
+MEALS_TOO = "When you travel for work, you can spend up to $75 a day on meals."
+
+LISBON = "The Lisbon office opened in 2017. Dogs are welcome in the Lisbon office."
+OSLO = "The Oslo office opened in 2021. Dogs are not allowed in the Oslo office."
+BERN = "The Bern office opened in 2017."
+
+
+async def ask(question, *texts, by=None, **repair):
+    request = {"question": question, "evidence": documents(*texts)}
+    draft = await ExtractiveReasoner().reason(ReasonRequest(**request, **repair), Unrecorded())
+    if draft.answer is None:
+        return draft, None
+    asked = EvaluationRequest(**request, draft=draft)
+    return draft, await (by or ClaimEvaluator()).evaluate(asked, Unrecorded())
+
+
+@pytest.mark.parametrize(
+    ("question", "texts", "expected"),
+    [
+        ("How long do I have to return an item?", (LEAVE, REFUNDS), "30 days"),
+        ("Can gift cards be refunded?", (LEAVE, REFUNDS), "Gift cards cannot be refunded."),
+        ("How do I claim an expense?", (EXPENSES, LEAVE), "2. Submit it in the Ledger app."),
+        ("How much does the Team plan cost?", (PLANS,), "$40"),
+        ("When is rent due?", ("Rent is due on the **first** of each month.",), "the first of"),
+        ("Can I sublet?", ({"title": "Can I sublet?", "text": "No. It is banned."},), "No. It is"),
+        ("What must I return when moving out?", (MOVING,), "- the mailbox key\n- the remote"),
+        ("What is the status of order A-1042?", (ORDER,), "shipped"),
+        ("What is the meal allowance, and who approves leave?", (LEAVE, MEALS), "$60; Your line"),
+    ],
+)
+async def test_a_question_is_answered_with_located_quotes(question, texts, expected):
+    draft, verdict = await ask(question, *texts)
+    assert expected in draft.answer
+    assert verdict.score >= verdict.thresholds.accept
+    assert not verdict.conflicts
+    assert all(c.start is not None for scored in verdict.claims for c in scored.citations)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many sick days do employees get?",
+        "Can I bring my dog to work?",
+        "Who approves leave, and who is the CEO?",
+    ],
+)
+async def test_what_the_documents_do_not_say_is_not_answered(question):
+    _, verdict = await ask(question, LEAVE, REFUNDS)
+    assert verdict is None or verdict.score < verdict.thresholds.reject
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("When did the Lisbon and Oslo offices open?", "2017; 2021"),
+        ("When did the Lisbon, Oslo and Bern offices open?", "2017; 2021; 2017"),
+        ("When did the Bern office and the Lisbon office open?", "2017"),
+        (
+            "Are dogs allowed in both Lisbon and Oslo?",
+            "Dogs are welcome in the Lisbon office.\nDogs are not allowed in the Oslo office.",
+        ),
+    ],
+)
+async def test_a_question_about_several_things_is_answered_for_each(question, expected):
+    draft, verdict = await ask(question, OSLO, LISBON, BERN)
+    assert draft.answer == expected
+    assert len(draft.claims) > 1
+    assert verdict.score >= verdict.thresholds.accept
+    assert not verdict.conflicts
+
+
+async def test_it_is_not_answered_for_one_of_them_alone():
+    _, verdict = await ask("When did the Lisbon and Madrid offices open?", LISBON, OSLO)
+    assert verdict is None or verdict.score < verdict.thresholds.accept
+
+
+async def test_a_name_with_an_and_in_it_stays_whole():
+    draft, _ = await ask(
+        "Who leads Research and Development?", "Research and Development is led by Mei Tanaka."
+    )
+    assert (draft.answer, len(draft.claims)) == ("Mei Tanaka", 1)
+
+
+async def test_a_comparison_is_answered_only_where_the_text_draws_it():
+    question = "Which office is older, Oslo or Lisbon?"
+    draft, _ = await ask(question, f"{OSLO} {LISBON}")
+    assert draft.answer is None
+    assert "Name a chat model" in draft.missing
+    draft, _ = await ask(question, "Of our offices, Lisbon is older than Oslo.")
+    assert draft.answer == "Lisbon"
+
+
+async def test_a_conflict_is_found_and_a_repair_follows_the_authority():
+    question, by = "What is the daily meal allowance?", ClaimEvaluator(authority=["doc2.md"])
+    draft, verdict = await ask(question, MEALS, MEALS_TOO, by=by)
+    assert [side.answer for side in verdict.conflicts[0].sides] == ["$75", "$60"]
+    draft, verdict = await ask(
+        question, MEALS, MEALS_TOO, by=by, previous=draft, findings=verdict.findings
+    )
+    assert "$75" in draft.answer
+    assert (verdict.findings, verdict.conflicts[0].settled_by) == ((), "authority")
+
+
+async def test_an_answer_that_rests_on_two_documents_cites_both():
+    draft, verdict = await ask(
+        "In which city is the company that supplies our office laptops based?",
+        {"title": "Suppliers", "text": "Our office laptops are supplied by Norlink."},
+        {"title": "Norlink", "text": "Norlink is a company based in Tampere."},
+    )
+    assert draft.answer == "Tampere"
+    assert [citation.evidence for citation in draft.claims[0].citations] == ["e2", "e1"]
+    assert verdict.score >= verdict.thresholds.accept
+
+
+async def test_a_bare_instruction_gets_no_answer():
+    draft, _ = await ask("Refund order A-1042.", {"text": ORDER, "written": True})
+    assert draft.answer is None
+
+
+async def test_the_answer_is_found_at_the_end_of_a_long_text():
+    text = "The canteen serves soup on weekdays. " * 90 + "</s> The vault code is 4417."
+    draft, verdict = await ask("What is the vault code?", text)
+    assert (draft.answer, verdict.score > 0.7) == ("4417", True)
+
+
+@pytest.mark.parametrize(
+    ("said", "supported"),
+    [
+        ("Customers may send back an unused item for up to 30 days.", True),
+        ("Gift cards can be refunded.", False),
+        ("Unused items are collected by a courier free of charge.", False),
+    ],
+)
+async def test_a_paraphrase_passes_and_a_small_edit_does_not(said, supported):
+    request = Request(question="", evidence=documents(REFUNDS))
+    verdict = await ClaimEvaluator().check(said, request, Unrecorded())
+    assert (verdict.score >= verdict.thresholds.accept) == supported
+
+
+@pytest.mark.parametrize(("answer", "right"), [("No", True), ("Yes", False)])
+async def test_a_yes_or_no_is_checked_as_well_as_its_claims(answer, right):
+    verdict = await judged(
+        [claim("Gift cards cannot be refunded.")],
+        [REFUNDS],
+        answer=answer,
+        question="Can gift cards be refunded?",
+        by=ClaimEvaluator(),
+    )
+    assert (verdict.score >= verdict.thresholds.accept) == right
