@@ -139,8 +139,9 @@ def test_no_package_uses_a_private_attribute_of_another():
     for file in root.rglob("*.py"):
         package = file.relative_to(root).parts[0]
         for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                defined[node.name].add(package)
+            if isinstance(node, ast.ClassDef):
+                for member in node.body:
+                    defined[getattr(member, "name", "")].add(package)
             elif isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
                 if getattr(node.value, "id", None) == "self":
                     defined[node.attr].add(package)
