@@ -36,7 +36,8 @@ class Webhook:
 
     Args:
         url: Where to post. Use a `Secret` if the URL itself holds a token.
-        secret: The signing key, of at least 16 bytes. With several, each one signs, so that keys
+        secret: The signing key, as ``whsec_`` and at least 16 bytes in base64. With several, each
+            one signs, so that keys
             can be rotated.
 
     Raises:
@@ -171,7 +172,7 @@ def _keys(secret: Secrets) -> list[bytes]:
         if len(key) < _SHORTEST_KEY:
             raise InputError(
                 f"The secret {each.name} is not a key of {_SHORTEST_KEY} bytes or more. "
-                "Make one with: openssl rand -hex 32"
+                "Make one with: echo whsec_$(openssl rand -base64 32)"
             )
         keys.append(key)
     return keys

@@ -26,6 +26,7 @@ from rna.errors import ConflictError, ErasedError, InputError, NotFoundError
 from rna.foundation.secrets import Secret, mark_secret
 
 Location = str | os.PathLike[str]
+_LONGEST_TIMEOUT = 86_400
 
 
 def key_from(given: str | Secret | None = None) -> bytes | None:
@@ -63,9 +64,10 @@ class Store:
             Without one, chains are hashed but not signed.
         lease_seconds: How long a process that runs an episode may be silent before it counts as
             dead, and another may take over.
+        timeout: Seconds to wait for PostgreSQL to answer one statement, before a `StoreError`.
 
     Raises:
-        InputError: If ``lease_seconds`` is not positive.
+        InputError: If ``lease_seconds`` or ``timeout`` is not positive.
 
     Example:
         >>> with Store("episodes.db") as store:
@@ -79,10 +81,13 @@ class Store:
         *,
         signing_key: str | Secret | None = None,
         lease_seconds: float = 30,
+        timeout: float = 30,
     ) -> None:
         if lease_seconds <= 0:
             raise InputError("lease_seconds must be positive.")
-        self._database = Database(url)
+        if not 0 < timeout <= _LONGEST_TIMEOUT:
+            raise InputError("timeout must be positive, and at most a day.")
+        self._database = Database(url, timeout)
         self._key = key_from(signing_key)
         self._leases = Leases(self._database, lease_seconds)
         self._inbox = Inbox(self._database, self._key)

@@ -14,7 +14,8 @@ from opentelemetry import metrics, trace
 
 from rna.contracts.base import Json
 from rna.contracts.budget import Cost
-from rna.foundation.values import dumps
+from rna.foundation.providers import provider_named
+from rna.foundation.values import as_text, dumps
 
 CONTENT_SWITCH = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _SUBJECTS = {
@@ -30,8 +31,16 @@ _CONTENT = {
 }
 
 _meter = metrics.get_meter("rna")
-_duration = _meter.create_histogram("gen_ai.client.operation.duration", "s")
-_tokens = _meter.create_histogram("gen_ai.client.token.usage", "{token}")
+_duration = _meter.create_histogram(
+    "gen_ai.client.operation.duration",
+    "s",
+    explicit_bucket_boundaries_advisory=[0.01 * 2**power for power in range(14)],
+)
+_tokens = _meter.create_histogram(
+    "gen_ai.client.token.usage",
+    "{token}",
+    explicit_bucket_boundaries_advisory=[4**power for power in range(14)],
+)
 _cost = _meter.create_counter("rna.cost", "USD")
 _outcomes = _meter.create_counter("rna.episodes", "{episode}")
 
@@ -73,6 +82,8 @@ class Span:
             names = _CONTENT.get(
                 self._operation, ("gen_ai.input.messages", "gen_ai.output.messages")
             )
+            if self._operation not in _CONTENT:
+                request, result = _input_messages(request), _output_messages(result)
             self._span.set_attributes(dict(zip(names, map(dumps, (request, result)), strict=True)))
 
     def ended(self, status: str, cost: Cost, seconds: float) -> None:
@@ -91,6 +102,35 @@ class Span:
         self._span.set_attribute("rna.cost.estimated", cost.estimated)
 
 
+def _input_messages(request: Json) -> list[Json]:
+    """A request in the convention's form. A local model's is not a conversation, and is one text."""
+    messages = request.get("messages") if isinstance(request, dict) else None
+    if not (isinstance(messages, list) and all(isinstance(each, dict) for each in messages)):
+        messages = [{"text": as_text(request)}]
+    return [{"role": each.get("role", "user"), "parts": _parts(each)} for each in messages]
+
+
+def _output_messages(result: Json) -> list[Json]:
+    if result is None:
+        return []
+    reply = result if isinstance(result, dict) and "text" in result else {"text": as_text(result)}
+    endings = {"refusal": "content_filter", "truncated": "length", "calls": "tool_call"}
+    reason = next((name for field, name in endings.items() if reply.get(field)), "stop")
+    return [{"role": "assistant", "parts": _parts(reply), "finish_reason": reason}]
+
+
+def _parts(message: dict[str, Json]) -> list[Json]:
+    pieces = message.get("parts") or [message.get("text", "")]
+    text = "".join(each for each in pieces if isinstance(each, str))
+    if message.get("role") == "tool":
+        return [{"type": "tool_call_response", "id": message.get("call_id"), "response": text}]
+    calls = [
+        {"type": "tool_call", "id": c.get("id"), "name": c.get("name"), "arguments": c.get("args")}
+        for c in message.get("calls", ())
+    ]
+    return [{"type": "text", "content": text}, *calls] if text else calls
+
+
 @contextmanager
 def operation(
     operation: str, name: str, episode_id: str, address: str = "", *, quiet: bool = False
@@ -98,7 +138,8 @@ def operation(
     """``quiet`` is for work that is only being gone through again."""
     attributes = {"gen_ai.operation.name": operation}
     if operation == "chat" and ":" in name:
-        attributes["gen_ai.provider.name"], _, name = name.partition(":")
+        provider_name, _, name = name.partition(":")
+        attributes["gen_ai.provider.name"] = provider_named(provider_name).span
     attributes[_SUBJECTS.get(operation, "rna.name")] = name
     provider = trace.get_tracer_provider()
     if quiet or isinstance(provider, trace.ProxyTracerProvider):  # a proxy: nobody traces

@@ -1,13 +1,16 @@
-"""Uses a tool's JSON Schema to find the defaults and the amounts among its arguments."""
+"""Uses a tool's JSON Schema to find the defaults, amounts and objects among its arguments."""
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
 from rna.contracts.base import Json
+from rna.foundation.values import WRAPPING, to_json
 
 _NUMERAL = re.compile(r"[-+]?[0-9]{1,100}(?:\.[0-9]{0,100})?(?:[eE][-+]?[0-9]{1,3})?")
 _DEEPEST = 8
@@ -33,6 +36,35 @@ def with_amounts(args: Json, schema: Json) -> Any:
         return [kind for part in parts for kind in _alternatives(part, schema)]
 
     return read(args, within([schema]))
+
+
+def with_objects(args: Json, schema: Json) -> Json:
+    """Return ``args`` with JSON text decoded where the schema takes a container and no text."""
+
+    def read(value: Json, parts: Iterable[Json]) -> Json:
+        kinds = [kind for part in parts for kind in _alternatives(part, schema)]
+        if isinstance(value, str):
+            value = _decoded(value, {name for kind in kinds for name in _types(kind)})
+        if isinstance(value, dict) and kinds:
+            return {key: read(item, (_field(k, key) for k in kinds)) for key, item in value.items()}
+        if isinstance(value, list) and kinds:
+            return [read(item, (kind.get("items") for kind in kinds)) for item in value]
+        return value
+
+    return read(args, [schema])
+
+
+def _types(kind: dict[str, Json]) -> list[str]:
+    named = kind.get("type", ["object"] if "properties" in kind else [])
+    return [named] if isinstance(named, str) else list(named)
+
+
+def _decoded(text: str, types: set[str]) -> Json:
+    wanted = {"{": "object", "[": "array"}.get(text.lstrip()[:1])
+    if wanted in types and "string" not in types:
+        with contextlib.suppress(ValueError, RecursionError):
+            return to_json(json.loads(text, strict=False), 2 * WRAPPING)
+    return text
 
 
 def defaults_of(schema: Json) -> dict[str, Json]:

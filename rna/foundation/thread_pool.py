@@ -27,6 +27,8 @@ class Threads:
         self._work: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._threads = self._unfinished = 0
+        self._own: set[int] = set()
+        self._aside: set[int] = set()
 
     def run(self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
         """The call is made, and runs to its end, even if the future is cancelled."""
@@ -56,25 +58,41 @@ class Threads:
                 error = raised
             with self._lock:
                 self._unfinished -= 1
+                self._aside.discard(threading.get_ident())
             with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody waits
                 loop.call_soon_threadsafe(done, result, error)
 
         with self._lock:
             self._unfinished += 1
-            if self._threads < min(self._unfinished, self._most):
-                threading.Thread(target=self._serve, name=self._name, daemon=True).start()
-                self._threads += 1
+            self._grow()
         self._work.put(work)
 
+    def step_aside(self) -> None:
+        """Called by work that is stuck. Until it ends, it does not count towards the limit."""
+        if self._pid == os.getpid() and threading.get_ident() in self._own:
+            with self._lock:
+                self._aside.add(threading.get_ident())
+                self._grow()
+
+    def _grow(self) -> None:
+        if self._threads < min(self._unfinished, self._most + len(self._aside)):
+            threading.Thread(target=self._serve, name=self._name, daemon=True).start()
+            self._threads += 1
+
     def _serve(self) -> None:
+        self._own.add(threading.get_ident())
         while True:
             try:
                 self._work.get(timeout=_IDLE_SECONDS)()
+                idle = False
             except queue.Empty:
-                with self._lock:
-                    if self._threads > self._unfinished:
-                        self._threads -= 1
-                        return
+                idle = True
+            with self._lock:
+                surplus = self._threads > self._most + len(self._aside)
+                if surplus or (idle and self._threads > self._unfinished):
+                    self._threads -= 1
+                    self._own.discard(threading.get_ident())
+                    return
 
 
 def _settle(future: asyncio.Future[Any], result: object, error: BaseException | None) -> None:

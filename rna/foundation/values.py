@@ -69,6 +69,8 @@ def to_json(value: Any, _depth: int = 0) -> Json:
         return value if value.isascii() else clean_text(value)
     if value is None or kind is bool or (kind is int and -_SMALL < value < _SMALL):
         return value
+    if kind is float and math.isfinite(value):
+        return value
     if _depth > MAX_DEPTH:
         raise Unrecordable("a value that contains itself or nests too deeply")
     if kind is list or isinstance(value, _SEQUENCES):

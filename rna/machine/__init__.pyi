@@ -6,5 +6,7 @@ from .environment import Seam as Seam
 from .result import worth_remembering as worth_remembering
 from .state import Inquiry as Inquiry
 from .state import State as State
+from .versions import LENIENT_ARGUMENTS as LENIENT_ARGUMENTS
 from .versions import PATCHES as PATCHES
 from .versions import can_run as can_run
+from .versions import patched as patched

@@ -12,7 +12,13 @@ from rna.episodes.journal import Record
 BOUNDED_PLANNING = "bounded-planning"
 """The planner knows its rounds, may not repeat itself, and unread evidence reaches the reasoner."""
 
-PATCHES = (BOUNDED_PLANNING,)
+LENIENT_ARGUMENTS = "lenient-arguments"
+"""An argument may be an object as JSON text, a strict model's JSON, or match a newer pattern."""
+
+MODEL_ALIASES = "model-aliases"
+"""A model is recognised under each provider's spelling of its name, when it checks an answer."""
+
+PATCHES = (BOUNDED_PLANNING, LENIENT_ARGUMENTS, MODEL_ALIASES)
 
 
 def patched(record: Record, marker: str) -> bool:

@@ -15,7 +15,7 @@ from rna.contracts.seams import PlanRequest
 from rna.errors import InputError
 from rna.foundation.values import dumps
 from rna.memory import fit
-from rna.models.chat import Chat, Model, Reply, inlined, record, tokens, without_thinking
+from rna.models.chat import Chat, Model, Reply, inlined, record, tokens
 from rna.planner.offer import Offer, definition
 from rna.planner.written_calls import looks_like_a_call, written_calls
 
@@ -115,10 +115,11 @@ class ToolCallingPlanner:
         )
         names = {*offer.by_name, *(each.name for each in request.tools)}
         names |= {each["name"] for each in tools}
-        text = without_thinking(reply.text)
+        text = reply.spoken
         text = text if text == reply.text else text.lstrip()
         if reply.truncated:  # even a call that parses may lack the last of its arguments
-            return _refused(text, _CUT_OFF)
+            cap = f" The limit is max_tokens={reply.max_tokens}." if reply.max_tokens else ""
+            return _refused(text, _CUT_OFF + cap)
         calls = reply.calls
         if names and not calls:
             calls = written_calls(text, f"{len(request.conversation)} {text}")

@@ -26,7 +26,7 @@ from rna.episodes.journal import (
     resolve,
     resolve_call,
 )
-from rna.episodes.storage import find_row
+from rna.episodes.storage import find_row, hurried_when
 from rna.errors import ChangedError, ConflictError, InputError
 from rna.foundation.secrets import mark_environment
 from rna.foundation.values import Unrecordable, to_json
@@ -113,7 +113,8 @@ class Engine:
             return await self._drive(driver, listener, fresh=True)
 
         retried = asyncio.Event()
-        task = self._tracked(work())
+        with hurried_when(lambda: bool(gone)):
+            task = self._tracked(work())
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:

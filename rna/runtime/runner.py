@@ -19,7 +19,16 @@ from rna.errors import ChangedError
 from rna.foundation import addresses
 from rna.foundation.values import digest
 from rna.graph import run_machine
-from rna.machine import Dialogue, Environment, Inquiry, Listener, State, can_run
+from rna.machine import (
+    LENIENT_ARGUMENTS,
+    Dialogue,
+    Environment,
+    Inquiry,
+    Listener,
+    State,
+    can_run,
+    patched,
+)
 from rna.runtime.conversation.thread import run_in_thread
 from rna.runtime.restore import is_upgraded, restore_code
 from rna.runtime.seams import AgentCode
@@ -62,7 +71,8 @@ class Runner:
         }
         specs = {spec.name: spec for spec in described.tools}
         tools = code.tools, code.policy, code.deps
-        toolbox = Toolbox(specs, *tools, sub_agents, self.code.homes, code.outdated_tools)
+        lenient = patched(cursor.journal.record, LENIENT_ARGUMENTS)
+        toolbox = Toolbox(specs, *tools, sub_agents, self.code.homes, code.outdated_tools, lenient)
         check = functools.partial(output_problem, code.output) if code.output else None
         seams = {
             role: dataclasses.replace(seam, upgraded=True)

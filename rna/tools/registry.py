@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from decimal import Decimal
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from rna.contracts.base import Json, checked
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
 from rna.errors import InputError
-from rna.foundation.schemas import defaults_of, with_amounts
+from rna.foundation.schemas import defaults_of, with_amounts, with_objects
 from rna.foundation.values import to_json
 from rna.tools.definitions.failures import with_declared_failures
 from rna.tools.definitions.functions import FunctionTool, from_function
 from rna.tools.definitions.imported import from_langchain, from_retriever
+from rna.tools.definitions.json_schema import problems_with
 from rna.tools.definitions.signatures import FinalArguments
+
+T = TypeVar("T")
 
 
 class ToolOptions(TypedDict, total=False):
@@ -145,34 +149,42 @@ def register(sources: Iterable[object]) -> dict[str, Tool]:
     return tools
 
 
-def settled(each: Tool, args: Mapping[str, Json]) -> FinalArguments:
+def settled(each: Tool, args: Mapping[str, Json], *, lenient: bool = True) -> FinalArguments:
     """The final arguments, for a rule and for the record. Raises `ValueError`."""
     if isinstance(each, FunctionTool):
-        return each.arguments.settle(args)
-    typed = validated(each, to_json(args))  # a copy, which its code may change
+        settle = functools.partial(each.arguments.settle, lenient=lenient)
+        return _as_meant(settle, each, args) if lenient else settle(args)
+    typed = validated(each, to_json(args), lenient=lenient)  # a copy, which its code may change
     recorded, schema = to_json(typed), each.spec.parameters
     if each.validate is None:  # the other side fills its defaults in
         typed = to_json(defaults_of(schema)) | typed
     return FinalArguments(typed, recorded, with_amounts(typed, schema))
 
 
-def validated(each: Tool, args: Mapping[str, Json]) -> dict[str, Any]:
-    """The final arguments, as the tool will get them. Raises `ValueError`."""
-    if each.validate is not None:
-        return each.validate(args)
-    import jsonschema
-    import referencing
+def validated(each: Tool, args: Mapping[str, Json], *, lenient: bool = True) -> dict[str, Any]:
+    """The final arguments, as the tool will get them. Raises `ValueError`.
 
-    schema = each.spec.parameters
-    kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-    missing = [name for name in schema.get("required", ()) if name not in args]
-    problems = dict.fromkeys(missing, "Field required")
-    # With an empty registry, a schema from a server cannot make rna fetch an address.
-    for error in kind(schema, registry=referencing.Registry()).iter_errors(dict(args)):
-        if error.path or error.validator != "required":
-            problems.setdefault(
-                str(error.path[0]) if error.path else "arguments", error.message[:300]
-            )
-    if problems:
-        raise ArgumentError(problems)
-    return dict(args)
+    ``lenient`` also takes an object as JSON text, the JSON form of a strict model, and patterns
+    in JavaScript's syntax. It is off for an episode that was recorded without it.
+    """
+
+    def validate(given: Mapping[str, Json]) -> dict[str, Any]:
+        if isinstance(each, FunctionTool):
+            return each.arguments.validate(given, lenient=lenient)
+        if each.validate is not None:
+            return each.validate(given)
+        if problems := problems_with(given, each.spec.parameters, lenient=lenient):
+            raise ArgumentError(problems)
+        return dict(given)
+
+    return _as_meant(validate, each, args) if lenient else validate(args)
+
+
+def _as_meant(check: Callable[[Mapping[str, Json]], T], each: Tool, args: Mapping[str, Json]) -> T:
+    """Arguments that are valid as they stand are never read in another way."""
+    try:
+        return check(args)
+    except ArgumentError:
+        if (decoded := with_objects(dict(args), each.spec.parameters)) == args:
+            raise
+    return check(decoded)

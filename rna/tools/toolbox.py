@@ -48,6 +48,8 @@ class Toolbox:
     """Where each tool's code first stands in the tree of agents, which tells namesakes apart."""
     outdated: frozenset[str] = frozenset()
     """In a replay, the built-in tools that are served from the record instead of being run."""
+    lenient: bool = True
+    """Whether arguments are also read in the other forms that models send. See `validated`."""
 
     def code(self, name: str) -> Tool | None:
         return None if self.tools is None else self.tools.get(name)
@@ -70,7 +72,7 @@ class Toolbox:
         for name, value in step.args.items():
             map_refs(value, lambda _, name=name: later.add(name))  # type: ignore[misc]
         try:
-            validated(tool, to_json(step.args))
+            validated(tool, to_json(step.args), lenient=self.lenient)
         except ArgumentError as error:
             known = tool.spec.parameters.get("properties", {})
             certain = {k: v for k, v in error.problems.items() if k not in later or k not in known}
@@ -90,7 +92,7 @@ class Toolbox:
         final = args
         if ruling.effect != "deny":
             try:
-                typed, final, meant, unstated = settled(tool, args)
+                typed, final, meant, unstated = settled(tool, args, lenient=self.lenient)
                 if self.specs[name].effect == "write":
                     write = identity(self.homes.get(tool.invoke, "") + name, meant)
             except Exception as error:

@@ -22,6 +22,8 @@ class Says:
     error: bool = False
     """The stream ends with the provider's event for an overloaded server."""
     ids: list | None = None
+    declined: bool = False
+    """The model, or the provider's filter, would not answer."""
 
     def numbered_calls(self, prefix):
         for number, (name, args) in enumerate(self.calls):
@@ -29,11 +31,11 @@ class Says:
             yield id, name, args if isinstance(args, str) else json.dumps(args)
 
 
-def _pieces(text):
+def pieces(text):
     return [text[start : start + 7] for start in range(0, len(text), 7)]
 
 
-def _ended(says, events, last, error):
+def ended(says, events, last, error):
     return [*events, error] if says.error else events if says.ends_early else [*events, *last]
 
 
@@ -42,12 +44,18 @@ def chat_completion(says, request):
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
     reason = "length" if says.cut_off else "tool_calls" if says.calls else "stop"
+    reason = "content_filter" if says.declined else reason
+    head["system_fingerprint"] = "fp_1"
     calls = [
         {"id": id, "type": "function", "function": {"name": name, "arguments": args}}
         for id, name, args in says.numbered_calls("call")
     ]
     if not request.get("stream"):
-        message = {"role": "assistant", "content": says.text or None, "tool_calls": calls or None}
+        message = {
+            "role": "assistant",
+            "content": says.text or None,
+        }
+        message |= {"tool_calls": calls} if calls else {}
         choice = {"index": 0, "message": message, "finish_reason": reason}
         return {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
 
@@ -55,16 +63,19 @@ def chat_completion(says, request):
         choice = {"index": 0, "delta": delta, "finish_reason": reason}
         return {**head, "object": "chat.completion.chunk", "choices": [choice]}
 
-    events = [chunk({"role": "assistant"}), *(chunk({"content": p}) for p in _pieces(says.text))]
+    events = [chunk({"role": "assistant"}), *(chunk({"content": p}) for p in pieces(says.text))]
     for index, call in enumerate(calls):
         opening = {**call, "index": index, "function": {**call["function"], "arguments": ""}}
-        parts = _pieces(call["function"]["arguments"])
+        parts = pieces(call["function"]["arguments"])
         deltas = [opening, *({"index": index, "function": {"arguments": p}} for p in parts)]
         events += [chunk({"tool_calls": [delta]}) for delta in deltas]
     last = [chunk({}, reason)]
     if request.get("stream_options", {}).get("include_usage"):
         last.append({**chunk({}), "choices": [], "usage": usage})
-    return _ended(says, events, last, {"error": {"type": "server_error", "message": "Overloaded"}})
+    elif not request["model"].startswith("gpt"):  # Groq and Mistral send it unasked
+        last[0] |= {"usage": usage, "x_groq": {"usage": usage}}
+    error = {"error": {"type": "server_error", "message": "Overloaded", "code": 502}}
+    return ended(says, events, last, chunk({}, "error") | error)
 
 
 def response(says, request):
@@ -85,6 +96,9 @@ def response(says, request):
     status = "incomplete" if says.cut_off else "completed"
     head = {"id": f"resp_{uuid4().hex}", "object": "response", "model": request["model"]}
     whole = {**head, "created_at": 1, "status": status, "output": items, "usage": usage}
+    if says.declined:
+        status = whole["status"] = "incomplete"
+        whole["incomplete_details"] = {"reason": "content_filter"}
     if not request.get("stream"):
         return whole
     begun = {**whole, "status": "in_progress", "output": [], "usage": None}
@@ -102,11 +116,11 @@ def response(says, request):
             kind, text, at = "output_text", says.text, {**at, "content_index": 0}
         else:
             kind, text = "function_call_arguments", item["arguments"]
-        events += [{"type": f"response.{kind}.delta", **at, "delta": p} for p in _pieces(text)]
+        events += [{"type": f"response.{kind}.delta", **at, "delta": p} for p in pieces(text)]
         events.append({"type": f"response.{kind}.done", **at, "text": text, "arguments": text})
         events.append({"type": "response.output_item.done", **at, "item": item})
     error = {"type": "error", "code": "server_error", "message": "Overloaded"}
-    return _ended(says, events, [{"type": f"response.{status}", "response": whole}], error)
+    return ended(says, events, [{"type": f"response.{status}", "response": whole}], error)
 
 
 def anthropic_message(says, request):
@@ -118,6 +132,7 @@ def anthropic_message(says, request):
     for id, name, args in says.numbered_calls("toolu"):
         blocks.append({"type": "tool_use", "id": id, "name": name, "input": args})
     reason = "max_tokens" if says.cut_off else "tool_use" if says.calls else "end_turn"
+    reason = "refusal" if says.declined else reason
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     head = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant"}
     head["model"] = request["model"]
@@ -130,11 +145,11 @@ def anthropic_message(says, request):
         if block["type"] == "tool_use":
             empty = {"input": {}}
             deltas = [
-                {"type": "input_json_delta", "partial_json": p} for p in _pieces(block["input"])
+                {"type": "input_json_delta", "partial_json": p} for p in pieces(block["input"])
             ]
         else:
             empty = {key: "" for key in block if key != "type"}
-            deltas = [{"type": f"{k}_delta", k: p} for k in empty for p in _pieces(block[k])]
+            deltas = [{"type": f"{k}_delta", k: p} for k in empty for p in pieces(block[k])]
         events += [
             {"type": "content_block_start", "index": index, "content_block": block | empty},
             *({"type": "content_block_delta", "index": index, "delta": each} for each in deltas),
@@ -145,7 +160,7 @@ def anthropic_message(says, request):
         {"type": "message_stop"},
     ]
     error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
-    return _ended(says, events, last, error)
+    return ended(says, events, last, error)
 
 
 def _object(arguments):
@@ -161,8 +176,8 @@ def ollama_chat(says, request):
         message = {"role": "assistant", "content": "", **fields}
         return {"model": request["model"], "message": message, "done": False}
 
-    events = [line(thinking=piece) for piece in _pieces(says.thinking or "")]
-    events += [line(content=piece) for piece in _pieces(says.text)]
+    events = [line(thinking=piece) for piece in pieces(says.thinking or "")]
+    events += [line(content=piece) for piece in pieces(says.text)]
     for _, name, args in says.numbered_calls("call"):
         try:
             call = {"function": {"name": name, "arguments": json.loads(args)}}
@@ -171,4 +186,4 @@ def ollama_chat(says, request):
             events.append(line(content=f'<tool_call>{{"name": "{name}", "arguments": {args}'))
     last = line() | {"done": True, "done_reason": "length" if says.cut_off else "stop"}
     last |= {"prompt_eval_count": INPUT_TOKENS, "eval_count": OUTPUT_TOKENS}
-    return _ended(says, events, [last], {"error": "the model runner has unexpectedly stopped"})
+    return ended(says, events, [last], {"error": "the model runner has unexpectedly stopped"})

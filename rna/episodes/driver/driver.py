@@ -24,6 +24,7 @@ from rna.episodes.journal.live_calls import Live
 from rna.episodes.storage import lookup
 from rna.episodes.storage.hash_chain import Chain, key_id
 from rna.episodes.storage.index import RUNNING
+from rna.episodes.storage.waiting import hurried_when
 from rna.episodes.store import Store, database_of, inbox_of, leases_of, signing_key_of
 from rna.errors import ChangedError, ErasedError, InputError, NotFoundError
 from rna.foundation.values import to_json
@@ -103,10 +104,13 @@ class Driver:
         """If this raises or is cancelled, the episode stays as committed, to be resumed."""
         loop, lease = asyncio.get_running_loop(), self._writer.lease
         lease.on_cancel = lambda: loop.call_soon_threadsafe(self._apply_cancellation, lease)
-        began = time.perf_counter()
+        began, task = time.perf_counter(), asyncio.current_task()
         name = self.record.start["agent"]["name"]
         try:
-            with telemetry.operation("invoke_agent", name, self.episode_id) as span:
+            with (
+                hurried_when(lambda: self._is_halted() or bool(task and task.cancelling())),
+                telemetry.operation("invoke_agent", name, self.episode_id) as span,
+            ):
                 while True:
                     result = await self._run(machine, redact, with_application)
                     if result.status == Status.ESCALATED and self._cancelled:
@@ -149,6 +153,9 @@ class Driver:
                 raise
         self._writer.append("cancel", "", {"result": to_json(self._cancelled)})
         return abandoned(self.episode_id, self.record, self._cancelled)
+
+    def _is_halted(self) -> bool:
+        return bool(self._cancelled or (self._live and self._live.halt("")))
 
     def _apply_cancellation(self, lease: Lease) -> None:
         asked = self._cancelled or (lease.cancel and Decision.model_validate_json(lease.cancel))

@@ -7,6 +7,17 @@ import os
 import uuid
 from pathlib import Path
 
+import sqlalchemy as sa
+
+# A row's xmax is the transaction that has locked it. A role may end only its own sessions.
+_END_STOPPED = sa.text("""
+    SELECT pg_terminate_backend(session.pid)
+    FROM rna_heads head
+        JOIN pg_stat_activity session ON session.backend_xid = head.xmax
+    WHERE head.episode = :number AND session.usename = current_user
+        AND session.wait_event_type = 'Client'
+        AND session.state_change < clock_timestamp() - make_interval(secs => :seconds)""")
+
 
 @functools.cache
 def _machine() -> str:
@@ -34,3 +45,11 @@ def is_dead(holder: str) -> bool:
         return True
     except OSError:
         return False
+
+
+def end_stopped_transaction(connection: sa.Connection, number: int, seconds: float) -> None:
+    """Roll back a transaction that locks an episode and has waited so long for its client.
+
+    PostgreSQL's own limit on idle transactions misses a client that stopped inside a statement.
+    """
+    connection.execute(_END_STOPPED, {"number": number, "seconds": float(seconds)})

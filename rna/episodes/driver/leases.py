@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import threading
 import time
 import weakref
@@ -23,6 +24,7 @@ from rna.errors import BusyError, StoreError
 
 log = logging.getLogger("rna")
 _POLL_SECONDS = 0.25
+_STOPPED_SECONDS = 5
 
 _HELD = (heads.c.episode == sa.bindparam("number")) & (heads.c.token == sa.bindparam("fence"))
 _UPDATE_HEAD = heads.update().where(_HELD).returning(heads.c.cancel)
@@ -70,6 +72,10 @@ class Leases:
     def __init__(self, database: Database, seconds: float) -> None:
         self._database = database
         self._seconds = seconds
+        self._forget()
+
+    def _forget(self) -> None:
+        self._pid = os.getpid()
         # Weak, so that the lease of a driver that was lost on its way to driving runs out.
         self._held: weakref.WeakSet[Lease] = weakref.WeakSet()
         self._dropped: set[Lease] = set()
@@ -104,16 +110,26 @@ class Leases:
         return None if number is None else self._hold(Lease(chain.episode_id, number, 1))
 
     def acquire(self, episode_id: str, number: int) -> Lease | None:
-        """None while another driver lives."""
+        """None while another driver lives. It never waits for that driver's transaction."""
+        head = heads.select().where(heads.c.episode == number)
+        with self._database.read() as connection:
+            if not self._may_take(connection.execute(head).one()):
+                return None
         with self._database.write() as connection:
-            row = lock_head(connection, number)
-            mine = any(held.number == number and held.token == row.token for held in self._lost())
-            if not (mine or is_free(row.holder, row.expires)):
+            row = connection.execute(head.with_for_update(skip_locked=True)).first()
+            if row is None:
+                silent = min(self._seconds, _STOPPED_SECONDS)
+                lease_holders.end_stopped_transaction(connection, number, silent)
+            if row is None or not self._may_take(row):
                 return None
             lease = Lease(episode_id, number, row.token + 1, row.cancel)
             claim = heads.update().where(heads.c.episode == number)
             connection.execute(claim, {"token": lease.token, **self._terms()})
         return self._hold(lease)
+
+    def _may_take(self, head: Any) -> bool:
+        mine = any((e.number, e.token) == (head.episode, head.token) for e in self._lost())
+        return mine or is_free(head.holder, head.expires)
 
     def append(self, lease: Lease, batch: Batch) -> None:
         database, last = self._database, batch.sealed[-1]
@@ -161,7 +177,13 @@ class Leases:
         with self._lock:
             self._dropped.discard(lease)
 
+    def _after_fork(self) -> None:
+        """A child that renewed its parent's leases would keep them from lapsing."""
+        if self._pid != os.getpid():
+            self._forget()
+
     def _lost(self) -> list[Lease]:
+        self._after_fork()
         with self._lock:
             return list(self._dropped)
 
@@ -185,6 +207,7 @@ class Leases:
         index.add_rows(self._database, connection, number, batch.events, batch.labels)
 
     def _hold(self, lease: Lease) -> Lease:
+        self._after_fork()
         with self._lock:
             self._held.add(lease)
             if self._renewer is None or not self._renewer.is_alive():
@@ -203,22 +226,31 @@ class Leases:
                     return
             try:
                 if time.monotonic() - renewed >= self._seconds / 4:
-                    self._extend(held)
-                    renewed = time.monotonic()
+                    if self._extend(held):
+                        renewed = time.monotonic()
                     for lease in dropped:
                         self.drop(lease)
                 self._poll(held)
             except (StoreError, RuntimeError) as error:
                 log.warning("Leases were not renewed: %s", error)
 
-    def _extend(self, held: list[Lease]) -> None:
-        if held:
+    def _extend(self, held: list[Lease]) -> bool:
+        """False if one was locked and is still due. To wait for it would let the others lapse."""
+        if not held:
+            return True
+        numbers = {each.number for each in held}
+        unlocked = sa.select(heads.c.episode).where(heads.c.episode.in_(numbers))
+        with self._database.write() as connection:
+            free = set(connection.scalars(unlocked.with_for_update(skip_locked=True)))
             expires = self._terms()["expires"]
             rows = [
-                {"number": each.number, "fence": each.token, "expires": expires} for each in held
+                {"number": each.number, "fence": each.token, "expires": expires}
+                for each in held
+                if each.number in free
             ]
-            with self._database.write() as connection:
+            if rows:
                 connection.execute(heads.update().where(_HELD), rows)
+        return free == numbers
 
     def _poll(self, held: list[Lease]) -> None:
         by_number = {lease.number: lease for lease in held}

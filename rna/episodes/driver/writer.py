@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 
 from rna.contracts.base import Json
 from rna.episodes.driver.leases import Batch, Lease, Leases
@@ -10,6 +11,7 @@ from rna.episodes.journal.events import Event, Record, now
 from rna.episodes.storage import index
 from rna.episodes.storage.database import Database
 from rna.episodes.storage.hash_chain import Chain, Sealed
+from rna.episodes.storage.waiting import HURRIED_SECONDS, hurried_when
 
 _LINGER_SECONDS = 0.02
 
@@ -80,7 +82,10 @@ class Writer:
                     waiter.set_result(None)
 
         self._committing = True
-        self._database.threads.start(done, self._leases.append, self.lease, self._take())
+        in_context = contextvars.copy_context().run
+        self._database.threads.start(
+            done, in_context, self._leases.append, self.lease, self._take()
+        )
 
     def _settled(self) -> asyncio.Future[None]:
         """The end of the commit in progress, which no waiter's cancellation disturbs."""
@@ -130,7 +135,10 @@ class Writer:
             pass
         finally:
             self._close()
-            await asyncio.shield(self._database.run(self._leases.drop, self.lease))
+            # If the store does not answer, the thread that renews leases lets go of this one.
+            with hurried_when(lambda: True):
+                dropping = self._database.run(self._leases.drop, self.lease)
+            await asyncio.wait([dropping], timeout=HURRIED_SECONDS)
 
     def _close(self) -> None:
         self._closed = True

@@ -23,6 +23,7 @@ from .journal import redactor as redactor
 from .live_calls import Call as Call
 from .outcomes import Perform as Perform
 from .outcomes import explain as explain
+from .outcomes import status_of as status_of
 from .retries import RETRYABLE as RETRYABLE
 from .retries import Attempts as Attempts
 from .unrecorded import Unrecorded as Unrecorded

@@ -196,7 +196,7 @@ class Live:
         with telemetry.operation(operation, call.name, episode_id, address) as span:
             began = time.perf_counter()
             if call.writes:
-                outcome = await attempt(call.perform, call.timeout)
+                outcome = await attempt(call.perform, call.timeout, writes=True)
             else:
                 try:
                     async with self._until_halted(address):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterable
+import traceback
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from rna.contracts.base import Json
@@ -64,19 +65,61 @@ _UNANSWERED = re.compile(
 )
 
 
-def _went_unanswered(error: object, depth: int = 0) -> bool:
-    """A request may have arrived, and no reply did. Clients wrap that in errors of their own."""
-    if not isinstance(error, BaseException) or depth > 5:
-        return False
-    names = [kind.__name__ for kind in type(error).__mro__]
-    if names[0].startswith("ConnectTimeout"):
-        return False
-    inner = [error.__cause__, getattr(error, "reason", None), *error.args]
-    inner += error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__context__]
-    return any(map(_UNANSWERED.search, names)) or any(_went_unanswered(e, depth + 1) for e in inner)
+_UNUSABLE_ANSWER = re.compile(
+    "WriteError|CloseError|DecodingError|ContentDecoding|ChunkedEncoding|TooManyRedirects"
+    "|ConnectionClosed|BadStatusLine|SSLEOF|ResponseValidation|ContentTypeError|PayloadError"
+)
+_LOST_DATABASE = re.compile("server closed the connection|connection is lost|lost connection", re.I)
 
 
-async def attempt(perform: Perform, timeout: float | None) -> Outcome:
+def _causes(error: object, depth: int = 0) -> Iterator[BaseException]:
+    """Clients wrap what went wrong in errors of their own. A failed connection sent nothing."""
+    if isinstance(error, BaseException) and depth <= 5:
+        if type(error).__name__.startswith("ConnectTimeout"):
+            return
+        yield error
+        inner = [error.__cause__, getattr(error, "reason", None), *error.args]
+        inner += error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__context__]
+        for each in inner:
+            yield from _causes(each, depth + 1)
+
+
+def _went_unanswered(error: BaseException) -> bool:
+    """A request may have arrived, and no reply did."""
+    return any(_UNANSWERED.search(kind.__name__) for kind in type(error).__mro__)
+
+
+def _may_have_acted(error: BaseException) -> bool:
+    """A request was sent, and what came back does not say that it was refused."""
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    if "OperationalError" in names:
+        return bool(_LOST_DATABASE.search(str(error)))
+    status = status_of(error)
+    if status is not None:
+        return status >= 499 or status in (301, 302, 303)
+    return bool(_UNUSABLE_ANSWER.search(names)) or _came_from_a_response(error)
+
+
+def _came_from_a_response(error: BaseException) -> bool:
+    """Whether ``response.json()`` raised it, and not the parsing of an argument."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return isinstance(error, ValueError) and any(
+        frame.f_code.co_qualname.endswith("Response.json") for frame, _ in frames
+    )
+
+
+def status_of(error: BaseException) -> int | None:
+    """The HTTP status that a client's error carries, wherever that client keeps it."""
+    response = getattr(error, "response", None)
+    found = [getattr(each, "status_code", None) for each in (error, response)]
+    if isinstance(response, dict):  # botocore
+        found.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+    if response is not None or hasattr(error, "headers"):  # Google, urllib and aiohttp
+        found += [getattr(error, "status", None), vars(error).get("code")]
+    return next((each for each in found if isinstance(each, int) and 100 <= each < 600), None)
+
+
+async def attempt(perform: Perform, timeout: float | None, *, writes: bool = False) -> Outcome:
     limit = asyncio.timeout(timeout)
     try:
         async with limit:
@@ -89,7 +132,9 @@ async def attempt(perform: Perform, timeout: float | None) -> Outcome:
     except (Exception, SystemExit) as error:
         if limit.expired():
             return failure("timeout", f"no result within {timeout:g} s")
-        if not isinstance(error, RnaError) and _went_unanswered(error):
+        if not isinstance(error, RnaError) and any(
+            _went_unanswered(each) or (writes and _may_have_acted(each)) for each in _causes(error)
+        ):
             return failure("timeout", explain(error))
         free = isinstance(error, CallFailed) and not error.billed
         return Outcome(error=error_of(error), cost=Cost(calls=1) if free else None)
@@ -97,7 +142,7 @@ async def attempt(perform: Perform, timeout: float | None) -> Outcome:
     if isinstance(returned, Metered):
         cost, returned = returned.cost, returned.value
     try:
-        value = to_json(returned, 2 * WRAPPING)
+        value = to_json(returned, 2 * WRAPPING + 1)
         size = len((value if isinstance(value, str) else dumps(value)).encode())
         if size > MAX_VALUE_BYTES:
             raise Unrecordable(f"{size:,} bytes, over the limit of {MAX_VALUE_BYTES:,}")

@@ -1,4 +1,5 @@
 from .database import Database as Database
+from .database import revisions as revisions
 from .hash_chain import Verification as Verification
 from .hash_chain import sign as sign
 from .index import RUNNING as RUNNING
@@ -9,3 +10,4 @@ from .search import Filters as Filters
 from .search import Summary as Summary
 from .search import conditions as conditions
 from .search import stalled as stalled
+from .waiting import hurried_when as hurried_when

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import os
-import sqlite3
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from rna.episodes.storage import engines
+from rna.episodes.storage.forking import ForkGate
 from rna.episodes.storage.schema import VERSION_TABLE
+from rna.episodes.storage.waiting import waiting_up_to
 from rna.errors import InputError, StoreError, import_extra
+from rna.foundation.database_urls import URL_ADVICE, read_url, shown
 from rna.foundation.home import home
-from rna.foundation.secrets import mark_secret, mask
+from rna.foundation.secrets import mask
 from rna.foundation.thread_pool import Threads
 
 T = TypeVar("T")
@@ -28,8 +31,7 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 _SHIPPED = _PACKAGE / "_migrations"
 MIGRATIONS = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parent / "migrations"
 _MIGRATION_LOCK = 0x726E61
-_BUSY_SECONDS = 60
-_POSTGRES_CONNECTIONS = 8
+_MIGRATION_SECONDS = 3600
 _AFTER_AN_OUTAGE = "What was committed is intact; once it works again, run: rna resume --stalled"
 
 
@@ -41,13 +43,11 @@ def revisions() -> list[str]:
 def _parse(location: str | os.PathLike[str] | None) -> sa.URL:
     text = os.fspath(location or os.environ.get("RNA_STORE") or home() / "episodes.db")
     try:
-        url = sa.make_url(text) if "://" in text else sa.URL.create("sqlite", database=text)
-    except (sa.exc.ArgumentError, ValueError) as error:
-        raise InputError("The store's URL cannot be read. Write sqlite:///FILE.") from error
+        url = read_url(text, shortest_secret=12)
+    except ValueError:
+        raise InputError(f"The store's URL cannot be read. {URL_ADVICE}") from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         import_extra("psycopg", "postgres", "A PostgreSQL store")
-        if url.password:
-            mark_secret(url.password, 12)
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite":
         raise InputError(f"A store is SQLite or PostgreSQL, not {url.get_backend_name()}.")
@@ -57,15 +57,6 @@ def _parse(location: str | os.PathLike[str] | None) -> sa.URL:
     if os.path.isdir(path):
         raise InputError(f"The store {path} is a folder. Name a file, such as {path}/episodes.db.")
     return url.set(drivername="sqlite", database=str(path))
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # transactions are begun by hand, to take the lock early
-    # A log that is reused soon stays small, and syncing it in place is cheaper than growing it.
-    connection.execute("PRAGMA wal_autocheckpoint=256")
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA fullfsync=ON")
-    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 @functools.cache  # building a statement and its cache key takes longer than running it
@@ -78,41 +69,37 @@ def _insert_new(dialect: str, table: sa.Table, returning: tuple[str, ...]) -> sa
 class Database:
     """Opens on first use, and turns the driver's errors into `StoreError`."""
 
-    def __init__(self, location: str | os.PathLike[str] | None) -> None:
+    def __init__(self, location: str | os.PathLike[str] | None, seconds: float = 30) -> None:
         self.url = _parse(location)
-        self.name = self.url.render_as_string(hide_password=True).partition("?")[0]
+        self.name = shown(self.url)
         self.sqlite = self.url.get_backend_name() == "sqlite"
         self._in_memory = self.sqlite and self.url.database is None
         self._ready = False
+        self._make_locks()
+        self.threads = Threads("rna-store", 2 if self.sqlite else engines.POSTGRES_CONNECTIONS)
+        self._limits = engines.postgres_limits(seconds)
+        self.engine = (
+            engines.sqlite_engine(self.url)
+            if self.sqlite
+            else engines.postgres_engine(self.url, seconds, self.threads)
+        )
+        self._in_use: Callable[[], AbstractContextManager[None]] = nullcontext
+        if self.sqlite and not self._in_memory:
+            self._in_use = ForkGate(self.engine.dispose).connection
+
+    def _make_locks(self) -> None:
+        self._pid = os.getpid()
         self._opening = threading.Lock()
         # Threads of one process queue here; SQLite's own busy handler would poll and sleep.
         self._writing = threading.RLock() if self.sqlite else nullcontext()
         self._reading = self._writing if self._in_memory else nullcontext()
-        self.threads = Threads("rna-store", 2 if self.sqlite else _POSTGRES_CONNECTIONS)
-        self._pid = os.getpid()
-        self.engine = self._engine()
-
-    def _engine(self) -> sa.Engine:
-        if not self.sqlite:
-            return sa.create_engine(
-                self.url,
-                hide_parameters=True,
-                pool_pre_ping=True,
-                pool_size=_POSTGRES_CONNECTIONS,
-                connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
-            )
-        pool: dict[str, Any] = (
-            {"poolclass": sa.StaticPool} if self._in_memory else {"max_overflow": -1}
-        )
-        arguments = {"timeout": _BUSY_SECONDS, "check_same_thread": False}
-        engine = sa.create_engine(self.url, hide_parameters=True, connect_args=arguments, **pool)
-        sa.event.listen(engine, "connect", _configure_sqlite)
-        return engine
 
     @contextmanager
     def errors(self) -> Iterator[None]:
+        """Every use of a connection is inside this."""
         try:
-            yield
+            with self._in_use():
+                yield
         except (sa.exc.SQLAlchemyError, self.engine.dialect.loaded_dbapi.Error, OSError) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
             advice = _AFTER_AN_OUTAGE if self._ready else "Check its address, and that it is up."
@@ -140,8 +127,7 @@ class Database:
         self.open()
         with self._writing, self.errors(), closing(self.engine.raw_connection()) as connection:
             cursor = connection.cursor()
-            if self.sqlite:
-                cursor.execute("BEGIN IMMEDIATE")
+            self._begin(cursor.execute)
             yield cursor
             connection.commit()
 
@@ -152,15 +138,22 @@ class Database:
     @contextmanager
     def exclusively(self) -> Iterator[sa.Connection]:
         """A connection outside any transaction, while this process's other writers wait."""
+        self.open()
         with self._writing, self.read() as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self) -> Iterator[sa.Connection]:
+    def _transaction(self, *, limited: bool = True) -> Iterator[sa.Connection]:
         with self._writing, self.errors(), self.engine.begin() as connection:
-            if self.sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            if limited or self.sqlite:
+                self._begin(connection.exec_driver_sql)
             yield connection
+
+    def _begin(self, execute: Callable[[str], object]) -> None:
+        if self.sqlite:
+            engines.when_unlocked(execute, "BEGIN IMMEDIATE")
+        else:
+            execute(self._limits)
 
     def insert_new(self, table: sa.Table, *returning: str) -> sa.Insert:
         """An insert that skips a row whose key exists."""
@@ -168,11 +161,11 @@ class Database:
 
     def run(self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
         """Call ``function`` off the event loop, on threads that no slow tool can occupy."""
-        return self.threads.run(function, *args)
+        return self.threads.run(contextvars.copy_context().run, function, *args)
 
     def _after_fork(self) -> None:
         if self._pid != os.getpid():
-            self._pid = os.getpid()
+            self._make_locks()  # a thread that is not in this process may hold the old ones
             self.engine.dispose(close=False)
 
     def open(self) -> None:
@@ -188,10 +181,17 @@ class Database:
             with self.engine.connect() as connection:
                 current = self.version(connection) == revisions()[-1]
                 if self.sqlite:
-                    self._use_wal(connection)
+                    engines.when_unlocked(connection.exec_driver_sql, "PRAGMA journal_mode=WAL")
             if not current:
                 self._migrate()
             self._ready = True
+
+    def stored_version(self) -> str | None:
+        """The schema's version as it is found, without creating or migrating anything."""
+        if self.sqlite and not (self.url.database and os.path.exists(self.url.database)):
+            return None
+        with self.errors(), self.engine.connect() as connection:
+            return self.version(connection)
 
     def version(self, connection: sa.Connection) -> str | None:
         if not sa.inspect(connection).has_table(VERSION_TABLE):
@@ -204,23 +204,12 @@ class Database:
             )
         return found
 
-    def _use_wal(self, connection: sa.Connection) -> None:
-        # Changing the journal mode does not wait for a lock as other statements do.
-        deadline = time.monotonic() + _BUSY_SECONDS
-        while True:
-            try:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                return
-            except sa.exc.OperationalError as error:
-                if "locked" not in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
-
     def _migrate(self) -> None:
         from alembic import command
         from alembic.config import Config
 
-        with _ALEMBIC, self._transaction() as connection:
+        patiently = waiting_up_to(_MIGRATION_SECONDS)
+        with _ALEMBIC, patiently, self._transaction(limited=False) as connection:
             if not self.sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             self.version(connection)
@@ -229,6 +218,7 @@ class Database:
             command.upgrade(config, "head")
 
     def close(self) -> None:
+        self._after_fork()
         with self._writing:
             self.engine.dispose()
         self._ready = False

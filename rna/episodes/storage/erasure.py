@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 
 import sqlalchemy as sa
@@ -11,8 +12,10 @@ from rna.episodes.driver.leases import lock_head
 from rna.episodes.journal.events import Event, now
 from rna.episodes.storage import index, schema
 from rna.episodes.storage.database import Database
+from rna.episodes.storage.engines import BUSY_SECONDS, when_unlocked
 from rna.episodes.storage.hash_chain import Chain, key_id
 from rna.episodes.storage.schema import episodes, events, heads
+from rna.episodes.storage.waiting import may_wait
 from rna.errors import InputError, StoreError
 
 _PERSONAL = ("principal", "tenant", "thread", "trace_id", "question", "answer")
@@ -54,6 +57,7 @@ def erase(database: Database, wanted: sa.ColumnElement[bool], key: bytes | None)
         found = _with_forks(connection, _with_twins(wanted))
         for number, episode_id in sorted(found.items()):
             _erase_one(connection, number, episode_id, key)
+        _mark_unscrubbed(database, connection)
         labels = schema.labels
         quoting = sa.and_(
             labels.c.kind == "recalled",
@@ -120,22 +124,51 @@ def prune(database: Database, before: int) -> int:
             numbers = list(connection.scalars(old.limit(_BATCH)))
             _delete(connection, (*_CONTENT, schema.costs, events, heads), numbers)
             connection.execute(episodes.delete().where(episodes.c.number.in_(numbers)))
+            if numbers:
+                _mark_unscrubbed(database, connection)
         pruned += len(numbers)
         if not numbers:
-            if pruned:
-                _scrub(database)
+            _scrub(database, only_if_marked=True)
             return pruned
 
 
-def _scrub(database: Database) -> None:
+def _mark_unscrubbed(database: Database, connection: sa.Connection) -> None:
+    """The mark commits with the deletion, so that a later run finishes a scrub that failed."""
+    if database.sqlite:
+        connection.exec_driver_sql("PRAGMA user_version = 1")
+
+
+def _scrub(database: Database, *, only_if_marked: bool = False) -> None:
     """Deleted rows linger in SQLite's free pages and in its log until both are rewritten."""
     if not database.sqlite:
         return
-    with database.exclusively() as connection:
-        connection.exec_driver_sql("VACUUM")
-        blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+    try:
+        with database.exclusively() as connection:
+            if only_if_marked and not connection.exec_driver_sql("PRAGMA user_version").scalar():
+                return
+            when_unlocked(connection.exec_driver_sql, "VACUUM")
+            blocked = _checkpoint(connection)
+            if not blocked:
+                when_unlocked(connection.exec_driver_sql, "PRAGMA user_version = 0")
+    except StoreError as error:
+        cause = str(getattr(error.__cause__, "orig", None) or error.__cause__ or error)
+        raise StoreError(
+            f"The rows are gone, but their content remains in the files of {database.name}, which "
+            f"could not be rewritten: {cause}. That needs free space of up to twice the store's "
+            "size. The next erase or prune removes the content."
+        ) from error
     if blocked:
         raise StoreError(
             f"The rows are gone, but a reader holds {database.name} open in a transaction, so "
             "their content is still in its files. Close that reader and erase again."
         )
+
+
+def _checkpoint(connection: sa.Connection) -> bool:
+    """Empty the log. True if a reader kept that from happening."""
+    began = time.monotonic()
+    while blocked := connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+        if not may_wait(time.monotonic() - began, BUSY_SECONDS):
+            break
+        time.sleep(0.02)
+    return bool(blocked)

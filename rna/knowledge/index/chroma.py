@@ -7,6 +7,7 @@ import threading
 import uuid
 import weakref
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
@@ -17,6 +18,8 @@ from rna.errors import InputError, RnaError
 from rna.knowledge.index.catalog import FORMAT
 
 _DEFAULT_COLLECTION = "rna-knowledge"
+_CONNECT_SECONDS = 15
+_REQUEST_SECONDS = 60
 _HNSW = {"hnsw": {"space": "cosine", "ef_search": 200}}
 
 
@@ -121,18 +124,34 @@ class ServerChroma:
 
     @contextlib.contextmanager
     def use(self, embedder: str, *, write: bool = False) -> Iterator[Any]:
-        import chromadb
-
         with _explained(self.url):
             if self._client is None:
-                self._client = chromadb.HttpClient(
-                    self._base, headers=self._headers, settings=_settings()
-                )
+                self._client = _connect(self._base, self._headers)
             collection = _collection(self._client, self._name, embedder)
             _check(collection, embedder, self.url)
             yield collection
             if write:
                 collection.modify(metadata={**collection.metadata, "revision": uuid.uuid4().hex})
+
+
+def _connect(url: str, headers: dict[str, str]) -> Any:
+    """Chroma's client has no timeout, and it makes its first requests while it is being built."""
+    import chromadb
+
+    built: Future[Any] = Future()
+
+    def build() -> None:
+        try:
+            built.set_result(chromadb.HttpClient(url, headers=headers, settings=_settings()))
+        except Exception as error:
+            built.set_exception(error)
+
+    threading.Thread(target=build, name="rna-chroma", daemon=True).start()
+    if not wait([built], _CONNECT_SECONDS).done:
+        raise TimeoutError(f"no answer within {_CONNECT_SECONDS:g} s.")
+    client = built.result()
+    client._server._session.timeout = _REQUEST_SECONDS
+    return client
 
 
 def _settings() -> Any:

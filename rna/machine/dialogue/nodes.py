@@ -272,4 +272,4 @@ async def evaluate(state: State) -> None:
     assert dialogue.checker is not None
     await dialogue.checker.finish(state.planning.plan.reply or "", state.planning.plan.model)
     for verdict in dialogue.reply.verdicts:
-        require_another_model(state.planning.plan.model, verdict)
+        require_another_model(state.planning.plan.model, verdict, state)

@@ -17,6 +17,7 @@ from rna.foundation import addresses
 from rna.foundation.values import as_text
 from rna.machine.seam_calls import consult
 from rna.machine.state import State
+from rna.machine.versions import MODEL_ALIASES
 from rna.models.chat import same_model
 
 if TYPE_CHECKING:
@@ -65,14 +66,15 @@ async def consult_evaluator(
     )
     if verdict.error is not None:
         raise CallFailed(f"the answer could not be verified: {verdict.error}")
-    require_another_model(draft.model, verdict)
+    require_another_model(draft.model, verdict, state)
     kinds = tuple(finding.kind for finding in verdict.findings)
     state.env.tell(lambda: Judged(episode_id=here.episode_id, score=verdict.score, findings=kinds))
     return verdict
 
 
-def require_another_model(writer: str | None, verdict: Verdict) -> None:
-    if writer is not None and any(same_model(writer, each) for each in verdict.models):
+def require_another_model(writer: str | None, verdict: Verdict, state: State) -> None:
+    aliases = state.env.patched(MODEL_ALIASES)
+    if writer and any(same_model(writer, each, aliases=aliases) for each in verdict.models):
         raise CallFailed(
             f"{writer} both wrote and checked the answer, through an alias or a fallback. "
             "Give the evaluator another model"

@@ -13,7 +13,7 @@ from rna.contracts.conversation import ChatMessage
 from rna.episodes.journal import RETRYABLE, Attempts
 from rna.errors import CallFailed, InputError
 from rna.foundation.values import digest, dumps, to_json
-from rna.models.chat import ollama, providers
+from rna.models.chat import caps, ollama, providers, sdk_retries
 from rna.models.chat.connection import ModelConnection, OnText
 from rna.models.chat.messages import Media, Message
 from rna.models.chat.pricing import Price
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 Model: TypeAlias = "str | LanguageModelLike | Chat"
 
-DEFAULT_MAX_TOKENS = 2048
 _DEFAULT_RETRIES = 2
 _TOKENS_FOR_TOOLS = 600  # what a provider adds to a prompt to explain tool calling
 
@@ -37,11 +36,12 @@ class Chat:
         model: ``"provider:model"``, or a LangChain chat model. That may be wrapped by ``bind``,
             ``with_config``, ``with_retry`` or ``with_fallbacks``.
         max_tokens: The most tokens in one reply, which the budget reserves. By default it is the
-            model's own setting, or 2,048.
+            model's own setting, or 2,048, with room added for a model that reasons.
         timeout: Seconds to wait for each attempt.
         retries: How often to try again after a rate limit, a server's error or a timeout.
         price: Replaces the price from genai-prices, or gives one for a model that has none.
-        fallback: Another model, which is tried when every attempt has failed.
+        fallback: Another model, which is tried when every attempt has failed or the model has
+            declined the request.
 
     Raises:
         InputError: If the model cannot be set up, or a setting is out of range.
@@ -84,15 +84,21 @@ class Chat:
     ) -> None:
         options = dict(given.options)
         model = ollama.with_bound_limits(given.model, options)
-        caps = [options.pop(key) for key in providers.CAP_OPTIONS if key in options]
-        caps += [] if name else [providers.own_cap(model)]
+        bound = [options.pop(key) for key in caps.OPTIONS if key in options]
+        asked = max_tokens or next(filter(None, bound), None)
         self.name = name or providers.name_of(given.model, options)
-        self.max_tokens: int = max_tokens or next(filter(None, caps), DEFAULT_MAX_TOKENS)
+        self.max_tokens: int = asked or caps.chosen_cap(model, options, by_name=bool(name))
+        # Requests and calibrations are identified by the cap as it was declared. A cap that rna
+        # chooses depends on LangChain's profiles, which an upgrade may change.
+        declared = None if name else caps.declared_cap(model)
+        self._declared_cap: int = asked or declared or caps.DEFAULT_MAX_TOKENS
         self.timeout = timeout
         wrapped = given.retries is not None and retries == _DEFAULT_RETRIES
         self.retries = given.retries or 0 if wrapped else retries
         self.price: Price | None = price or getattr(given.model, "rna_price", None)
-        model = providers.prepared(model, self.max_tokens)
+        changes, options = caps.capped(model, options, self.max_tokens)
+        model = providers.prepared(model, changes | sdk_retries.without_retries(model))
+        options |= sdk_retries.request_options(model)
         self._connection: ModelConnection | None = ModelConnection(
             Unwrapped(model, options, given.config), self.name, self.max_tokens, self.price
         )
@@ -111,7 +117,7 @@ class Chat:
     def window(self) -> int | None:
         """The most tokens that a prompt may have, if that is known."""
         own = getattr(self._connection and self._connection.model, "num_ctx", None)
-        return own - self.max_tokens if own else self.profile.get("max_input_tokens")
+        return own - self._declared_cap if own else self.profile.get("max_input_tokens")
 
     @property
     def calls_tools(self) -> bool:
@@ -127,7 +133,7 @@ class Chat:
         """What an episode records about the model, from which `restore` rebuilds it."""
         return {
             "name": self.name,
-            "max_tokens": self.max_tokens,
+            "max_tokens": self._declared_cap,
             "retries": self.retries,
             "fallback": self.fallback and self.fallback.settings(),
         }
@@ -137,6 +143,7 @@ class Chat:
         """A model that asks for the same calls as the recorded one and can perform none."""
         chat = cls.__new__(cls)
         chat.name, chat.max_tokens = settings["name"], settings["max_tokens"]
+        chat._declared_cap = chat.max_tokens
         chat.retries, chat.timeout = settings["retries"], 1
         chat.price, chat._connection = None, None
         chat.fallback = cls.restore(settings["fallback"]) if settings.get("fallback") else None
@@ -169,7 +176,8 @@ class Chat:
         shapes = [each for each in (schema, closed_schema) if each is not None]
 
         async def send(connection: ModelConnection, reserve: Cost, constrain: bool) -> object:
-            return await connection.complete(messages, shapes, reserve, constrain=constrain)
+            with sdk_retries.one_request():
+                return await connection.complete(messages, shapes, reserve, constrain=constrain)
 
         texts, extra = [each.text for each in messages], sum(map(providers.media_tokens, media))
         texts += [] if schema is None else [dumps(schema)]  # some providers put it in the prompt
@@ -205,7 +213,8 @@ class Chat:
         request |= {"after": recorded} if recorded else {"tools": [each["name"] for each in tools]}
 
         async def send(connection: ModelConnection, reserve: Cost, _: bool) -> object:
-            return await connection.converse(messages, tools, reserve, on_text)
+            with sdk_retries.one_request():
+                return await connection.converse(messages, tools, reserve, on_text)
 
         texts = [dumps(each) for each in (*plain, *tools)]
         extra = _TOKENS_FOR_TOOLS if tools else 0
@@ -224,9 +233,9 @@ class Chat:
         attempts, constrain = Attempts(self.retries), True
         while True:
             try:
-                reply = await here.call(
+                recorded = await here.call(
                     attempts.key,
-                    {"model": self.name, "max_tokens": self.max_tokens, **request},
+                    {"model": self.name, "max_tokens": self._declared_cap, **request},
                     functools.partial(send, connection, reserve, constrain)
                     if connection
                     else self._absent,
@@ -235,7 +244,10 @@ class Chat:
                     timeout=self.timeout,
                     wait=attempts.wait,
                 )
-                return Reply.model_validate(reply)
+                reply = Reply.model_validate(recorded)
+                if reply.refusal is not None:
+                    raise CallFailed(f"the request was declined ({reply.refusal})")
+                return reply
             except CallFailed as failure:
                 if failure.code == "unsupported" and constrain:
                     constrain = False

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from decimal import Decimal
 
 from rna.contracts.base import Frozen, Json, Money
+from rna.foundation.providers import provider_named
 
-_PROVIDERS = {"azure_openai": "azure", "google_genai": "google", "google_vertexai": "google"}
+_NAMED_BY_PATH = ("google", "aws")  # as in "models/gemini-2.5-pro", or an ARN
 
 
 class Price(Frozen):
@@ -83,16 +85,17 @@ def charge(
         cache_write_tokens=usage.cache_write or None,
         cache_write_1h_tokens=usage.cache_write_1h or None,
     )
-    try:
-        found = genai_prices.calc_price(
-            counts,
-            model,
-            provider_id=_PROVIDERS.get(provider, provider),
-            price_context={"service_tier": usage.tier} if usage.tier else None,
-        )
-    except LookupError:
-        return None
-    return found.total_price, str(found.model_price)
+    host = provider_named(provider).prices
+    for name in (model, model.rpartition("/")[2]) if host in _NAMED_BY_PATH else (model,):
+        with contextlib.suppress(LookupError):
+            found = genai_prices.calc_price(
+                counts,
+                name,
+                provider_id=host,
+                price_context={"service_tier": usage.tier} if usage.tier else None,
+            )
+            return found.total_price, str(found.model_price)
+    return None
 
 
 def worst_case(usage: Usage, provider: str, model: str, price: Price | None) -> Decimal | None:

@@ -21,6 +21,8 @@ _THINKING = re.compile(
     r"\A\s*<(think|thinking)>.*?</\1>|\A(?!\s*[{`]).*?^</think>[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
+# In the middle of a sentence, the tag is only being talked about.
+_CLOSING = re.compile(r"(?<=[.!?\n])</think(?:ing)?>|</think(?:ing)?>(?= ?(?:[\r\n{]|```))")
 _DECODER = json.JSONDecoder(strict=False)
 _OBJECT = re.compile(r'\{\s*"')
 _MOST_LATER_OBJECTS = 20
@@ -41,6 +43,18 @@ class Reply(Frozen):
     calls: tuple[RequestedCall, ...] = ()
     native: dict[str, Json] | None = None
     """The provider's own form of a reply with tool calls, when it holds thinking blocks."""
+    refusal: str | None = None
+    """Why the model or a content filter declined the request, if one did."""
+    max_tokens: int | None = None
+    """The output cap that the request was sent with."""
+    begins_in_thought: bool = False
+    """Whether the text closes thinking that the chat template, and not the model, had opened."""
+
+    @property
+    def spoken(self) -> str:
+        """The text without the reasoning that some models write before their reply."""
+        closing = _CLOSING.search(self.text) if self.begins_in_thought else None
+        return self.text[closing.end() :] if closing else without_thinking(self.text)
 
     def parse(self, shape: type[Shape]) -> Shape:
         """The JSON object in the reply, which prose or a code fence may surround.
@@ -48,8 +62,9 @@ class Reply(Frozen):
         Nothing is repaired: a cut-off amount would otherwise pass for a whole one.
         """
         if self.truncated:
-            raise BadReply("the reply was cut off at the model's output limit")
-        text = without_thinking(self.text)
+            cap = f" (max_tokens={self.max_tokens})" if self.max_tokens else ""
+            raise BadReply(f"the reply was cut off at the model's output limit{cap}")
+        text = self.spoken
         fence = text.find("```json")
         start = text.find("{", fence if 0 <= fence < text.find('{"') else 0)
         if start < 0:
@@ -69,6 +84,12 @@ class Reply(Frozen):
 def without_thinking(text: str) -> str:
     """``text`` without the reasoning that some models write in tags before their reply."""
     return _THINKING.sub("", text)
+
+
+def begins_in_thought(text: str) -> bool:
+    """Whether ``text`` closes thinking that it never opened. JSON and code can only quote that."""
+    closing = None if text.lstrip().startswith(("{", "`")) else _CLOSING.search(text)
+    return closing is not None and "<think" not in text[: closing.start()]
 
 
 def _is_corrected(first: dict[str, Json], rest: str) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json
-from rna.models.chat.providers import classified, package_of
+from rna.models.chat.failures import classified, http_status, is_final
+from rna.models.chat.providers import provider_of
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -56,18 +57,16 @@ def inlined(schema: dict[str, Json]) -> dict[str, Json]:
 
 def options_for(model: BaseChatModel, schema: dict[str, Json]) -> dict[str, Any]:
     """The request options that constrain ``model``'s reply. Empty where that cannot be done."""
-    package, able = package_of(model), (model.profile or {}).get("structured_output")
+    style, able = provider_of(model).schema, (model.profile or {}).get("structured_output")
     if able is False or any(getattr(model, name, None) for name in OWN_FORMAT):
         return {}
-    if package == "langchain_ollama":
+    if style == "ollama":
         return {"format": schema}
-    if package in ("langchain_google_genai", "langchain_google_vertexai"):
+    if style == "google":
         return {"response_mime_type": "application/json", "response_json_schema": schema}
-    if package == "langchain_anthropic" and is_open_ended(schema):
+    if style == "anthropic" and is_open_ended(schema):
         return {}  # its client would close the open objects, and so leave them empty
-    if package in ("langchain_openai", "langchain_anthropic") or (
-        able and package in ("langchain_groq", "langchain_mistralai", "langchain_openrouter")
-    ):
+    if style in ("openai", "anthropic") or (able and style == "if_able"):
         named = {"name": "reply", "schema": schema, "strict": _is_strict(schema)}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
     return {}
@@ -75,10 +74,13 @@ def options_for(model: BaseChatModel, schema: dict[str, Json]) -> dict[str, Any]
 
 def is_refusal(error: Exception) -> bool:
     """Whether a request that had a schema may have failed because of it."""
-    status = getattr(error, "status_code", None)
+    if is_final(error):
+        return False
+    status = http_status(error)
     if status is None:  # the client itself could not express the schema
         plain = type(error) in (TypeError, ValueError, AssertionError, NotImplementedError)
-        return plain and classified(error).code != "transient"
+        failure = classified(error)
+        return plain and failure.code != "transient" and failure.billed
     return status in _REFUSALS or (status == 500 and bool(_ABOUT_THE_SCHEMA.search(str(error))))
 
 

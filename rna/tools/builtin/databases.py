@@ -15,10 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from rna.errors import CallFailed, import_extra
+from rna.foundation.secrets import mask
 
 Parameter = str | int | float | bool | None
 Rows = tuple[list[str], Iterable[Sequence[Any]]]
 
+_SILENCE = 5  # seconds past the server's own limit, after which the connection counts as lost
 _ONLY_READS = "only a single query that reads is allowed"
 
 
@@ -121,9 +123,9 @@ class Postgres:
             SELECT FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER')
                 AND (rolsuper OR rolreplication OR rolname = 'pg_signal_backend'))"""
 
-    def __init__(self, url: str, seconds: float) -> None:
+    def __init__(self, arguments: dict[str, Any], seconds: float) -> None:
         self._psycopg = import_extra("psycopg", "postgres", "SQL over PostgreSQL")
-        self._url, self._seconds = url, seconds
+        self._arguments, self._seconds = arguments, seconds
 
     def tables(self) -> list[str]:
         with self._connection() as connection:
@@ -143,17 +145,19 @@ class Postgres:
 
     @contextmanager
     def _connection(self) -> Iterator[Any]:
+        from rna.foundation.postgres import connect
+
         psycopg = self._psycopg
         try:
-            connection = psycopg.connect(self._url, connect_timeout=10, client_encoding="utf8")
+            connection = connect(self._arguments, lambda waited: waited < self._seconds + _SILENCE)
         except psycopg.Error as error:
-            cause = str(error).partition("\n")[0]
+            cause = mask(str(error)).partition("\n")[0]
             raise CallFailed(f"{cause}. Check the URL.", code="transient", billed=False) from None
         try:
             with closing(connection):  # without a commit
                 connection.read_only = True
                 milliseconds = str(math.ceil(self._seconds * 1000))
-                if connection.execute(self._PREPARE, [milliseconds]).fetchone()[1]:
+                if connection.execute(self._PREPARE, [milliseconds]).fetchall()[0][1]:
                     raise CallFailed(
                         "this role is a superuser, or may replicate or stop other sessions, which "
                         "a read-only transaction does not prevent. Use a role that has only SELECT."

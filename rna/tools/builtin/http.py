@@ -28,6 +28,8 @@ from rna.tools.registry import ToolOptions, validated
 MAX_REDIRECTS = 5
 _READS = ("GET", "HEAD")
 _METHODS = (*_READS, "POST", "PUT", "PATCH", "DELETE")
+_SENT_ON = (307, 308)  # only these redirects say that the request is still to be carried out
+_CUT_BY_A_PROXY = 499
 _TIMEOUT = httpx.Timeout(None, connect=10)  # the tool's own timeout bounds the whole call
 _HEADERS = {"User-Agent": "rna", "Accept": "*/*", "Accept-Encoding": "gzip"}
 
@@ -82,7 +84,7 @@ def http(
 
     def validate(args: Mapping[str, Json]) -> dict[str, Json]:
         """A rule and an approver see the method, and the URL as it will be sent."""
-        final = {"method": verbs[0], **validated(unchecked, args)}
+        final = {"method": verbs[0], **validated(unchecked, args, lenient=False)}
         try:
             url = httpx.URL(final["url"])
             if query := final.pop("query", None):  # in one order, so that it is one write
@@ -187,16 +189,20 @@ class _Client:
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             message = f"{origin} cannot be reached: {error}"
             raise CallFailed(message, code="transient", billed=False) from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except Exception as error:
+            if reads and not isinstance(error, httpx.HTTPError | httpx.InvalidURL):
+                raise
             message = f"{origin} gave no usable answer: {error or type(error).__name__}"
             raise CallFailed(message, code=unanswered) from None
         status = response.status_code
         if response.is_success or status == httpx.codes.SEE_OTHER:
             return {"url": str(request.url), "status": status, **body}
         message = f"{origin} answered {status}: {as_text(body['body'])}"
-        wait = retry_after(response.headers.get("retry-after"))
+        wait = retry_after(response.headers)
         if status in (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS):
             raise CallFailed(message, code="transient", retry_after=wait, billed=False)
-        if response.is_server_error or status == httpx.codes.FOUND:
+        if status >= _CUT_BY_A_PROXY or (
+            status < httpx.codes.BAD_REQUEST and status not in _SENT_ON
+        ):
             raise CallFailed(message, code=unanswered, retry_after=wait)
         raise CallFailed(message)

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Unpack
 
-import sqlalchemy as sa
-
 from rna.contracts.base import Json
 from rna.errors import CallFailed, InputError
-from rna.foundation.secrets import Secret, mark_secret
+from rna.foundation.database_urls import URL_ADVICE, libpq_arguments, read_url
+from rna.foundation.secrets import Secret
 from rna.foundation.values import Unrecordable, dumps, to_json
 from rna.tools.builtin.databases import Parameter, Postgres, Sqlite
 from rna.tools.builtin.limits import require_positive
@@ -74,13 +73,12 @@ def sql(
 
 def _open(text: str, seconds: float) -> Sqlite | Postgres:
     try:
-        url = sa.make_url(text) if "://" in text else sa.URL.create("sqlite", database=text)
-    except (sa.exc.ArgumentError, ValueError):
-        raise InputError("The database's URL cannot be read. Write sqlite:///FILE.") from None
+        url = read_url(text, shortest_secret=8)
+    except ValueError:
+        raise InputError(f"The database's URL cannot be read. {URL_ADVICE}") from None
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
-        mark_secret(url.password or "")
-        return Postgres(url.set(drivername="postgresql").render_as_string(False), seconds)
+        return Postgres(libpq_arguments(url), seconds)
     if backend != "sqlite":
         raise InputError(f"sql() can hold only SQLite and PostgreSQL to reading, not {backend}.")
     path = Path(url.database or "").expanduser()

@@ -72,7 +72,13 @@ def from_function(function: Callable[..., Any], terms: Mapping[str, Any]) -> Fun
     _require_plain(function, name, list(parameters))
     contexts = [each for each in parameters if _is_context(hints.get(each))]
     fields: dict[str, Any] = {}
-    for parameter in parameters.values():
+    named = [
+        each
+        for each in parameters.values()
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    # With no named argument at all, *args and **kwargs hide what the function really takes.
+    for parameter in named or parameters.values():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise InputError(f"The tool {name} takes {parameter}. Give each argument a plain name.")
         if parameter.name in contexts:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json, checked
 from rna.contracts.evidence import Passage
 from rna.contracts.tool import Tool, ToolContext, ToolSpec
 from rna.errors import CallFailed
+from rna.foundation.values import digest
 from rna.tools.definitions.functions import from_function
 from rna.tools.definitions.sync_calls import alone, in_thread
 
@@ -17,16 +19,32 @@ if TYPE_CHECKING:
     from langchain_core.retrievers import BaseRetriever
     from langchain_core.tools import BaseTool
 
+_LONGEST_NAME = 64
 _OPEN_ENDED = frozenset(
     ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if")
 )
+
+
+def _usable(name: str) -> str:
+    return re.sub(r"[^\w.\-]", "_", name)[:_LONGEST_NAME]
+
+
+def distinct_names(names: Sequence[str]) -> dict[str, str]:
+    """A usable name for each. One that had to change ends in a digest if it would be shared."""
+    uses = Counter(map(_usable, names))
+    return {
+        name: _usable(name)
+        if name == _usable(name) or uses[_usable(name)] == 1
+        else f"{_usable(name)[: _LONGEST_NAME - 9]}_{digest(name)[:8]}"
+        for name in names
+    }
 
 
 def imported_spec(
     name: str, description: str, parameters: Json, terms: Mapping[str, Any]
 ) -> ToolSpec:
     """Unless ``terms`` say otherwise, it is a write that needs the scope ``tools:NAME``."""
-    name = terms.get("name") or re.sub(r"[^\w.\-]", "_", name)[:64]
+    name = terms.get("name") or _usable(name)
     guarded = {"effect": "write", "scopes": {f"tools:{name}"}}
     if "properties" in parameters and _OPEN_ENDED.isdisjoint(parameters):
         # A misspelt argument would be dropped, and the call made with that argument's default.

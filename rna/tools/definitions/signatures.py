@@ -17,7 +17,7 @@ import pydantic
 
 from rna.contracts.base import Json
 from rna.contracts.tool import ArgumentError
-from rna.foundation.values import Unrecordable, to_json
+from rna.foundation.values import Unrecordable, dumps, to_json
 
 _PREFIX = "p_"
 _CONFIG = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -50,16 +50,27 @@ class Signature:
         }
         self.schema: Json = _tidied(self._model.model_json_schema())
 
-    def validate(self, args: Mapping[str, Json]) -> dict[str, Any]:
+    def validate(self, args: Mapping[str, Json], *, lenient: bool = True) -> dict[str, Any]:
         try:
             parsed = self._model.model_validate(to_json(args))  # a copy, which code may change
         except pydantic.ValidationError as error:
-            raise _argument_error(error) from error
+            if not lenient:
+                raise _argument_error(error) from error
+            parsed = self._from_json(args, error)
         return {key.removeprefix(_PREFIX): value for key, value in parsed}
 
-    def settle(self, args: Mapping[str, Json]) -> FinalArguments:
+    def _from_json(self, args: Mapping[str, Json], first: pydantic.ValidationError) -> Any:
+        """A strict model takes a date or an enum's value as text only when it is reading JSON."""
+        try:
+            return self._model.model_validate_json(dumps(to_json(args)))
+        except pydantic.ValidationError as error:
+            strict = any(each["type"] == "is_instance_of" for each in first.errors())
+            fewer = error.error_count() < first.error_count()
+            raise _argument_error(error if strict or fewer else first) from error
+
+    def settle(self, args: Mapping[str, Json], *, lenient: bool = True) -> FinalArguments:
         """An argument is recorded in its type's own form if that gives it back, else as given."""
-        typed = self.validate(args)
+        typed = self.validate(args, lenient=lenient)
         kept = {
             name: value
             for name, value in typed.items()
@@ -73,7 +84,7 @@ class Signature:
             with contextlib.suppress(Unrecordable):
                 recorded[name] = to_json(value)
         if recorded != args:
-            while lost := self._lost(stated, recorded):
+            while lost := self._lost(stated, recorded, lenient):
                 if recorded == args:
                     raise ArgumentError(dict.fromkeys(lost, _UNSTEADY))
                 mended = {name: item for name, item in recorded.items() if name not in lost}
@@ -81,9 +92,11 @@ class Signature:
                 recorded = dict(args) if mended == recorded else mended
         return FinalArguments(typed, recorded, meant, dict(_unstated(kept, args)))
 
-    def _lost(self, stated: Mapping[str, object], recorded: Mapping[str, Json]) -> list[str]:
+    def _lost(
+        self, stated: Mapping[str, object], recorded: Mapping[str, Json], lenient: bool
+    ) -> list[str]:
         try:
-            again = _parts(self.validate(recorded), recorded, defaults=False)
+            again = _parts(self.validate(recorded, lenient=lenient), recorded, defaults=False)
         except ArgumentError as error:
             return list(error.problems)
         except Exception:  # a validator that is written for its input, and not for its output

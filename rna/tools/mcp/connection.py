@@ -18,13 +18,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from rna.episodes.journal import explain
 from rna.foundation.secrets import Secret, mask
+from rna.foundation.values import MAX_VALUE_BYTES
 from rna.tools.builtin.hosts import Credentials, headers_of
+from rna.tools.mcp.exchange import note_response, watched
 
 if TYPE_CHECKING:
     from mcp import Client
 
 T = TypeVar("T")
 log = logging.getLogger("rna.mcp")
+_LONGEST_EVENT = 3 * MAX_VALUE_BYTES  # a result can come twice, as text and as structure
+_CLOSE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Program:
             listener.start()
             try:
                 async with stdio_client(server, stderr) as streams:
-                    yield streams
+                    yield watched(streams)
             finally:
                 stderr.close()
                 listener.join(1)
@@ -72,6 +76,7 @@ class Endpoint:
         from mcp.client.streamable_http import streamable_http_client
 
         async def note(response: httpx2.Response) -> None:
+            note_response(response)
             if response.is_error:
                 said.append(f"HTTP {response.status_code} {response.reason_phrase}")
 
@@ -83,10 +88,13 @@ class Endpoint:
             ) as http,
             # Otherwise one call's network error would cut short every other in flight.
             streamable_http_client(
-                self.url, http_client=http, keep_open_on_network_error=True
+                self.url,
+                http_client=http,
+                keep_open_on_network_error=True,
+                max_sse_event_size=_LONGEST_EVENT,
             ) as streams,
         ):
-            yield streams
+            yield watched(streams)
 
 
 class Connection:
@@ -157,7 +165,7 @@ class Connection:
 
     def join(self) -> None:
         if self._pid == os.getpid() and threading.current_thread() is not self._thread:
-            self._thread.join()
+            self._thread.join(_CLOSE_SECONDS)
 
     @property
     def ended(self) -> bool:

@@ -19,7 +19,8 @@ from rna.foundation.values import as_text
 from rna.tools.builtin.hosts import Credentials, require_credentials
 from rna.tools.builtin.limits import require_positive
 from rna.tools.definitions.failures import takes_failed_if
-from rna.tools.definitions.imported import imported_spec
+from rna.tools.definitions.imported import distinct_names, imported_spec
+from rna.tools.mcp import exchange, results
 from rna.tools.mcp.connection import Connection, Endpoint, Program
 from rna.tools.registry import ToolOptions
 
@@ -122,6 +123,8 @@ class McpServer:
     def tools(self, *, prefix: str = "", **options: Unpack[ToolOptions]) -> list[Tool]:
         """Return all of the server's tools, with the same options for each.
 
+        Names are cut to 64 characters. Those that would then be equal each end in a digest.
+
         Args:
             prefix: Put before each name, to keep the tools of two servers apart.
             **options: As for `tool`, except ``name``.
@@ -133,8 +136,9 @@ class McpServer:
         if "name" in options:
             raise InputError("name= is for one tool. Use prefix=, or .tool(NAME, name=...).")
         found = []
+        names = distinct_names([prefix + name for name in self._listing()])
         for name in sorted(self._listing()):
-            options["name"] = imported_spec(prefix + name, "", {}, {}).name
+            options["name"] = names[prefix + name]
             found.append(self.tool(name, **options))
         return found
 
@@ -195,23 +199,27 @@ class McpServer:
                 second_try = True
 
     async def _call(self, name: str, args: dict[str, Json], key: str) -> Json:
-        from mcp import MCPError, types
-
         meta: Any = {IDEMPOTENCY_KEY: key}
+        seen = exchange.Exchange()
+
+        async def request(client: Client) -> None:
+            exchange.current.set(seen)
+            await client.call_tool(name, args, meta=meta)
+
         connection = await self._answering()
         try:
-            result = await asyncio.wrap_future(
-                connection.ask(lambda client: client.call_tool(name, args, meta=meta))
-            )
+            await asyncio.wrap_future(connection.ask(request))
         except Exception as error:
-            refusals = (types.INVALID_PARAMS, types.INVALID_REQUEST, types.METHOD_NOT_FOUND)
-            if type(error) is MCPError and error.code in refusals:
-                raise CallFailed(f"{name} was refused: {error}") from None
-            # As after a timeout, nobody knows whether it acted.
-            raise CallFailed(f"{name} gave no result: {explain(error)}", code="timeout") from None
-        if result.is_error:
-            raise CallFailed(as_text(_value(result)) or f"{name} failed")
-        return _value(result)
+            # The SDK refuses a result with a part missing, though the tool has run and answered.
+            if seen.result is None or not results.is_final(seen.result):
+                raise seen.failure(name, error) from None
+        assert seen.result is not None
+        value = results.value_of(seen.result)
+        if seen.result.get("isError"):
+            message = as_text(value) or f"{name} failed"
+            ran = exchange.rejects_own_output(message)
+            raise CallFailed(message, code="timeout" if ran else "error")
+        return value
 
 
 def _close(connections: list[Connection]) -> None:
@@ -230,17 +238,3 @@ async def _list(client: Client, seconds: float) -> dict[str, types.Tool]:
             if not (cursor := page.next_cursor):
                 return found
     raise RnaError(f"its list of tools goes on past {_MOST_PAGES} pages")
-
-
-def _value(result: types.CallToolResult) -> Json:
-    if (value := result.structured_content) is not None:
-        # The protocol once required an object, so servers wrap anything else.
-        return value["result"] if isinstance(value, dict) and list(value) == ["result"] else value
-    return "\n".join(map(_text, result.content))
-
-
-def _text(block: Any) -> str:
-    held = getattr(block, "resource", block)
-    if (text := getattr(held, "text", None)) is not None:
-        return str(text)
-    return f"[{block.type}: {getattr(held, 'uri', None) or held.mime_type}]"

@@ -101,7 +101,8 @@ def test_a_stream_that_breaks_off_is_tried_again(store, api, kind, how):
     api.replies += [Says(calls=[("cancel", {"order": "W-2"})], **{how: True}), "Which order?"]
     shop = shop_of(store, api.client(kind))
     _, result = shop.stream("Cancel it.")
-    assert (result.reply, shop.cancelled, result.cost.estimated) == ("Which order?", [], True)
+    assert (result.reply, shop.cancelled) == ("Which order?", [])
+    assert result.cost.estimated == (how == "ends_early")  # an error that is reported is free
     assert model_calls(store, result)[0].error["code"] == "transient"
     assert_replays_both_ways(shop.agent, result)
 

@@ -1,11 +1,14 @@
 """A write happens once, as it was meant and approved, and is never reported as less than it was."""
 
 import asyncio
+import json
 import re
 import urllib.error
 from datetime import datetime
 from decimal import Decimal
 
+import httpx
+import psycopg
 import pytest
 
 from rna import Agent, Allowance, Budget, Plan, Policy, Principal, Ref, ToolContext, tool
@@ -108,6 +111,11 @@ def test_a_tool_that_changes_its_argument_changes_nothing_else(store, pay, paid)
         ([urllib.error.URLError(TimeoutError())], False, "unknown"),
         ([ExceptionGroup("tasks", [TimeoutError()])], False, "unknown"),
         ([ConnectionResetError()], False, "unknown"),
+        ([urllib.error.HTTPError("/pay", 502, "Bad Gateway", {}, None)], False, "unknown"),
+        ([urllib.error.HTTPError("/pay", 422, "No such payee", {}, None)], False, "failed"),
+        ([httpx.WriteError("reset")], False, "unknown"),
+        ([psycopg.OperationalError("server closed the connection unexpectedly")], False, "unknown"),
+        ([psycopg.OperationalError("Connection refused")], False, "failed"),
         ([TimeoutError(), ValueError("503")], True, "unknown"),
         ([urllib.error.URLError(ConnectionRefusedError())], False, "failed"),
         ([CallFailed("busy", code="transient", retry_after="1")], False, "failed"),
@@ -123,6 +131,19 @@ def test_a_write_that_may_have_acted_is_never_reported_as_failed(store, errors, 
     result = agent.run("pay", principal=CLERK)
     assert (result.actions[0].status, left) == (status, [])
     assert_replays_both_ways(agent, result)
+
+
+def test_a_write_whose_service_answers_with_a_web_page_has_an_unknown_outcome(store):
+    pay = tool(lambda: httpx.Response(200, text="<p>Paid</p>").json(), **WRITE)
+    result = scripted(store, [step("a", "pay")], [pay]).run("pay", principal=CLERK)
+    assert result.actions[0].status == "unknown"
+
+
+@pytest.mark.parametrize(("levels", "kept"), [(64, True), (65, False)])
+def test_a_result_may_nest_as_deeply_as_the_stated_limit_and_no_deeper(store, levels, kept):
+    nested = tool(lambda: json.loads("[" * levels + "1.5" + "]" * levels), name="nested")
+    result = scripted(store, [step("a", "nested")], [nested]).run("How deep?")
+    assert (result.status == "answered") == kept
 
 
 def test_a_write_whose_result_cannot_be_recorded_has_still_succeeded(store):
