@@ -37,8 +37,7 @@ class Webhook:
     Args:
         url: Where to post. Use a `Secret` if the URL itself holds a token.
         secret: The signing key, as ``whsec_`` and at least 16 bytes in base64. With several, each
-            one signs, so that keys
-            can be rotated.
+            one signs, so that keys can be rotated.
 
     Raises:
         InputError: If the URL is not HTTP or HTTPS, or a secret is unset or too short.

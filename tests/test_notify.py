@@ -1,6 +1,9 @@
 import base64
 import json
+import re
+import secrets
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import standardwebhooks
@@ -117,3 +120,12 @@ def test_a_mistake_is_refused_before_anything_escalates(site, monkeypatch):
     ):
         with pytest.raises(InputError, match=problem):
             make()
+
+
+def test_the_secret_that_the_docs_make_is_accepted_by_standardwebhooks(store, site, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "notifications.md").read_text()
+    [recipe] = re.findall(r"^key = (.*)$", page, re.MULTILINE)
+    monkeypatch.setenv("HOOK", key := eval(recipe, {"base64": base64, "secrets": secrets}))
+    ask(store, Webhook(site.url, SECRET))
+    [request] = site.requests
+    assert standardwebhooks.Webhook(key).verify(request.body, dict(request.headers))

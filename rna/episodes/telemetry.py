@@ -103,7 +103,7 @@ class Span:
 
 
 def _input_messages(request: Json) -> list[Json]:
-    """A request in the convention's form. A local model's is not a conversation, and is one text."""
+    """A request in the convention's form. One to a local model becomes a single text."""
     messages = request.get("messages") if isinstance(request, dict) else None
     if not (isinstance(messages, list) and all(isinstance(each, dict) for each in messages)):
         messages = [{"text": as_text(request)}]

@@ -11,9 +11,10 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from rna import Agent, Passage, tool
-from rna.episodes.telemetry import CONTENT_SWITCH
+from rna.episodes.telemetry import CONTENT_SWITCH, operation
 from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
 from tests.support.agents import scripted, step
+from tests.support.shop import Shop
 
 
 @pytest.fixture
@@ -80,6 +81,24 @@ def test_content_is_added_when_asked_for(store, spans, monkeypatch):
     assert "private text" in "".join(each.to_json() for each in spans.get_finished_spans())
 
 
+def test_messages_and_providers_are_named_as_the_convention_says(store, spans, monkeypatch):
+    monkeypatch.setenv(CONTENT_SWITCH, "true")
+    Shop(store, [ScriptedModel.calls("look_up", order="W-1"), "It is pending."]).say("W-1?")
+    first, second = (s.attributes for s in spans.get_finished_spans() if s.name[:4] == "chat")
+    asked = json.loads(first["gen_ai.input.messages"])[-1]
+    [reply] = json.loads(first["gen_ai.output.messages"])
+    result = json.loads(second["gen_ai.input.messages"])[-1]
+    assert asked == {"role": "user", "parts": [{"type": "text", "content": "W-1?"}]}
+    assert (reply["finish_reason"], reply["parts"][0]["arguments"]) == (
+        "tool_call",
+        {"order": "W-1"},
+    )
+    assert result["parts"][0]["type"] == "tool_call_response"
+    with operation("chat", "bedrock_converse:amazon.nova-pro-v1:0", "e"):
+        pass
+    assert spans.get_finished_spans()[-1].attributes["gen_ai.provider.name"] == "aws.bedrock"
+
+
 async def test_every_span_ends_when_the_caller_goes_away(store, spans):
     begun = asyncio.Event()
 
@@ -117,3 +136,4 @@ def test_the_command_line_honours_otel_variables():
         "rna.episodes",
     ):
         assert f'"name": "{name}"' in done.stderr
+    assert all(bound in done.stderr for bound in ("81.92", "67108864"))  # the convention's buckets

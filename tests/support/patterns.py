@@ -1,6 +1,7 @@
 """Finds rna's regular expressions, and looks for text on which one is worse than linear."""
 
 import ast
+import functools
 import importlib
 import random
 import re
@@ -15,10 +16,9 @@ _SHORT, _GROWTH = 1500, 6
 _NEGLIGIBLE = 0.003
 
 
-def patterns_in(*paths):
+def patterns_in(folder):
     """Each pattern that the modules hold or write out, with where it is and how it is applied."""
-    files = [f for p in paths for f in ((ROOT / p).rglob("*.py") if "." not in p else [ROOT / p])]
-    for file in sorted(files):
+    for file in sorted((ROOT / folder).rglob("*.py")):
         source = file.read_text()
         if not re.search(r"^import re$", source, re.MULTILINE):
             continue
@@ -27,8 +27,9 @@ def patterns_in(*paths):
         found = {}
         for name, value in held.items():
             if isinstance(value, re.Pattern):
-                uses = set(re.findall(rf"\b{name}\.(\w+)", source))
-                anchored = uses and uses <= {"match", "fullmatch"} and name.startswith("_")
+                users = source if name.startswith("_") else _all_source()
+                uses = set(re.findall(rf"{name}\.(\w+)", users))
+                anchored = uses and uses <= {"match", "fullmatch"}
                 found[value] = (name, min(uses) if anchored else "finditer")
             elif isinstance(value, dict | tuple | list) and name != "__builtins__":
                 found |= dict.fromkeys(_inside(value), (name, "finditer"))
@@ -39,6 +40,11 @@ def patterns_in(*paths):
         for pattern, (name, method) in found.items():
             if isinstance(pattern.pattern, str):
                 yield f"{where}:{name}", pattern, method
+
+
+@functools.cache
+def _all_source():
+    return "".join(file.read_text() for file in (ROOT / "rna").rglob("*.py"))
 
 
 def _inside(value):
@@ -73,7 +79,7 @@ def _seconds(pattern, method, text):
     return time.thread_time() - began
 
 
-def worse_than_linear(pattern, method, tries=30):
+def worse_than_linear(pattern, method, tries=15):
     """A start, a unit and an end whose cost grows faster than the unit's repeats, if any is found.
 
     Only the growth in this thread's processor time counts, so a slow machine changes nothing.

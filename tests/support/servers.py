@@ -83,3 +83,31 @@ def postgres_server():
             yield server
         finally:
             server.stop()
+
+
+@contextmanager
+def pgbouncer(postgres):
+    """The port of a pooler that shares two sessions of each database, a transaction at a time."""
+    program, port = require("pgbouncer", "/usr/sbin/pgbouncer"), free_port()
+    settings = f"""
+[databases]
+* = host=127.0.0.1 port={postgres.port} user=rna
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = 2
+"""
+    with tempfile.NamedTemporaryFile("w", suffix=".ini") as file:
+        file.write(settings)
+        file.flush()
+        os.chmod(file.name, 0o644)
+        user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        with subprocess.Popen([program, "-q", file.name], user=user, cwd="/") as process:
+            try:
+                wait_until(lambda: is_listening(port))
+                yield port
+            finally:
+                process.kill()

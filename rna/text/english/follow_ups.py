@@ -21,7 +21,7 @@ _CLAUSE = re.compile(r"[,;.?]|\b(?:and|but|if|when|before|after|because|unless)\
 _ARTICLE = r"(?:(?:the|an?|my|our) )?"
 _VERB_LAST = re.compile(rf"\b(?:do|does|did|can|will|must|may) {_ARTICLE}$", re.IGNORECASE)
 _VERB_FIRST = re.compile(r"(?:\b(?:I|we|you|to)|^who) $", re.IGNORECASE)
-_FIGURE = re.compile(r"[\w-]*\d[\w-]*")
+_FIGURE = re.compile(r"(?<![\w-])(?=[\w-]*?\d)[\w-]+")
 # The "it" of "how long does it take to …" or "is it possible to …" stands for nothing.
 _EMPTY_IT = re.compile(r"\bit\s+(\w+\s+){1,2}(to|that|if)\b", re.IGNORECASE)
 _QUESTION = re.compile(

@@ -15,19 +15,21 @@ _FRAMING = re.compile(
     re.IGNORECASE,
 )
 _ASIDE = re.compile(
-    r"^(?:here(?:'s| is| are)\b.*\b(?:summary|overview|answer|steps)\b.*:"
+    r"^(?![\s\S]{1001})"  # an aside is short, and the rest of this pattern backtracks
+    r"(?:here(?:'s| is| are)\b.*\b(?:summary|overview|answer|steps)\b.*:"
     r"|i hope\b|hope (?:this|that)\b|(?:please )?let me know\b|i(?:'m| am) (?:sorry|happy)\b"
     r"|(?:\w+, )?(?:i(?:'m| am) )?unable to answer\b"
     r"|(?:\w+, )?i (?:can|cannot|can't|do not|don't) (?:\w+ly )?(?:answer|know|help)\b"
     r"|(?:\w+, )?(?:the|these) (?:given |provided )?(?:passages?|sources?|context) "
     r"(?:provided )?do(?:es)? not (?:\w+ly )?(?:mention|provide|contain|specify|say|give)\b"
-    r"|[^,]*,?[^,]*\banswer cannot be (?:given|provided|determined)\b)[^0-9]*$",
+    r"|[^,]*(?:,[^,]*)?\banswer cannot be (?:given|provided|determined)\b)[^0-9]*$",
     re.IGNORECASE,
 )
 _TURN = re.compile(r"(?:,? but|[,;] however,?|(?<=helps), and|;) (?=\w+ \w+ \w)", re.IGNORECASE)
 """Where an aside gives way to a claim: "I can't say, but pets stay free"."""
 _POINTER = re.compile(
-    r"\s*[(\[](?:\w+:? ){0,2}(?:passage|source|document)s? ?#?\d[^)\]]{0,30}[)\]]|\s*\[e?\d{1,2}\]"
+    r"(?<!\s)\s*[(\[](?:\w+:? ){0,2}(?:passage|source|document)s? ?#?\d[^)\]]{0,30}[)\]]"
+    r"|(?<!\s)\s*\[e?\d{1,2}\]"
     r"|\b(?:according to |as \w+ in |in )?(?:passage|source|document)s? "
     r"\d(?:(?:,| and|, and) \d)*\b(?: (?:\w+ ){1,2}that\b|[,:])?|^step \d+[:.]",
     re.IGNORECASE,

@@ -27,7 +27,7 @@ LIST_MARK = re.compile(r"\s*(?:[-*+•]|\(?\d{1,2}[.)])\s+")
 _UNSPACED = r"\u0e01-\u0e30\u3040-\u30ff\u3400-\u9fff"
 """Thai, Japanese and Chinese, which a chat model reads: each character counts as a word."""
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
-_STOP = re.compile(r"[.!?]+[\"'”’)\]*]*\s+(?=[\"'“‘(\[*]*(\w))|[。！？]")
+_STOP = re.compile(r"(?<![.!?])[.!?]++[\"'”’)\]*]*+\s++(?=[\"'“‘(\[*]*(\w))|[。！？]")
 _PLURAL = re.compile(r"(?<=\w\w(?:ay|ey|al))s$")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ings?|ments?|ions?|ie[sd]|ed|es|ly|al|(?<!s)s|e|y)$")
 

@@ -2,7 +2,9 @@ import huggingface_hub.constants
 import pytest
 
 from rna.errors import ModelUnavailableError
-from rna.models.local.hub import model_folder
+from rna.models.local import DEFAULT_READER, DEFAULT_RERANKER, DEFAULT_VERIFIER
+from rna.models.local.embedder import DEFAULT_EMBEDDER
+from rna.models.local.hub import PINNED, model_folder
 
 
 @pytest.fixture
@@ -50,3 +52,25 @@ def test_a_folder_is_used_as_it_is(hub, tmp_path):
 def test_a_failed_download_is_one_line_with_the_next_step(hub):
     with pytest.raises(ModelUnavailableError, match=r"^[^\n]*no route[^\n]*name a folder[^\n]*$"):
         model_folder("acme/absent", ["*.json"])
+
+
+def test_one_shard_of_two_is_not_a_whole_model(hub):
+    folder = model_folder("acme/tiny", ["*.bin"])
+    (folder / "w-00001-of-00002.bin").touch()
+    with pytest.raises(ModelUnavailableError, match="w-00002-of-00002"):
+        model_folder("acme/tiny", ["*.bin"])
+    (folder / "w-00002-of-00002.bin").touch()
+    assert (model_folder("acme/tiny", ["*.bin"]), len(hub)) == (folder, 2)
+
+
+def test_a_pinned_model_keeps_its_weights_when_the_hub_has_new_ones(hub, monkeypatch):
+    first = model_folder("acme/tiny", ["w.bin"])
+    (newer := first.with_name("v2")).mkdir()
+    (newer / "w.bin").touch()
+    (first.parent.parent / "refs" / "main").write_text("v2")
+    monkeypatch.setitem(PINNED, "acme/tiny", "v1")
+    assert [model_folder(f"acme/tiny{at}", ["w.bin"]) for at in ("", "@v2")] == [first, newer]
+
+
+def test_every_default_model_is_pinned():
+    assert set(PINNED) == {DEFAULT_EMBEDDER, DEFAULT_READER, DEFAULT_RERANKER, DEFAULT_VERIFIER}

@@ -9,6 +9,7 @@ import pytest
 from rna.errors import CallFailed, InputError
 from rna.tools import sql
 from tests.support.agents import assert_replays_both_ways, scripted, step
+from tests.support.calls import call
 
 SCHEMA = """
 CREATE TABLE orders (id integer, customer text, total numeric);
@@ -177,3 +178,12 @@ def test_a_value_that_is_missing_says_how_to_give_it(lite):
 def test_a_url_that_was_never_set_is_refused():
     with pytest.raises(InputError, match="names no database"):
         sql(None)
+
+
+def test_a_urls_options_and_a_password_with_a_space_reach_the_server(store, server):
+    url = server.url.replace("@", ":open%20sesame@") + "?options=-c%20search_path%3Dapp"
+    outcome = call(store, sql(url), query="SELECT current_setting('search_path') AS path")
+    assert outcome.result == {"rows": [{"path": "app"}]}
+    with pytest.raises(InputError) as refused:
+        sql(url + "&sslmode=nonsense")
+    assert "sesame" not in str(refused.value)
