@@ -37,9 +37,9 @@ async def check_step(
 ) -> StepVerdict:
     asked = "\n".join([request.question, request.instructions, *(m.text for m in request.memory)])
     grounds = f"{asked}\n{readable(request.evidence)}"
-    chosen = list(_chosen(request))
+    chosen = list(chosen_values(request))
     for name, value in chosen:
-        if isinstance(value, str) and (missing := _unknown_identifiers(value, grounds)):
+        if isinstance(value, str) and (missing := unknown_identifiers(value, grounds)):
             return _doubt(
                 f"{name} has {missing[0]}, which is in neither the request nor the evidence."
             )
@@ -76,7 +76,7 @@ async def _by_judgement(
     return StepVerdict(passed=True, score=ruling.supports)
 
 
-def _chosen(request: StepRequest) -> Iterator[tuple[str, _Leaf]]:
+def chosen_values(request: StepRequest) -> Iterator[tuple[str, _Leaf]]:
     """The texts and numbers to check. A default or a listed option comes from the tool itself."""
     schema = request.tool.parameters
     options, args = list(_options(schema)), with_amounts(request.args, schema)
@@ -105,7 +105,7 @@ def _leaves(value: Json) -> Iterator[_Leaf]:
         yield value
 
 
-def _unknown_identifiers(text: str, grounds: str) -> list[str]:
+def unknown_identifiers(text: str, grounds: str) -> list[str]:
     grounds = grounds.translate(_DASHES)
     found = (each for each in _IDENTIFIER.finditer(text) if not _MEASURE.fullmatch(each[0]))
     return [name for name in map(_in_full, found) if not _stands_in(name, grounds)]

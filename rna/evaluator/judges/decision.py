@@ -64,13 +64,19 @@ class DecisionJudge:
     async def _rule(
         self, context: Context, key: str, state: dict[str, str], asked: dict[str, str]
     ) -> Ruling:
+        return Ruling(**await self.decide(context, key, state, asked))
+
+    async def decide(
+        self, context: Context, key: str, state: dict[str, str], asked: dict[str, str]
+    ) -> dict[str, Json]:
+        """The probability of yes for each question by its name, and the ``model`` that answered."""
         request = {"model": self.name, "state": state, "questions": asked}
         reserve = self._reservation(request) if self.model is not None else Cost()
         perform = partial(self._invoke, state, asked, reserve)
         found = await context.call(
             key, request, perform, name=self.name, reserve=reserve, timeout=_TIMEOUT
         )
-        return Ruling(**found)
+        return dict(found)
 
     def _reservation(self, request: object) -> Cost:
         provider, _, model = self.name.partition(":")

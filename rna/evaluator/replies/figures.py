@@ -1,0 +1,267 @@
+"""Checks each id, date, time and figure of a reply against the grounds, with no model."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import chain, combinations
+
+from rna.evaluator.replies import totals
+from rna.evaluator.replies.amounts import Operands, candidates
+from rna.evaluator.replies.details import CURRENCIES, Detail, details, same
+from rna.evaluator.replies.grounds import Grounds, Subjects, about, roughly_about
+from rna.evaluator.replies.records import Value, name_of
+from rna.evaluator.replies.sentences import Sentence, split_reply
+from rna.evaluator.replies.totals import Total
+from rna.models.text import terms, words
+
+_SMALL = 100
+"""A bare number below this is in most sources by chance, so its name has to match too."""
+_REPLIES_RECALLED = 3
+_MOST_RECOMPUTED = 40
+_PAUSE = re.compile(r"[,;.()]")
+
+
+@dataclass
+class Figures:
+    """What became of one sentence's details."""
+
+    subjects: Subjects
+    found: dict[Detail, Total | Value] = field(default_factory=dict)
+    from_user: dict[Detail, Value] = field(default_factory=dict)
+    """Only the user's words have these."""
+    missing: list[Detail] = field(default_factory=list)
+
+    @property
+    def values(self) -> list[Value]:
+        parts = (each.parts if isinstance(each, Total) else (each,) for each in self.found.values())
+        return [*chain.from_iterable(parts), *self.from_user.values()]
+
+    @property
+    def calculations(self) -> list[Total]:
+        return [t for t in self.found.values() if isinstance(t, Total) and " " in t.formula]
+
+
+def check_figures(sentences: Sequence[Sentence], grounds: Grounds) -> list[Figures]:
+    return _Check(sentences, grounds, recalled_amounts(grounds)).run()
+
+
+def recalled_amounts(grounds: Grounds) -> list[Total]:
+    """The figures of the last few replies that the grounds bear out, the newest first.
+
+    A reply is no evidence, but it shows which of the evidence's figures are being talked about.
+    """
+    recalled: list[Total] = []
+    for reply in grounds.earlier_replies[-_REPLIES_RECALLED:]:
+        check = _Check(split_reply(reply), grounds, recalled)
+        check.run()
+        recalled = [total for detail, total in check.shown()[::-1] if detail.unit] + recalled
+    return recalled
+
+
+def is_small_count(detail: Detail) -> bool:
+    small = isinstance(detail.value, Decimal) and detail.value < _SMALL and detail.precision == 1
+    return small and detail.unit not in CURRENCIES
+
+
+class _Check:
+    def __init__(self, sentences: Sequence[Sentence], grounds: Grounds, recalled: list[Total]):
+        self.sentences, self.grounds, self.recalled = sentences, grounds, recalled
+        self.named = [grounds.subjects(sentence.text) for sentence in sentences]
+        talk = grounds.subjects(*grounds.earlier_replies[-1:], grounds.request.question)
+        self.topic = {**talk, **_united(self.named)}
+        self.text = "\n".join(sentence.text for sentence in sentences).casefold()
+        self.figures = [Figures(self._subjects(n)) for n in range(len(sentences))]
+
+    def run(self) -> list[Figures]:
+        open_: list[tuple[int, Detail]] = []
+        for n, (sentence, figures) in enumerate(zip(self.sentences, self.figures, strict=True)):
+            for detail in details(sentence.text):
+                if self._claims_nothing(detail, sentence):
+                    continue
+                if value := self._stated(detail, n):
+                    figures.found[detail] = value
+                else:
+                    open_.append((n, detail))
+        for _ in range(2):  # A total may come before the subtotals that it adds up.
+            for n, detail in open_[:_MOST_RECOMPUTED]:
+                if detail.kind == "number" and (total := self._recomputed(detail, n)):
+                    self.figures[n].found[detail] = total
+                    open_.remove((n, detail))
+        for n, detail in open_:
+            if said := next(_matches(detail, self.grounds.user_values), None):
+                self.figures[n].from_user[detail] = said
+            else:
+                self.figures[n].missing.append(detail)
+        return self.figures
+
+    def shown(self) -> list[tuple[Detail, Total]]:
+        """The reply's numbers that have been borne out so far, in reading order."""
+        return [
+            (detail, each if isinstance(each, Total) else Total.of(each))
+            for figures in self.figures
+            for detail, each in sorted(figures.found.items(), key=lambda pair: pair[0].start)
+            if isinstance(each, Total) or totals.is_amount(each)
+        ]
+
+    def _subjects(self, n: int) -> Subjects:
+        """What a sentence names, or else what its headings or the rest of its list name."""
+        sentence = self.sentences[n]
+        peers = zip(self.sentences, self.named, strict=True) if sentence.listed else ()
+        subjects = _united(named for peer, named in peers if peer.headings == sentence.headings)
+        for position in (*sentence.headings[::-1], n):
+            subjects.update(self.named[position])
+        return subjects
+
+    def _claims_nothing(self, detail: Detail, sentence: Sentence) -> bool:
+        """Whether it is an abbreviation, or only numbers an item, as in "Option 2"."""
+        if detail.kind == "code":
+            sizes = {len(v.detail.text) for v in self.grounds.values if v.detail.kind == "code"}
+            known = any(detail.value == word for word in words(self.grounds.instructions.text))
+            is_label = terms(detail.text) and set(terms(detail.text)) <= self.grounds.vocabulary
+            stated = any(_matches(detail, self.grounds.values))
+            return len(detail.text) not in sizes or known or bool(is_label and not stated)
+        before = sentence.text[max(0, detail.start - 20) : detail.start].split()[-1:]
+        if not (before and before[0].isalpha() and detail.text.isdigit() and len(detail.text) < 3):
+            return False
+        word, number = before[0].casefold(), int(detail.text)
+        if word in ("option", "step"):
+            return True
+        closed = sentence.text[detail.end :].lstrip()[:1] in ("", ":", "(", "-")
+        return (
+            closed and before[0].istitle() and (number == 1 or f"{word} {number - 1}" in self.text)
+        )
+
+    def _stated(self, detail: Detail, n: int) -> Value | None:
+        subjects = self.figures[n].subjects
+        if detail.kind in ("id", "code") or _is_serial(detail):
+            return next(_matches(detail, self.grounds.values), None)
+        pool = about(self.grounds.values, subjects)
+        if detail.kind == "number" and detail.precision == 1:
+            pool = roughly_about(pool, {**self.topic, **subjects})
+        name = self._name(detail, n)
+        if is_small_count(detail):
+            named = [v for v in pool if v.detail.kind == "number" and _overlap(name, v.label)]
+            measured = [v for v in pool if detail.unit and v.detail.unit]
+            pool = [*named, *measured] if named or detail.unit else pool
+        elif detail.unit in CURRENCIES:
+            pool = [value for value in pool if value.role != "count"]
+        found = [v for v in _matches(detail, pool) if not _belongs_to_a_neighbour(name, v, pool)]
+        return max(found, key=lambda value: _overlap(name, value.label), default=None)
+
+    def _name(self, detail: Detail, n: int) -> frozenset[str]:
+        """The terms that say what a detail is: those just before it, and the next few."""
+        text = self.sentences[n].text
+        start = max((d.end for d in details(text) if d.end <= detail.start), default=0)
+        end = min((d.start for d in details(text) if d.start >= detail.end), default=len(text))
+        before = _PAUSE.split(text[start : detail.start])[-1]
+        after = _PAUSE.split(text[detail.end : end])[0]
+        following = terms(after)[:3] if end == len(text) or detail.kind == "number" else []
+        unit = terms(detail.unit or "") if detail.kind == "number" else []
+        return frozenset([*terms(before)[-4:], *following, *unit])
+
+    def _recomputed(self, detail: Detail, n: int) -> Total | None:
+        subjects = self.figures[n].subjects
+        pool = about(self.grounds.values, subjects)
+        if is_small_count(detail):
+            counted = (t for t in self._counts(detail, n, pool) if t.value == detail.value)
+            if total := next(counted, None):
+                return total
+        shown = self.shown()
+        operands = Operands(
+            shown=[total for each, total in shown if each.unit == detail.unit],
+            factors=[_as_factor(d, t) for d, t in shown if d.unit == "%" or is_small_count(d)],
+            recalled=self.recalled,
+            topical=roughly_about(pool, {**self.topic, **subjects}),
+            others=pool,
+        )
+        families = candidates(operands)
+        if is_small_count(detail) or _is_serial(detail):
+            return totals.recompute(detail, [next(families)])
+        return totals.recompute(detail, families)
+
+    def _counts(self, detail: Detail, n: int, pool: Sequence[Value]) -> Iterator[Total]:
+        """What a small number may count: a result's records, the reply's items, or a duration."""
+        if detail.unit in ("hour", "minute"):
+            times = [v for f in self.figures for v in f.values if v.detail.kind == "time"]
+            for one, other in combinations(times[:20], 2):
+                hours, minutes = divmod((_minutes(other) - _minutes(one)) % 1440, 60)
+                length = hours + Decimal(minutes) / 60 * (detail.precision < 1)
+                yield Total(length if detail.unit == "hour" else Decimal(minutes), "", (one, other))
+        if detail.unit:
+            return
+        name = self._name(detail, n)
+        counts = [value for value in pool if value.role == "count"]
+        named = [count for count in counts if _overlap(name, count.label)]
+        for count in named or [count for count in counts if len(count.trail) == 1][:2]:
+            yield Total.of(count)
+            yield from totals.tallies(count)
+        items = {s.line for s in self.sentences if s.listed and s.headings[:1] == (n,)}
+        sizes = [len(items)] if items else []
+        # "Two orders" may be the two that the reply or the user has just named.
+        for subjects in (self.named[n], self.topic):
+            sizes += [len(names) for key, names in subjects.items() if _overlap(name, terms(key))]
+        calls = Counter(item.tool for item in self.grounds.results)
+        sizes += [size for tool, size in calls.items() if _overlap(name, terms(name_of(tool)))]
+        yield from (Total(Decimal(size), str(size), ()) for size in sizes)
+
+
+def _is_serial(detail: Detail) -> bool:
+    """A long run of bare digits is more often an id, a postcode or a year than an amount."""
+    return detail.text.isdigit() and len(detail.text) > 3
+
+
+def _matches(detail: Detail, values: Iterable[Value]) -> Iterator[Value]:
+    for value in values:
+        in_an_id = value.detail.kind == "id" and value.detail.value == detail.text
+        if in_an_id or same(detail, value.detail):
+            yield value
+
+
+def _belongs_to_a_neighbour(name: frozenset[str], value: Value, pool: Sequence[Value]) -> bool:
+    """Whether the reply's name for it fits another field of its record, as arrival or departure."""
+    if len(value.trail) < 2 or value.role != "stated":
+        return False
+    fit = _overlap(name, value.label)
+    return any(
+        other.trail[-2:-1] == value.trail[-2:-1]
+        and other.detail.kind == value.detail.kind != "code"
+        and (other.role == "stated" and (other.detail.kind != "number" or totals.is_amount(other)))
+        and len(other.label & value.label) > 0
+        and _overlap(name, other.label) > fit
+        for other in pool
+    )
+
+
+def _overlap(name: Iterable[str], label: Iterable[str]) -> int:
+    """How many terms they share. A short form counts, as "bag" does for "baggage"."""
+    return sum(
+        any(
+            a == b or (min(len(a), len(b)) > 2 and (a.startswith(b) or b.startswith(a)))
+            for b in label
+        )
+        for a in name
+        if not a[0].isdigit()
+    )
+
+
+def _united(several: Iterable[Subjects]) -> dict[str, frozenset[str]]:
+    united: dict[str, frozenset[str]] = {}
+    for subjects in several:
+        for key, names in subjects.items():
+            united[key] = names.union(united.get(key, ()))
+    return united
+
+
+def _as_factor(detail: Detail, total: Total) -> Total:
+    if detail.unit != "%":
+        return total
+    return Total(Decimal(detail.value) / 100, f"{detail.value}%", total.parts)
+
+
+def _minutes(value: Value) -> int:
+    hours, minutes = str(value.detail.value).split(":")
+    return int(hours) * 60 + int(minutes)

@@ -1,0 +1,151 @@
+"""Everything that a reply or a write may rest on, read once for each check."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from rna.contracts.claims import Citation
+from rna.contracts.evidence import Evidence
+from rna.contracts.seams import Request
+from rna.evaluator.replies.records import Value, read_values, spelt_out
+from rna.models.text import terms, words
+
+INSTRUCTIONS = "instructions"
+USER = "user"
+_LONGEST_NAME = 8
+
+Subjects = Mapping[str, frozenset[str]]
+"""The records that a text names, by the field that identifies them."""
+
+
+class Grounds:
+    """The tools' results, the instructions and the user's words. Earlier replies are not here."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.results = request.evidence[::-1]
+        """The newest first, failed calls included."""
+        self.writes = [item for item in self.results if item.written]
+        self.instructions = Evidence(
+            id=INSTRUCTIONS, source=INSTRUCTIONS, text=request.instructions
+        )
+        said = [message.text for message in request.conversation if message.role == "user"]
+        if request.question not in said:
+            said.append(request.question)
+        self.user_messages = said
+        self.user = Evidence(id=USER, source=USER, text="\n\n".join(said))
+        self.earlier_replies = [
+            message.text
+            for message in request.conversation
+            if message.role == "assistant" and message.text and message.text != _draft(request)
+        ]
+
+    @cached_property
+    def values(self) -> list[Value]:
+        """Those of the results and the instructions."""
+        found = [
+            value for item in (*self.results, self.instructions) for value in read_values(item)
+        ]
+        return [value for value in found if _may_be_cited(value)]
+
+    @cached_property
+    def user_values(self) -> list[Value]:
+        return read_values(self.user)
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        """The terms of the results, of their tools' names and of the instructions."""
+        texts = (f"{describe_call(item)} {item.title or ''} {item.text}" for item in self.results)
+        return frozenset(terms(" ".join([*texts, self.instructions.text])))
+
+    def subjects(self, *texts: str) -> Subjects:
+        named: dict[str, set[str]] = defaultdict(set)
+        for text in texts:
+            tokens = words(text)
+            for start in range(len(tokens)):
+                for end in range(start + 1, min(start + _LONGEST_NAME, len(tokens)) + 1):
+                    name = " ".join(tokens[start:end])
+                    for key in self._fields_by_name.get(name, ()):
+                        named[key].add(name)
+        return {key: frozenset(names) for key, names in named.items()}
+
+    @cached_property
+    def _fields_by_name(self) -> dict[str, set[str]]:
+        fields: dict[str, set[str]] = defaultdict(set)
+        for value in self.values:
+            for key, name in value.owners.items():
+                if len(name) >= 3:  # A record numbered 2 is not named by every 2 in a reply.
+                    fields[name].add(key)
+        return fields
+
+
+def about(values: Iterable[Value], subjects: Subjects) -> list[Value]:
+    """``values`` without those that belong to another record than the ones named."""
+    return [
+        value
+        for value in values
+        if all(name in subjects.get(key, (name,)) for key, name in value.owners.items())
+    ]
+
+
+def roughly_about(values: Sequence[Value], subjects: Subjects) -> list[Value]:
+    """As `about`, but a record gives way only to one that the same tool returned."""
+    named = {
+        (value.source.tool, key)
+        for value in values
+        for key, name in value.owners.items()
+        if name in subjects.get(key, ())
+    }
+    return [
+        value
+        for value in values
+        if all(
+            (value.source.tool, key) not in named or name in subjects[key]
+            for key, name in value.owners.items()
+        )
+    ]
+
+
+def failed(item: Evidence) -> bool:
+    return not item.written and item.metadata.get("status") in (
+        "failed",
+        "denied",
+        "rejected",
+        "unknown",
+    )
+
+
+def describe_call(item: Evidence) -> str:
+    """The tool's name and its plain arguments, in words. It is empty for a document."""
+    args = item.metadata.get("args")
+    pairs = args.items() if isinstance(args, dict) else ()
+    plain = [f"{spelt_out(k)} {v}" for k, v in pairs if not isinstance(v, dict | list)]
+    name = spelt_out(item.tool) if item.source == item.tool else ""
+    return f"{name} ({', '.join(plain)[:240]})" if name and plain else name
+
+
+def _may_be_cited(value: Value) -> bool:
+    """A model chose a call's arguments, so they count only as far as the tool accepted them.
+
+    A write that succeeded made them true. A lookup shows what was looked for, and that an id
+    exists if it brought back a record.
+    """
+    if value.role != "argument" or value.source.written:
+        return True
+    kind, text = value.detail.kind, value.source.text
+    found = kind == "id" and text.startswith("{") and '"error"' not in text and len(text) > 2
+    return not failed(value.source) and (found or kind in ("date", "code"))
+
+
+def _draft(request: Request) -> str | None:
+    draft = getattr(request, "draft", None)
+    return draft.answer if draft else None
+
+
+def quote(item: Evidence, start: int = 0, end: int = 200) -> Citation:
+    text = item.text[start:end]
+    return Citation(
+        evidence=item.id, quote=text, source=item.source, start=start, end=start + len(text)
+    )
