@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 import numpy as np
 import replies_data
+from replies import CONTEXTS_PER_FACT, cached
 from replies_alterations import INVENTED, invented
 from verifying_data import auc
 
-from replies import CONTEXTS_PER_FACT, cached
 from rna.evaluator import ReplyEvaluator
 from rna.evaluator.replies.facts import WEIGHTS
 from rna.evaluator.replies.questions import Question

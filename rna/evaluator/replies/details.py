@@ -40,10 +40,11 @@ _MASK = "\0"
 class Detail:
     """``value`` is an id in lower case, ``MM-DD``, ``HH:MM``, or a number without its sign.
 
-    A ``code`` is a word in capitals, which may be an id or only an abbreviation.
+    A ``code`` is a word in capitals, which may be an id or only an abbreviation. A ``word``
+    is a field of a record that holds none of the others.
     """
 
-    kind: Literal["id", "code", "date", "time", "number"]
+    kind: Literal["id", "code", "date", "time", "number", "word"]
     value: str | Decimal
     text: str
     start: int

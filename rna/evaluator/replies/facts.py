@@ -9,20 +9,29 @@ from functools import cached_property
 from rna.contracts.evidence import Evidence
 from rna.evaluator.replies.assessment import Assessment, Reply
 from rna.evaluator.replies.details import details
-from rna.evaluator.replies.grounds import quote
+from rna.evaluator.replies.grounds import about, quote, roughly_about
 from rna.evaluator.replies.questions import Question
-from rna.evaluator.replies.records import name_of
+from rna.evaluator.replies.records import Value, overlap, spelt_out
 from rna.evaluator.replies.totals import Total
 from rna.evaluator.windows import Located, Windows
-from rna.models.text import terms
+from rna.models.statements import is_json
+from rna.models.text import terms, words
 
-WEIGHTS = (0.5, -0.5, -1.0, 0.0, 0.0, 0.0, 2.0)
+WEIGHTS = (0.5, -0.1, -1.0, 2.6, 0.5, 3.0)
 """For `Question`, with the signals of `Facts.check`. See benchmarks/replies_weights.py."""
 
-_PREMISE_CHARS = 480
+_PREMISE_CHARS = 400
+_MOST_FIELDS = 4
 _GIVEN_TEXT_CHARS = 1400
 _CLAIM_CHARS = 600
 _GLOSS = re.compile(r"\b(?:[A-Z][\w'’.]{1,20} ){1,4}\(([A-Z]{2,5})\)")
+_FRAME = re.compile(
+    r"^(?:[a-z]{2,15}ly, |(?:however|also|yes|no|then), |(?:according to|based on) [^,]{1,60}, "
+    r"|[\w' ]{0,40}\b(?:note|seems|appears|shows?|indicates?|see|confirm|know) that )",
+    re.IGNORECASE,
+)
+_DENIAL = re.compile(r"\b(?:no|not|cannot|neither|without|only)\b|n['’]t\b", re.IGNORECASE)
+_YES, _NO = ("yes", "true"), ("no", "false", "none", "null")
 _NOT_GIVEN = "The text that the user gave does not say this. Keep to what it says."
 _NOT_SAID = "The user did not say this. Ask, or leave it out."
 
@@ -32,31 +41,29 @@ class Facts:
 
     def __init__(self, reply: Reply, rewriting: bool) -> None:
         self._reply, self._grounds, self.rewriting = reply, reply.grounds, rewriting
-        self._windows: dict[tuple[str, ...], Windows] = {}
 
     def check(self, clause: str, position: int) -> Assessment | Question:
-        # "Atlanta (ATL)" is the code that has been checked, and the name that everyone knows for it.
-        claim = _GLOSS.sub(r"\1", clause)[:_CLAIM_CHARS]
+        claim = _plain(clause)
         figures = self._reply.figures[position]
         found = [each for detail, each in figures.found.items() if detail.text in clause]
         said = [detail for detail in figures.from_user if detail.text in clause]
         wanted = _terms_without_details(claim)
         new = wanted - self._grounds.vocabulary
-        exact = [each for each in found if isinstance(each, Total) or each.trail]
+        exact = [each for each in found if _is_exact(each)]
         if found and exact == found and not new and not said:
             return Assessment()
-        near = self._sources(position).nearest(claim, _PREMISE_CHARS)
-        premise = _joined(near)
-        unmet = wanted.difference(terms(premise))
+        fields = self._fields(wanted, position)
+        near = self._prose.nearest(claim, _PREMISE_CHARS)
+        if not (near or fields):
+            return Assessment() if exact else Assessment(score=0)
+        premise = " ".join([_joined(near), *map(_as_sentence, fields)]).strip()
         signals = (
             len(new) / (len(wanted) or 1),
-            len(unmet) / (len(wanted) or 1),
-            float(bool(exact)),
-            float(bool(said)),
+            float(bool(exact) and not said),
+            float(bool(_DENIAL.search(claim))),
         )
-        if not near:
-            return Assessment(score=0)
-        return Question(premise, claim, _citing(near), WEIGHTS, signals)
+        cited = (*(value.citation for value in fields[:2]), *_citing(near).citations)
+        return Question(premise, claim, Assessment(citations=cited), WEIGHTS, signals)
 
     def check_entry(self, position: int) -> Assessment | Question:
         """A field, a heading or a short item. It may repeat what the user chose."""
@@ -64,18 +71,19 @@ class Facts:
         name, value = sentence.field or ("", sentence.text)
         wanted = _terms_without_details(_GLOSS.sub(r"\1", value))
         new = wanted - self._grounds.vocabulary - self._user_terms
-        in_prose = [v for v in figures.values if not v.trail and v.detail.kind == "number"]
+        in_prose = [v for v in figures.values if not _is_exact(v) and v.detail.kind == "number"]
         if sentence.text.endswith(":") or (figures.values and not in_prose and len(new) < 2):
             return Assessment()
         if figures.values and not new and set(terms(name)) <= self._grounds.vocabulary:
             return Assessment()
         if not figures.values:
-            fields = f"{name}: {value}" if name else value
-            for one in self._sources(position).nearest(fields, _PREMISE_CHARS):
-                if _has_field(one.statement.text, name, value):
-                    return _citing([one])
-            if wanted and wanted <= self._user_terms:
-                return _citing(self._user.nearest(fields, 1))
+            fields = self._fields(wanted.union(terms(name)), position)
+            held = [v for v in fields if _holds(v, name, value)]
+            if held and wanted <= {term for v in held for term in v.label}:
+                return Assessment(citations=tuple(v.citation for v in held))
+            chosen = wanted or set(terms(name))
+            if sentence.listed and chosen and chosen <= self._user_terms:
+                return _citing(self._user.nearest(sentence.text, 1))
         return self.check(sentence.text, position)
 
     def check_request(self, clause: str, position: int) -> list[Assessment | Question]:
@@ -103,30 +111,53 @@ class Facts:
     def _user_terms(self) -> frozenset[str]:
         return frozenset(terms(self._grounds.user.text))
 
-    def _sources(self, position: int) -> Windows:
-        """The instructions and the results, less those on other records than the sentence names."""
-        subjects = self._reply.figures[position].subjects
-        results = [item for item in self._grounds.results if not _is_elsewhere(item, subjects)]
-        key = tuple(item.id for item in results)
-        if key not in self._windows:
-            self._windows[key] = Windows([*results, self._grounds.instructions])
-        return self._windows[key]
+    @cached_property
+    def _prose(self) -> Windows:
+        """The instructions, and the results that have more than short fields."""
+        results = [item for item in self._grounds.results if _has_prose(item)]
+        return Windows([*results, self._grounds.instructions])
+
+    def _fields(self, wanted: set[str], position: int) -> list[Value]:
+        """The fields that share most with a claim, in the records that are being talked about."""
+        figures = self._reply.figures[position]
+        pool = roughly_about(about(self._grounds.values, figures.subjects), figures.topic)
+        best: dict[tuple[str, str], Value] = {}
+        for value in pool:
+            if value.trail and value.detail.kind == "word" and overlap(wanted, value.label):
+                best.setdefault((value.key, value.detail.text), value)
+        return sorted(best.values(), key=lambda v: -overlap(wanted, v.label))[:_MOST_FIELDS]
 
 
-def _is_elsewhere(item: Evidence, subjects: dict[str, frozenset[str]]) -> bool:
-    args = item.metadata.get("args")
-    given = args.items() if isinstance(args, dict) else ()
-    return any(key in subjects and name_of(str(value)) not in subjects[key] for key, value in given)
+def _plain(clause: str) -> str:
+    """Without "Unfortunately", and with "Atlanta (ATL)" as the code that has been checked."""
+    text = _GLOSS.sub(r"\1", clause[:_CLAIM_CHARS])
+    text = _FRAME.sub("", _FRAME.sub("", text))
+    return text[:1].upper() + text[1:]
 
 
-def _has_field(statement: str, name: str, value: str) -> bool:
-    if not name:
-        return set(terms(value)) <= set(terms(statement))
-    for field in statement.split(". "):
-        key, _, held = field.partition(": ")
-        if name_of(held) == name_of(value) and not set(terms(key)).isdisjoint(terms(name)):
-            return True
-    return False
+def _is_exact(found: Total | Value) -> bool:
+    """Whether a record, a sum or a tool's bare answer gives it. In prose it may mean anything."""
+    return isinstance(found, Total) or bool(found.trail) or len(found.source.text.split()) == 1
+
+
+def _has_prose(item: Evidence) -> bool:
+    return not is_json(item.text) or any(len(t) > 40 for t in item.text.split('"')[1::2])
+
+
+def _as_sentence(value: Value) -> str:
+    name, text = spelt_out(value.key), value.detail.text.replace("_", " ")
+    if text.casefold() in _NO:
+        return f"There is no {name}."
+    return f"It has {name}." if text.casefold() in _YES else f"The {name} is {text}."
+
+
+def _holds(field: Value, name: str, value: str) -> bool:
+    held, said = words(field.detail.text), words(value)
+    named = not name or overlap(terms(name), terms(spelt_out(field.key)))
+    for answers in (_YES, _NO):
+        if " ".join(held) in answers:
+            return bool(named) and said[:1] != [] and said[0] in answers
+    return not _DENIAL.search(value) and (held == said if name and named else {*held} <= {*said})
 
 
 def _terms_without_details(text: str) -> set[str]:

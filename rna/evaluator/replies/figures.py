@@ -13,7 +13,7 @@ from rna.evaluator.replies import totals
 from rna.evaluator.replies.amounts import Operands, candidates
 from rna.evaluator.replies.details import CURRENCIES, Detail, details, same
 from rna.evaluator.replies.grounds import Grounds, Subjects, about, roughly_about
-from rna.evaluator.replies.records import Value, name_of
+from rna.evaluator.replies.records import Value, name_of, overlap, spelt_out
 from rna.evaluator.replies.sentences import Sentence, split_reply
 from rna.evaluator.replies.totals import Total
 from rna.models.text import terms, words
@@ -22,6 +22,7 @@ _SMALL = 100
 """A bare number below this is in most sources by chance, so its name has to match too."""
 _REPLIES_RECALLED = 3
 _MOST_RECOMPUTED = 40
+_MOST_TRIED = 20
 _PAUSE = re.compile(r"[,;.()]")
 
 
@@ -30,6 +31,9 @@ class Figures:
     """What became of one sentence's details."""
 
     subjects: Subjects
+    """The records that it names, or that its headings or the rest of its list name."""
+    topic: Subjects
+    """Those, or else the ones that the reply or the latest exchange names."""
     found: dict[Detail, Total | Value] = field(default_factory=dict)
     from_user: dict[Detail, Value] = field(default_factory=dict)
     """Only the user's words have these."""
@@ -50,7 +54,7 @@ def check_figures(sentences: Sequence[Sentence], grounds: Grounds) -> list[Figur
 
 
 def recalled_amounts(grounds: Grounds) -> list[Total]:
-    """The figures of the last few replies that the grounds bear out, the newest first.
+    """The amounts of the last few replies that the grounds bear out, the newest first.
 
     A reply is no evidence, but it shows which of the evidence's figures are being talked about.
     """
@@ -58,7 +62,8 @@ def recalled_amounts(grounds: Grounds) -> list[Total]:
     for reply in grounds.earlier_replies[-_REPLIES_RECALLED:]:
         check = _Check(split_reply(reply), grounds, recalled)
         check.run()
-        recalled = [total for detail, total in check.shown()[::-1] if detail.unit] + recalled
+        shown = check.shown()[::-1]
+        recalled = [total for detail, total in shown if detail.unit in CURRENCIES] + recalled
     return recalled
 
 
@@ -74,7 +79,8 @@ class _Check:
         talk = grounds.subjects(*grounds.earlier_replies[-1:], grounds.request.question)
         self.topic = {**talk, **_united(self.named)}
         self.text = "\n".join(sentence.text for sentence in sentences).casefold()
-        self.figures = [Figures(self._subjects(n)) for n in range(len(sentences))]
+        subjects = map(self._subjects, range(len(sentences)))
+        self.figures = [Figures(each, {**self.topic, **each}) for each in subjects]
 
     def run(self) -> list[Figures]:
         open_: list[tuple[int, Detail]] = []
@@ -119,11 +125,11 @@ class _Check:
     def _claims_nothing(self, detail: Detail, sentence: Sentence) -> bool:
         """Whether it is an abbreviation, or only numbers an item, as in "Option 2"."""
         if detail.kind == "code":
-            sizes = {len(v.detail.text) for v in self.grounds.values if v.detail.kind == "code"}
-            known = any(detail.value == word for word in words(self.grounds.instructions.text))
-            is_label = terms(detail.text) and set(terms(detail.text)) <= self.grounds.vocabulary
-            stated = any(_matches(detail, self.grounds.values))
-            return len(detail.text) not in sizes or known or bool(is_label and not stated)
+            codes = self.grounds.of_kind("code")
+            if any(_matches(detail, (value for value in codes if value.trail))):
+                return False
+            alike = any(len(v.detail.text) == len(detail.text) for v in codes if v.trail)
+            return not alike or set(terms(detail.text)) <= self.grounds.vocabulary
         before = sentence.text[max(0, detail.start - 20) : detail.start].split()[-1:]
         if not (before and before[0].isalpha() and detail.text.isdigit() and len(detail.text) < 3):
             return False
@@ -137,20 +143,34 @@ class _Check:
 
     def _stated(self, detail: Detail, n: int) -> Value | None:
         subjects = self.figures[n].subjects
-        if detail.kind in ("id", "code") or _is_serial(detail):
-            return next(_matches(detail, self.grounds.values), None)
-        pool = about(self.grounds.values, subjects)
+        if (serial := _is_serial(detail)) or detail.kind == "id":
+            found = list(_matches(detail, self.grounds.of_kind("number" if serial else "id")))
+            return found[0] if found and not self._is_miscalled(detail, n, found) else None
+        alike = self.grounds.of_kind(detail.kind)
+        pool = about(alike, subjects)
+        if detail.kind == "code":
+            pool += [v for v in alike if name_of(detail.text) in v.owners.values()]
         if detail.kind == "number" and detail.precision == 1:
             pool = roughly_about(pool, {**self.topic, **subjects})
         name = self._name(detail, n)
         if is_small_count(detail):
-            named = [v for v in pool if v.detail.kind == "number" and _overlap(name, v.label)]
+            pool = [value for value in pool if value.detail.unit not in CURRENCIES]
+            named = [v for v in pool if v.detail.kind == "number" and overlap(name, v.label)]
             measured = [v for v in pool if detail.unit and v.detail.unit]
             pool = [*named, *measured] if named or detail.unit else pool
         elif detail.unit in CURRENCIES:
             pool = [value for value in pool if value.role != "count"]
-        found = [v for v in _matches(detail, pool) if not _belongs_to_a_neighbour(name, v, pool)]
-        return max(found, key=lambda value: _overlap(name, value.label), default=None)
+        found = sorted(_matches(detail, pool), key=lambda value: -overlap(name, value.label))
+        fitting = (v for v in found[:_MOST_TRIED] if not _belongs_to_a_neighbour(name, v, pool))
+        return next(fitting, None)
+
+    def _is_miscalled(self, detail: Detail, n: int, found: Sequence[Value]) -> bool:
+        """Whether it is the id of another kind of thing, as in "order" before a product's id."""
+        before = words(self.sentences[n].text[max(0, detail.start - 40) : detail.start])
+        noun = terms(" ".join([word for word in before if word not in ("id", "number")][-1:]))
+        kinds = [terms(spelt_out(key)) for key in self.grounds.identifying_fields]
+        known = any(noun and kind[:1] == noun for kind in kinds)
+        return known and all(v.trail and not overlap(noun, v.label) for v in found)
 
     def _name(self, detail: Detail, n: int) -> frozenset[str]:
         """The terms that say what a detail is: those just before it, and the next few."""
@@ -171,10 +191,12 @@ class _Check:
             if total := next(counted, None):
                 return total
         shown = self.shown()
+        # Days are not added to dollars.
+        pool = [v for v in pool if v.detail.unit == detail.unit or (v.trail and not v.detail.unit)]
         operands = Operands(
             shown=[total for each, total in shown if each.unit == detail.unit],
             factors=[_as_factor(d, t) for d, t in shown if d.unit == "%" or is_small_count(d)],
-            recalled=self.recalled,
+            recalled=self.recalled if detail.unit in (None, *CURRENCIES) else (),
             topical=roughly_about(pool, {**self.topic, **subjects}),
             others=pool,
         )
@@ -195,7 +217,7 @@ class _Check:
             return
         name = self._name(detail, n)
         counts = [value for value in pool if value.role == "count"]
-        named = [count for count in counts if _overlap(name, count.label)]
+        named = [count for count in counts if overlap(name, count.label)]
         for count in named or [count for count in counts if len(count.trail) == 1][:2]:
             yield Total.of(count)
             yield from totals.tallies(count)
@@ -203,9 +225,9 @@ class _Check:
         sizes = [len(items)] if items else []
         # "Two orders" may be the two that the reply or the user has just named.
         for subjects in (self.named[n], self.topic):
-            sizes += [len(names) for key, names in subjects.items() if _overlap(name, terms(key))]
+            sizes += [len(names) for key, names in subjects.items() if overlap(name, terms(key))]
         calls = Counter(item.tool for item in self.grounds.results)
-        sizes += [size for tool, size in calls.items() if _overlap(name, terms(name_of(tool)))]
+        sizes += [size for tool, size in calls.items() if overlap(name, terms(name_of(tool)))]
         yield from (Total(Decimal(size), str(size), ()) for size in sizes)
 
 
@@ -225,26 +247,14 @@ def _belongs_to_a_neighbour(name: frozenset[str], value: Value, pool: Sequence[V
     """Whether the reply's name for it fits another field of its record, as arrival or departure."""
     if len(value.trail) < 2 or value.role != "stated":
         return False
-    fit = _overlap(name, value.label)
+    fit = overlap(name, value.label)
     return any(
         other.trail[-2:-1] == value.trail[-2:-1]
         and other.detail.kind == value.detail.kind != "code"
         and (other.role == "stated" and (other.detail.kind != "number" or totals.is_amount(other)))
         and len(other.label & value.label) > 0
-        and _overlap(name, other.label) > fit
+        and overlap(name, other.label) > fit
         for other in pool
-    )
-
-
-def _overlap(name: Iterable[str], label: Iterable[str]) -> int:
-    """How many terms they share. A short form counts, as "bag" does for "baggage"."""
-    return sum(
-        any(
-            a == b or (min(len(a), len(b)) > 2 and (a.startswith(b) or b.startswith(a)))
-            for b in label
-        )
-        for a in name
-        if not a[0].isdigit()
     )
 
 

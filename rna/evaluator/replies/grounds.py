@@ -9,7 +9,7 @@ from functools import cached_property
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
-from rna.evaluator.replies.records import Value, read_values, spelt_out
+from rna.evaluator.replies.records import Value, name_of, read_values, spelt_out
 from rna.models.text import terms, words
 
 INSTRUCTIONS = "instructions"
@@ -34,7 +34,7 @@ class Grounds:
         said = [message.text for message in request.conversation if message.role == "user"]
         if request.question not in said:
             said.append(request.question)
-        self.user_messages = said
+        self._by_kind: dict[str, list[Value]] = {}
         self.user = Evidence(id=USER, source=USER, text="\n\n".join(said))
         self.earlier_replies = [
             message.text
@@ -49,6 +49,13 @@ class Grounds:
             value for item in (*self.results, self.instructions) for value in read_values(item)
         ]
         return [value for value in found if _may_be_cited(value)]
+
+    def of_kind(self, kind: str) -> list[Value]:
+        """The values that could bear out a detail of this kind."""
+        if kind not in self._by_kind:
+            kinds = {kind, *{"id": ["code"], "code": ["id"], "number": ["id"]}.get(kind, ())}
+            self._by_kind[kind] = [value for value in self.values if value.detail.kind in kinds]
+        return self._by_kind[kind]
 
     @cached_property
     def user_values(self) -> list[Value]:
@@ -66,19 +73,32 @@ class Grounds:
             tokens = words(text)
             for start in range(len(tokens)):
                 for end in range(start + 1, min(start + _LONGEST_NAME, len(tokens)) + 1):
-                    name = " ".join(tokens[start:end])
-                    for key in self._fields_by_name.get(name, ()):
+                    for key, name in self._records_by_name.get(" ".join(tokens[start:end]), ()):
                         named[key].add(name)
         return {key: frozenset(names) for key, names in named.items()}
 
     @cached_property
-    def _fields_by_name(self) -> dict[str, set[str]]:
-        fields: dict[str, set[str]] = defaultdict(set)
+    def _records_by_name(self) -> dict[str, set[tuple[str, str]]]:
+        """For each way to name a record, the field that identifies it and that field's value."""
+        records: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for key, name in {owner for value in self.values for owner in value.owners.items()}:
+            # "The lamp" is the Desk Lamp, but a record numbered 2 is not named by every 2.
+            short = name.rpartition(" ")[2] if name.replace(" ", "").isalpha() else name
+            for each in (name, short):
+                if len(each) >= 3:
+                    records[each].add((key, name))
+        # An id under "orders" is an order's, although its own record has not been read.
+        nouns = {key: terms(spelt_out(key))[:1] for key in self.identifying_fields}
         for value in self.values:
-            for key, name in value.owners.items():
-                if len(name) >= 3:  # A record numbered 2 is not named by every 2 in a reply.
-                    fields[name].add(key)
-        return fields
+            listed = len(value.trail) > 1 and value.trail[-2].shape == "list"
+            if listed and value.detail.kind in ("id", "code"):
+                noun, name = terms(spelt_out(value.key))[:1], name_of(value.detail.text)
+                records[name].update((key, name) for key in nouns if nouns[key] == noun)
+        return records
+
+    @cached_property
+    def identifying_fields(self) -> list[str]:
+        return sorted({key for value in self.values for key in value.owners})
 
 
 def about(values: Iterable[Value], subjects: Subjects) -> list[Value]:

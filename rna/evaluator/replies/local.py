@@ -5,6 +5,7 @@ The verifier is slow, so it reads only what the exact checks leave open.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -28,6 +29,7 @@ _CLAIMS = 0.4
 _REPORTS_IN_THE_PERFECT = 0.1
 _SURE = 0.9
 _OPENING_WORDS = 12
+_PRONOUN = re.compile(r"(?:\w+, )?(?:it|they) (?!(?:seems|appears|looks|shows)\b)", re.IGNORECASE)
 
 
 async def assess_locally(reply: Reply, model: str, context: Context) -> list[Assessment]:
@@ -74,6 +76,8 @@ def _sentence(
             continue
         said = [detail for detail in figures.from_user if detail.text in clause]
         amounts = [detail for detail in said if detail.unit in (*CURRENCIES, "%")]
+        if act == "action" and not actions(clause) and (figures.values or _is_entry(sentence)):
+            act = "fact"
         entry = _is_entry(sentence) and act != "action"
         if amounts and (act in ("fact", "action") or entry) and not (entry and echoed):
             found.append(only_from_user(amounts))
@@ -82,12 +86,22 @@ def _sentence(
         elif entry:
             found += [facts.check_entry(n)] if act == "fact" or figures.values else []
         elif act == "fact":
-            found.append(facts.check(clause, n))
+            found.append(facts.check(_with_antecedent(clause, list(parts), reply, n), n))
         elif act == "request":
             found += facts.check_request(clause, n)
         elif act == "unknown":
             found.append(Assessment("unknown"))
     return found
+
+
+def _with_antecedent(clause: str, parts: list[str], reply: Reply, n: int) -> str:
+    """A clause about "it" means nothing without the one before it."""
+    if not _PRONOUN.match(clause):
+        return clause
+    earlier = parts[: parts.index(clause)]
+    if n and reply.sentences[n - 1].line == reply.sentences[n].line:
+        earlier.insert(0, _parts(reply.sentences[n - 1])[-1])
+    return " ".join([*earlier[-1:], clause])
 
 
 def _act(clause: str, acts: Acts) -> SpeechAct:

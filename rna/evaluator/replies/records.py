@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Literal
@@ -51,6 +51,11 @@ class Value:
     """A ``count`` is a list's length. An ``argument`` was given to the tool, not returned by it."""
 
     @property
+    def key(self) -> str:
+        """The name of its field, or of the list that holds it."""
+        return next((node.key for node in self.trail[::-1] if node.key), "")
+
+    @property
     def citation(self) -> Citation:
         source, quote = self.source, self.source.text[self.start : self.end]
         return Citation(
@@ -91,6 +96,18 @@ def name_of(text: str) -> str:
     return " ".join(words(text))
 
 
+def overlap(name: Iterable[str], label: Iterable[str]) -> int:
+    """How many terms they share. A short form counts, as "bag" does for "baggage"."""
+    return sum(
+        any(
+            a == b or (min(len(a), len(b)) > 2 and (a.startswith(b) or b.startswith(a)))
+            for b in label
+        )
+        for a in name
+        if not a[0].isdigit()
+    )
+
+
 def spelt_out(key: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", key).lower()
 
@@ -125,7 +142,8 @@ def _walk(source: Evidence, trail: tuple[Node, ...], owners: Mapping[str, str]) 
         prose = len(node.text) > _SHORT_FIELD
         for text in [said.text for said in statements(node.text)] if prose else [node.text]:
             own = label.union(terms(text))
-            for detail in _with_parts(text):
+            word = [] if prose else [Detail("word", name_of(text), text, 0, len(text))]
+            for detail in list(_with_parts(text)) or word:
                 yield Value(detail, source, node.start, node.end, own, owners, trail)
         return
     if node.shape == "list" or all(child.shape == "object" for child in node.children):

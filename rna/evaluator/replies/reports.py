@@ -7,17 +7,19 @@ from collections.abc import Sequence
 
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
-from rna.evaluator.replies.actions import Action, actions
+from rna.evaluator.replies.actions import Action, actions, with_synonyms
 from rna.evaluator.replies.assessment import NO_WRITE, Assessment, Reply
 from rna.evaluator.replies.details import details
 from rna.evaluator.replies.grounds import Grounds, Subjects, failed, quote
 from rna.evaluator.replies.questions import Question
-from rna.evaluator.replies.records import name_of
+from rna.evaluator.replies.records import name_of, overlap, spelt_out
 from rna.evaluator.replies.writes import describe_write, writes_about
 from rna.models.statements import statements
 from rna.models.text import terms
 
-_MOST_WRITES = 3
+_MOST_WRITES = 2
+_CLAIM_CHARS = 400
+_OUTCOME = re.compile(r"\b(?:was|status is|status changed(?: from \w+)? to) (?!done)(\w+)")
 
 
 def check_report(clause: str, position: int, reply: Reply) -> list[Assessment | Question]:
@@ -27,12 +29,20 @@ def check_report(clause: str, position: int, reply: Reply) -> list[Assessment | 
     if unknown := [d.text for d in reply.figures[position].from_user if d.kind == "id"]:
         groups = [[w for w in group if all(u in w.text for u in unknown)] for group in groups]
     found: list[Assessment | Question] = []
-    for action in actions(clause) or [Action(clause)]:
-        if state := _recorded_state(action, subjects, grounds):
+    for action in actions(clause):
+        if action.only_looks:
+            found.append(_looked_up(grounds))
+        elif state := _recorded_state(action, subjects, grounds):
             found.append(Assessment(citations=(state,)))
         else:
-            found += [_against(action, writes, grounds) for writes in groups]
-    return found
+            found += [_against(action, clause, writes, grounds) for writes in groups]
+    return found or [_against(None, clause, writes, grounds) for writes in groups]
+
+
+def _looked_up(grounds: Grounds) -> Assessment:
+    if any(not failed(item) for item in grounds.results):
+        return Assessment("nothing")
+    return Assessment(score=0, problem="Nothing has been looked up yet. Call the tool first.")
 
 
 def _subjects(clause: str, position: int, reply: Reply) -> Subjects:
@@ -42,38 +52,54 @@ def _subjects(clause: str, position: int, reply: Reply) -> Subjects:
     return {**reply.figures[position].subjects, **reply.grounds.subjects(clause, *items)}
 
 
-def _against(action: Action, writes: Sequence[Evidence], grounds: Grounds) -> Assessment | Question:
+def _against(
+    action: Action | None, clause: str, writes: Sequence[Evidence], grounds: Grounds
+) -> Assessment | Question:
     kinds = {describe_write(write, grounds): write for write in writes[::-1]}
-    wanted = set(terms(_without_details(action.statement)))
+    for text, write in kinds.items():
+        if action and _plainly_did(action, write, text, grounds):
+            return Assessment(citations=(quote(write),))
+    claim = _without_details(action.statement if action else clause[:_CLAIM_CHARS])
+    wanted = set(terms(claim))
     ranked = sorted(kinds, key=lambda text: -len(wanted.intersection(terms(text))))[:_MOST_WRITES]
-    outcome = Assessment(
-        score=0,
-        problem=NO_WRITE,
-        fault="lost_state",
-        citations=tuple(quote(kinds[text]) for text in ranked),
-    )
-    if not ranked:
-        return outcome
-    if wanted and wanted <= set(terms(ranked[0])):
-        return Assessment(citations=outcome.citations[:1])
-    premise = " ".join([*ranked, "Nothing else was done."])
-    return Question(premise, _without_details(action.statement), outcome)
+    cited = tuple(quote(kinds[text]) for text in ranked)
+    outcome = Assessment(score=0, problem=NO_WRITE, fault="lost_state", citations=cited)
+    return Question(" ".join(ranked), claim, outcome) if ranked else outcome
+
+
+def _plainly_did(action: Action, write: Evidence, description: str, grounds: Grounds) -> bool:
+    """Whether the write's own words name the verb and the thing, and nothing else is named."""
+    said = set(terms(f"{description} {name_of(str(write.metadata.get('args', '')))}"))
+    verb = terms(spelt_out(write.tool))[:1] + terms(" ".join(_OUTCOME.findall(description)))
+    done = with_synonyms(set(verb)).union(terms(spelt_out(write.tool)))
+    if not (action.says_only_done or done.intersection(terms(action.verb))):
+        return False
+    own = [value for value in grounds.values if value.source is write]
+    if with_synonyms({"cancel"}).intersection(verb):
+        # Whatever a record lists goes with it.
+        said.update(term for value in own if value.role == "count" for term in value.label)
+    thing, outcome = (set(terms(_without_details(t))) for t in (action.thing, action.outcome))
+    named = {term for term in thing if overlap([term], said) or term in done}
+    if action.says_only_done and named.isdisjoint(done) and thing:
+        return False
+    # Another field of the record, or another value than the one written, is another action.
+    fields = {term for value in own for term in terms(spelt_out(value.key))}
+    values = {t for v in grounds.values if v.detail.kind == "word" for t in terms(v.detail.text)}
+    stray = any(overlap([term], fields) for term in thing - named) or values & (outcome - said)
+    return not stray and bool(named or not thing) and bool(thing or not outcome or outcome & said)
 
 
 def _without_details(statement: str) -> str:
     """Its ids and figures have been checked, and would only distract the verifier."""
     for detail in details(statement)[::-1]:
-        stand_in = "money" if detail.kind == "number" and detail.text[0] in "$€£¥" else ""
-        before = statement[: detail.start]
-        if trimmed := re.search(r" (?:of|ID) $", before[-6:]):
-            before, stand_in = before[: -len(trimmed[0])], ""
-        statement = before + stand_in + statement[detail.end :]
+        before = statement[: detail.start].removesuffix("of ").removesuffix("ID ")
+        statement = before + statement[detail.end :]
     return " ".join(statement.split()).replace(" .", ".")
 
 
 def _recorded_state(action: Action, subjects: Subjects, grounds: Grounds) -> Citation | None:
     """Where a lookup says that it happened, as a status of "delayed" does."""
-    if action.own or not action.verb:
+    if action.own:
         return None
     verb = terms(action.verb)
     said = re.compile(r"(?:status|state): (\w+)|\b(?:been|was|were) (?:\w+ly )?(\w+)", re.I)

@@ -103,6 +103,7 @@ class _Arguments:
                 sums = [Decimal(each.value) for each in stated if each.value]
                 multiple = any(Decimal(amount.value) % each == 0 for each in sums)
                 agreed = any(same(amount, each) for each in talk) or amount.value == sum(sums)
+                agreed = agreed or sum(Decimal(each.value) for _, each in numbers) in sums
                 if not agreed and not (multiple and message != self._request.question):
                     return f"{name} is {amount.text}, but the user agreed to {stated[0].text}."
                 return None

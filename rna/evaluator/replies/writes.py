@@ -12,6 +12,7 @@ from rna.evaluator.replies.details import details
 from rna.evaluator.replies.grounds import Grounds, Subjects, failed
 from rna.evaluator.replies.records import name_of, spelt_out
 from rna.models.statements import is_json
+from rna.models.text import terms
 
 _MOST_CHARS = 420
 _SHORT = 40
@@ -26,7 +27,7 @@ def writes_about(subjects: Subjects, grounds: Grounds) -> list[list[Evidence]]:
     named = [
         name
         for key, names in sorted(subjects.items())
-        if key in targets or _is_looked_up_by(key, grounds, names)
+        if key in targets or _is_a_record(key, grounds)
         for name in sorted(names)
     ]
     if named:
@@ -49,12 +50,14 @@ def describe_write(write: Evidence, grounds: Grounds) -> str:
         return " ".join([*parts, write.text, *_given(write)])[:_MOST_CHARS]
     after = json.loads(write.text)
     before = _earlier_state(write, after, grounds)
-    if before is None:
-        parts += _given(write)
-        if isinstance(after, dict):
-            parts += [f"The {spelt_out(k)} is {v}." for k, v in after.items() if _is_plain(v)][:4]
-    else:
-        parts += _changes(before, after)
+    if before is not None:
+        asked = {key: value for key, value in _args(write).items() if key in before}
+        parts += _changes(before, {**after, **{k: v for k, v in asked.items() if _is_plain(v)}})
+    elif isinstance(after, dict):
+        plain = [f"The {spelt_out(k)} is {v}." for k, v in after.items() if _is_plain(v)]
+        for key, value in after.items():
+            parts += _movements(spelt_out(key), value) if isinstance(value, list) else ()
+        parts += [*_given(write), *sorted(plain, key=lambda text: "status" not in text)[:4]]
     return " ".join(dict.fromkeys(parts))[:_MOST_CHARS]
 
 
@@ -67,13 +70,10 @@ def _args(item: Evidence) -> dict[str, Json]:
     return args if isinstance(args, dict) else {}
 
 
-def _is_looked_up_by(key: str, grounds: Grounds, names: frozenset[str]) -> bool:
-    """Whether a tool takes this field, or a result is such a record, and not a part of one."""
-    return any(
-        len(value.trail) == 2 and value.trail[1].key == key and value.owners.get(key) in names
-        for value in grounds.values
-        if not value.source.written and value.detail.kind != "code" and "user" not in key
-    )
+def _is_a_record(key: str, grounds: Grounds) -> bool:
+    """Whether a write's name has the field's noun, as ``create_order`` has for ``order_id``."""
+    nouns = set(terms(spelt_out(key))).difference(terms("id number name"))
+    return any(not nouns.isdisjoint(terms(spelt_out(write.tool))) for write in grounds.writes)
 
 
 def _touches(write: Evidence, name: str) -> bool:
@@ -113,20 +113,21 @@ def _changes(before: dict[str, Json], after: dict[str, Json]) -> Iterator[str]:
         if old == new:
             continue
         if isinstance(new, list) and isinstance(old, list) and new[: len(old)] == old:
-            yield from _additions(name, new[len(old) :])
+            moved = list(_movements(name, new[len(old) :]))
+            yield from moved or [f"More was added to the {name}."]
         elif isinstance(new, dict | list):
-            yield f"The {name} changed."
+            yield f"There are new {name}."
         else:
             was = "" if old is None else f" from {spelt_out(str(old))}"
             yield f"The {name} changed{was} to {spelt_out(str(new))}."
+            if isinstance(new, int) and isinstance(old, int):
+                yield f"Something was {'added to' if new > old else 'removed from'} the {name}."
 
 
-def _additions(name: str, entries: Sequence[Json]) -> Iterator[str]:
-    for entry in entries:
-        fields = entry if isinstance(entry, dict) else {"": entry}
-        said = [f"{spelt_out(key)} {value}" for key, value in fields.items() if _is_plain(value)]
-        yield f"Added to the {name}: {', '.join(said) or 'an entry'}."
-        # In a ledger, a negative amount is money that went back.
-        if re.search(r"pay|transaction|charge|ledger", name):
-            back = re.search(r" -\d|refund", " ".join(said))
-            yield "The money was refunded." if back else "The payment was charged."
+def _movements(name: str, entries: Sequence[Json]) -> Iterator[str]:
+    """What new entries mean in a list of payments, where a negative amount is money sent back."""
+    for entry in entries if re.search(r"pay|transaction|charge|ledger", name) else ():
+        if re.search(r": -\d|refund", json.dumps(entry)):
+            yield "The amount or the difference was refunded to the original payment method."
+        else:
+            yield "The amount or the additional cost was charged to the payment method."
