@@ -22,7 +22,7 @@ from rna.evaluator.replies.facts import WEIGHTS
 from rna.evaluator.replies.questions import Question
 
 UNREWARDED = 70
-PASSING = 0.9
+PASSING = 0.95
 PENALTY = 0.3
 
 

@@ -33,7 +33,7 @@ _ALIKE = (
     "send sent issue give gave given provide grant",
     "cancel delete remove close",
     "refund credit reimburse",
-    "charge pay paid bill apply use cover",
+    "charge pay paid bill apply applied use cover",
 )
 _SYNONYMS = [frozenset(terms(words)) for words in _ALIKE]
 _SAYS_ONLY_DONE = frozenset(terms("complete processed done made confirm successful submitted"))

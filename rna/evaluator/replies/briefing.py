@@ -30,7 +30,7 @@ _LEAST_CHARS = 300
 
 
 def sources(grounds: Grounds, near: str, chars: int) -> list[str]:
-    """The grounds, fenced. When they exceed ``chars``, the long ones keep what bears on ``near``."""
+    """The grounds, fenced. Beyond ``chars``, the long ones keep only what bears on ``near``."""
     items = [grounds.instructions, grounds.user, *grounds.results[::-1]]
     items = [item for item in items if item.text or item.tool]
     share = _share([len(item.text) for item in items], chars)

@@ -32,6 +32,7 @@ _TIME = re.compile(
 )
 _TOKEN = re.compile(r"\bhttps?://[^\s\"<>)\]]*[\w/]|(?<![\w$€£¥])\w+(?:[-.+@]\w+)*")
 _MEASURE = re.compile(r"[\d.]{1,12}(?:-[\d.]{1,12})?(?:[a-z]+|(?:-[A-Za-z][a-z]+)+|[MGT]B)")
+_CODE = re.compile(r"(?!(?:USD|EUR|GBP)$)[A-Z]{3,}")
 _RANGE = re.compile(r" ?(?:to|-|–|and|or) ?")
 _MASK = "\0"
 
@@ -131,9 +132,8 @@ def _identifiers(text: str) -> Iterator[Detail]:
         grouped = digits >= 7 and "-" in token and "." not in token
         if lettered or grouped or "@" in token or "://" in token:
             yield Detail("id", token.casefold(), token, *found.span())
-        elif len(token) >= 3 and token.isascii() and token.isalpha() and token.isupper():
-            if token not in ("USD", "EUR", "GBP"):
-                yield Detail("code", token.casefold(), token, *found.span())
+        elif _CODE.fullmatch(token):
+            yield Detail("code", token.casefold(), token, *found.span())
 
 
 def _is_measure(token: str) -> bool:

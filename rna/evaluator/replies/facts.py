@@ -17,7 +17,7 @@ from rna.evaluator.windows import Located, Windows
 from rna.models.statements import is_json
 from rna.models.text import terms, words
 
-WEIGHTS = (0.5, -0.1, -1.0, 2.6, 0.5, 3.0)
+WEIGHTS = (0.78, -0.13, -0.72, 3.39, 1.35, 3.26)
 """For `Question`, with the signals of `Facts.check`. See benchmarks/replies_weights.py."""
 
 _PREMISE_CHARS = 400
@@ -57,11 +57,10 @@ class Facts:
         if not (near or fields):
             return Assessment() if exact else Assessment(score=0)
         premise = " ".join([_joined(near), *map(_as_sentence, fields)]).strip()
-        signals = (
-            len(new) / (len(wanted) or 1),
-            float(bool(exact) and not said),
-            float(bool(_DENIAL.search(claim))),
-        )
+        novelty = len(new) / (len(wanted) or 1)
+        # A rule is often restated as what it leaves out, which the verifier is slow to grant.
+        denies = novelty < 0.5 and bool(_DENIAL.search(claim))
+        signals = (novelty, float(bool(exact) and not said), float(denies))
         cited = (*(value.citation for value in fields[:2]), *_citing(near).citations)
         return Question(premise, claim, Assessment(citations=cited), WEIGHTS, signals)
 

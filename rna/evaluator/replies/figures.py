@@ -98,7 +98,8 @@ class _Check:
                     self.figures[n].found[detail] = total
                     open_.remove((n, detail))
         for n, detail in open_:
-            if said := next(_matches(detail, self.grounds.user_values), None):
+            said = next(_matches(detail, self.grounds.user_values), None)
+            if said and self._has_a_known_year(detail):
                 self.figures[n].from_user[detail] = said
             else:
                 self.figures[n].missing.append(detail)
@@ -156,13 +157,24 @@ class _Check:
         if is_small_count(detail):
             pool = [value for value in pool if value.detail.unit not in CURRENCIES]
             named = [v for v in pool if v.detail.kind == "number" and overlap(name, v.label)]
-            measured = [v for v in pool if detail.unit and v.detail.unit]
-            pool = [*named, *measured] if named or detail.unit else pool
+            if detail.unit:
+                fields = [value for value in named if value.trail and value.role != "count"]
+                unit = terms(detail.unit)
+                fields = [v for v in fields if not unit or overlap(unit, v.label) or len(name) < 3]
+                pool = [*fields, *(value for value in pool if value.detail.unit)]
+            else:
+                pool = named or pool
         elif detail.unit in CURRENCIES:
             pool = [value for value in pool if value.role != "count"]
         found = sorted(_matches(detail, pool), key=lambda value: -overlap(name, value.label))
         fitting = (v for v in found[:_MOST_TRIED] if not _belongs_to_a_neighbour(name, v, pool))
         return next(fitting, None)
+
+    def _has_a_known_year(self, detail: Detail) -> bool:
+        """A reply may add the year to a date that the user gave, but not any year."""
+        dates = [*self.grounds.of_kind("date"), *self.grounds.user_values]
+        years = {value.detail.unit for value in dates if value.detail.kind == "date"} - {None}
+        return detail.kind != "date" or not (detail.unit and years) or detail.unit in years
 
     def _is_miscalled(self, detail: Detail, n: int, found: Sequence[Value]) -> bool:
         """Whether it is the id of another kind of thing, as in "order" before a product's id."""

@@ -26,6 +26,7 @@ Acts = Mapping[SpeechAct, float]
 # A clause is checked when it is this likely to claim something. Checking one that does not
 # costs less than letting one through.
 _CLAIMS = 0.4
+_QUESTION_CLAIMS = 0.55
 _REPORTS_IN_THE_PERFECT = 0.1
 _SURE = 0.9
 _OPENING_WORDS = 12
@@ -108,7 +109,7 @@ def _act(clause: str, acts: Acts) -> SpeechAct:
     reported = actions(clause)
     if any(each.perfect for each in reported) and acts["action"] >= _REPORTS_IN_THE_PERFECT:
         return "action" if acts["nothing"] < 0.5 else "nothing"
-    if acts["fact"] + acts["action"] >= _CLAIMS:
+    if acts["fact"] + acts["action"] >= (_QUESTION_CLAIMS if clause.endswith("?") else _CLAIMS):
         return "action" if acts["action"] > acts["fact"] else "fact"
     others: tuple[SpeechAct, ...] = ("nothing", "request", "unknown")
     return max(others, key=acts.__getitem__)

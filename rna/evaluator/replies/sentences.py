@@ -18,7 +18,9 @@ _OPENING_REASON = re.compile(
     r"(?:\w{1,15}, )?(?:since|because|now that|given that|although|while|as) ([^,]{1,300}), ",
     re.IGNORECASE,
 )
-_SUBJECT = re.compile(r"(?:I|we|you|your|it|there|they)\b|(?:\w+ ){1,3}(?:is|are|has|have|will)\b")
+_SUBJECT = re.compile(
+    r"(?:I|we|you|your|it|there|they|the|enjoy|remember|note)\b|(?:\w+ ){1,3}(?:is|are|was|were|has|have|will|can)\b"
+)
 _FIELD = re.compile(r"([^:.?!]{1,48}): +(\S.*)")
 _FEWEST_WORDS = 3
 
@@ -69,9 +71,9 @@ def clauses(sentence: str) -> list[str]:
     start = 0
     for joint in _JOINT.finditer(sentence):
         before, after = sentence[start : joint.start()], sentence[joint.end() : joint.end() + 80]
-        # The "and" that ends a list of things does not start a clause.
-        ends_a_list = joint[0] == ", and " and "," in before[-30:] and not _SUBJECT.match(after)
-        if len(before.split()) >= 2 and len(after.split()) >= _FEWEST_WORDS and not ends_a_list:
+        # Without a subject of its own, what follows "and" ends a list or shares the first verb.
+        runs_on = joint[0] == ", and " and not _SUBJECT.match(after)
+        if len(before.split()) >= 2 and len(after.split()) >= _FEWEST_WORDS and not runs_on:
             parts.append(before)
             start = joint.end()
     parts.append(sentence[start:])

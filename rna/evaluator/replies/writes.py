@@ -97,13 +97,13 @@ def _given(write: Evidence) -> list[str]:
 
 def _earlier_state(write: Evidence, after: Json, grounds: Grounds) -> dict[str, Json] | None:
     """The latest result before the write that is the same record."""
-    keys = [k for k, v in _args(write).items() if isinstance(after, dict) and after.get(k) == v]
-    keys = [key for key in keys if _is_id(after[key]) or key.endswith("id")]
+    fields = after if isinstance(after, dict) else {}
+    keys = [key for key in fields if spelt_out(key).split()[-1:] in (["id"], ["number"])]
     for item in grounds.results[grounds.results.index(write) + 1 :] if keys else ():
-        record = json.loads(item.text) if is_json(item.text) else None
-        if isinstance(record, dict) and all(record.get(key) == after[key] for key in keys):
-            if 2 * len(record.keys() & after.keys()) > len(after):
-                return record
+        record: Json = json.loads(item.text) if is_json(item.text) else None
+        alike = isinstance(record, dict) and 2 * len(record.keys() & after.keys()) > len(after)
+        if alike and all(record.get(key) == after[key] for key in keys):
+            return dict(record)
     return None
 
 
