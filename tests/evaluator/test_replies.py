@@ -140,7 +140,7 @@ async def test_a_step_may_rest_on_earlier_messages_and_on_a_recomputed_amount():
     ("args", "said", "reason"),
     [
         ({"order": "W-1007", "amount": 903.86}, OFFER, "W-1007"),
-        ({"order": "W-1001", "amount": 480}, OFFER, "agreed to $903.86"),
+        ({"order": "W-1001", "amount": 480}, OFFER, "agreed to 903.86"),
         ({"order": "W-1001", "on": "2024-06-09"}, OFFER, "2024-06-09"),
         ({"amount": 777}, ("Refund me.", "Shall I refund $777?", "Yes"), "777"),
         ({"order": "W-9009"}, ("Refund me.", "Is it order W-9009?", "Yes"), "W-9009"),
@@ -150,6 +150,14 @@ async def test_a_step_is_stopped_when_an_argument_has_no_grounds(args, said, rea
     verdict = await step(args, said)
     assert not verdict.passed
     assert reason in verdict.reason
+
+
+async def test_a_day_that_the_user_named_is_a_date():
+    tool = ToolSpec(name="move", effect="write", scopes={"move"})
+    scene = {**turn(said=("Deliver it tomorrow.",)), "instructions": "Today is 2024-05-31."}
+    for day, expected in (("2024-06-01", True), ("2024-06-02", False)):
+        request = StepRequest(tool=tool, args={"day": day}, check=("day",), **scene)
+        assert (await ReplyEvaluator().check_step(request, Unrecorded())).passed is expected
 
 
 async def test_a_reasoning_verifier_reads_what_the_user_agreed_to():

@@ -9,6 +9,7 @@ from functools import cached_property
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
+from rna.evaluator.replies.days import named_days
 from rna.evaluator.replies.records import Value, name_of, read_values, spelt_out
 from rna.models.text import terms, words
 
@@ -21,7 +22,7 @@ Subjects = Mapping[str, frozenset[str]]
 
 
 class Grounds:
-    """The tools' results, the instructions and the user's words. Earlier replies are not here."""
+    """The tools' results, the instructions and the user's words."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -36,11 +37,11 @@ class Grounds:
             said.append(request.question)
         self._by_kind: dict[str, list[Value]] = {}
         self.user = Evidence(id=USER, source=USER, text="\n\n".join(said))
-        self.earlier_replies = [
-            message.text
-            for message in request.conversation
-            if message.role == "assistant" and message.text and message.text != _draft(request)
-        ]
+        roles = [message.role for message in request.conversation]
+        latest = max((n for n, role in enumerate(roles) if role == "user"), default=0)
+        before = request.conversation[:latest]
+        self.earlier_replies = [m.text for m in before if m.role == "assistant" and m.text]
+        """What the user has seen. They show what is being talked about, and are no source."""
 
     @cached_property
     def values(self) -> list[Value]:
@@ -59,7 +60,8 @@ class Grounds:
 
     @cached_property
     def user_values(self) -> list[Value]:
-        return read_values(self.user)
+        days = named_days(self.user.text, self.instructions.text)
+        return [*read_values(self.user), *(Value(d, self.user, d.start, d.end) for d in days)]
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -157,11 +159,6 @@ def _may_be_cited(value: Value) -> bool:
     kind, text = value.detail.kind, value.source.text
     found = kind == "id" and text.startswith("{") and '"error"' not in text and len(text) > 2
     return not failed(value.source) and (found or kind in ("date", "code"))
-
-
-def _draft(request: Request) -> str | None:
-    draft = getattr(request, "draft", None)
-    return draft.answer if draft else None
 
 
 def quote(item: Evidence, start: int = 0, end: int = 200) -> Citation:

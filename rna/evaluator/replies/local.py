@@ -30,6 +30,7 @@ _QUESTION_CLAIMS = 0.55
 _REPORTS_IN_THE_PERFECT = 0.1
 _SURE = 0.9
 _OPENING_WORDS = 12
+_DIGITS = re.compile(r"\d+")
 _PRONOUN = re.compile(r"(?:\w+, )?(?:it|they) (?!(?:seems|appears|looks|shows)\b)", re.IGNORECASE)
 
 
@@ -39,7 +40,9 @@ async def assess_locally(reply: Reply, model: str, context: Context) -> list[Ass
     asked = _instruction(reply.grounds.request.question)
     texts = list(dict.fromkeys([*asked, *(part for n in sorted(needed) for part in parts[n])]))
     acts = dict(zip(texts, await speech_acts.classify(context, "acts", texts), strict=True))
-    rewriting = any(acts[text]["rewrite"] >= 0.5 for text in asked)
+    # When the turn called a tool, the reply is about its result and not about the user's text.
+    called = any(not item.metadata.get("earlier") for item in reply.grounds.results)
+    rewriting = not called and any(acts[text]["rewrite"] >= 0.5 for text in asked)
     facts = Facts(reply, rewriting)
 
     open_: list[list[Assessment | Question]] = []
@@ -47,7 +50,7 @@ async def assess_locally(reply: Reply, model: str, context: Context) -> list[Ass
         echoed = any(_act(p, acts[p]) == "request" for m in needed for p in parts[m] if m != n)
         open_.append(_sentence(reply, n, {p: acts[p] for p in parts[n]}, facts, echoed))
 
-    # The model is sent a reply back for any failure, so the rest can wait for the next draft.
+    # One failure sends the reply back, so the verifier's slow work can wait for the next draft.
     doomed = any(isinstance(each, Assessment) and each.score == 0 for row in open_ for each in row)
     questions = [each for row in open_ for each in row if isinstance(each, Question)]
     pairs = [] if doomed else list(dict.fromkeys(question.pair for question in questions))
@@ -55,8 +58,11 @@ async def assess_locally(reply: Reply, model: str, context: Context) -> list[Ass
     assessments = []
     for row in open_:
         done = [each for each in row if isinstance(each, Assessment)]
-        ruled = [each for each in row if isinstance(each, Question) and not doomed]
-        done += [replace(each.settle(rulings[each.pair]), model=model) for each in ruled]
+        waiting = [each for each in row if isinstance(each, Question)]
+        if doomed and waiting:
+            done = [each for each in done if each.score == 0]
+        else:
+            done += [replace(each.settle(rulings[each.pair]), model=model) for each in waiting]
         assessments.append(_joined(done))
     return assessments
 
@@ -66,8 +72,12 @@ def _sentence(
 ) -> list[Assessment | Question]:
     """``echoed`` says that the reply reads back what the user asked for."""
     figures, sentence = reply.figures[n], reply.sentences[n]
-    if figures.missing:
-        return [not_found(figures.missing)]
+    missing = figures.missing
+    if facts.rewriting:  # Another language writes the same digits in another form.
+        given = set(_DIGITS.findall(reply.grounds.user.text))
+        missing = [d for d in missing if d.kind == "id" or {*_DIGITS.findall(d.text)} - given]
+    if missing:
+        return [not_found(missing)]
     found: list[Assessment | Question] = [Assessment()] if figures.values else []
     for clause, acts in parts.items():
         act = _act(clause, acts)

@@ -19,7 +19,8 @@ _OPENING_REASON = re.compile(
     re.IGNORECASE,
 )
 _SUBJECT = re.compile(
-    r"(?:I|we|you|your|it|there|they|the|enjoy|remember|note)\b|(?:\w+ ){1,3}(?:is|are|was|were|has|have|will|can)\b"
+    r"(?:I|we|you|your|it|there|they|the|enjoy|remember|note)\b"
+    r"|(?:\w+ ){1,3}(?:is|are|was|were|has|have|will|can)\b"
 )
 _FIELD = re.compile(r"([^:.?!]{1,48}): +(\S.*)")
 _FEWEST_WORDS = 3

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 
@@ -20,10 +21,11 @@ from rna.evaluator.replies.figures import is_small_count, recalled_amounts
 from rna.evaluator.replies.grounds import Grounds, roughly_about
 from rna.evaluator.replies.records import Value, spelt_out
 from rna.evaluator.replies.totals import Total, differences, is_amount, recompute
-from rna.models.text import coverage, terms
+from rna.models.text import coverage
 
 _NOWHERE = "which is not in the user's words, the instructions or a tool's result"
 _LARGEST_COUNT = 12
+_MONEY = re.compile(r"\b(?:amount|price|cost|fee|refund|payment)s?\b(?! id| number)")
 
 
 async def check_step(
@@ -79,12 +81,12 @@ class _Arguments:
     def ungrounded(self) -> str | None:
         for name, value in self._chosen:
             if not isinstance(value, str):
-                if not self._is_grounded(_number(value), name):
+                if not any(self._is_grounded(_number(value, each)) for each in ("", name)):
                     return f"{name} is {value}, {_NOWHERE} and cannot be computed from them."
                 continue
             for detail in details(value):
                 free = detail.kind in ("id", "code") and value != detail.text
-                if not free and not self._is_grounded(detail, name):
+                if not free and not self._is_grounded(detail):
                     return f"{name} has {detail.text}, {_NOWHERE}."
             named = len(value.split()) <= 3 and value.istitle() and not details(value)
             if named and coverage(value, self._text) < 1:
@@ -93,23 +95,26 @@ class _Arguments:
 
     def not_agreed(self) -> str | None:
         """The user has just named an amount, or agreed to one, and the step has another."""
-        numbers = [(name, _number(v)) for name, v in self._chosen if not isinstance(v, str)]
-        amounts = [(name, each) for name, each in numbers if not _is_count(each)]
-        for message in (self._request.question, *self._grounds.earlier_replies[-1:]):
-            stated = [detail for detail in details(message) if detail.unit in CURRENCIES]
-            if stated and len(amounts) == 1:
-                name, amount = amounts[0]
-                talk = [*stated, *details(" ".join(self._grounds.earlier_replies[-1:]))]
-                sums = [Decimal(each.value) for each in stated if each.value]
-                multiple = any(Decimal(amount.value) % each == 0 for each in sums)
-                agreed = any(same(amount, each) for each in talk) or amount.value == sum(sums)
-                agreed = agreed or sum(Decimal(each.value) for _, each in numbers) in sums
-                if not agreed and not (multiple and message != self._request.question):
-                    return f"{name} is {amount.text}, but the user agreed to {stated[0].text}."
-                return None
-        return None
+        amounts = [
+            (name, _number(value, name))
+            for name, value in self._chosen
+            if not isinstance(value, str) and _MONEY.search(spelt_out(name))
+        ]
+        offer = "".join(self._grounds.earlier_replies[-1:])
+        asked, offered = (
+            [Decimal(d.value) for d in details(text) if d.unit in CURRENCIES and d.value]
+            for text in (self._request.question, offer)
+        )
+        if len(amounts) != 1 or not (stated := asked or offered):
+            return None
+        name, amount = amounts[0][0], Decimal(amounts[0][1].value)
+        # An offer may give the price of each, and leave the multiplying to the step.
+        multiple = not asked and any(amount % each == 0 for each in offered)
+        if multiple or amount in (*asked, *offered, sum(stated)):
+            return None
+        return f"{name} is {amount}, but the user agreed to {stated[0]}."
 
-    def _is_grounded(self, detail: Detail, name: str) -> bool:
+    def _is_grounded(self, detail: Detail) -> bool:
         stated = (value for value in self._known if value.role != "count" or _is_count(detail))
         if any(same(detail, v.detail) or v.detail.value == detail.text for v in stated):
             return True
@@ -118,13 +123,12 @@ class _Arguments:
         if detail.kind != "number":
             return False
         # "One more" and "none" are said in words, and how many follows from the rules.
-        if _is_count(detail) and (Decimal(detail.value) <= 1 or self._is_talked_of(detail, name)):
+        if _is_count(detail) and (Decimal(detail.value) <= 1 or self._was_offered(detail)):
             return True
         return self._recomputed(detail) is not None
 
-    def _is_talked_of(self, count: Detail, name: str) -> bool:
-        replies = " ".join(self._grounds.earlier_replies[-2:])
-        return any(same(count, each) for each in details(replies)) and bool(terms(spelt_out(name)))
+    def _was_offered(self, count: Detail) -> bool:
+        return any(same(count, d) for d in details(" ".join(self._grounds.earlier_replies[-2:])))
 
     def _recomputed(self, amount: Detail) -> Total | None:
         pool = roughly_about(
@@ -152,8 +156,8 @@ class _Arguments:
         return [Total(Decimal(size), str(size), ()) for size in sizes]
 
 
-def _number(value: int | float | Decimal) -> Detail:
-    number = abs(Decimal(str(value)))
+def _number(value: int | float | Decimal, name: str = "") -> Detail:
+    number = abs(Decimal(str(value))) / (100 if "cents" in spelt_out(name).split() else 1)
     precision = Decimal(1) if number == number.to_integral_value() else Decimal("0.01")
     return Detail("number", number, str(value), 0, 0, precision=precision)
 
