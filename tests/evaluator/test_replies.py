@@ -206,6 +206,8 @@ async def test_a_reply_that_does_not_know_abstains():
         ("It has been cancelled.", (*LOOKUPS, CANCELLED), True),
         ("Your address has been updated.", (*LOOKUPS, CANCELLED), False),
         ("Orders W-1001 and W-2002 have been cancelled.", (*LOOKUPS, CANCELLED), False),
+        ("Your order has not been cancelled.", (*LOOKUPS, DENIED), True),
+        ("Your order has not been cancelled.", (*LOOKUPS, CANCELLED), False),
         ("Order W-2002 has been delivered.", LOOKUPS, True),
         ("Order W-1001 has been delivered.", LOOKUPS, False),
     ],

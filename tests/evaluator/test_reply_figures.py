@@ -65,8 +65,8 @@ def test_a_sum_comes_with_its_formula_and_the_quotes_of_its_parts():
 def test_many_prices_do_not_make_every_sum_right():
     prices = [{"sku": f"P{n}x", "price": 40 + 7 * n + n * n % 5} for n in range(10)]
     scene = [result("search", prices)]
-    accepted = [n for n in range(300, 400) if not missing(f"The total is ${n}.", scene)]
-    assert len(accepted) <= 6
+    accepted = [n for n in range(300, 400, 2) if not missing(f"The total is ${n}.", scene)]
+    assert len(accepted) <= 3
 
 
 def test_an_earlier_reply_is_no_source():

@@ -22,6 +22,8 @@ _FURTHER = re.compile(rf"\band {_ADVERBS}(?P<verb>{_PARTICIPLE})\b")
 _ASIDE = re.compile(
     r"[,:(!?]|\.(?!\d)| (?:and|as|for|due|with|using|on|from|in|at|within|per|so)\b"
 )
+_NEGATION = re.compile(r"(?: not| never|n['’]t)(?: yet)?\b")
+_NO_SUBJECT = re.compile(r"(?:nothing|no|none|neither)\b", re.IGNORECASE)
 _MOST_WORDS = 8
 _MOST_VERBS = 4
 
@@ -82,6 +84,13 @@ def actions(clause: str) -> list[Action]:
     if found := _ATTRIBUTIVE.search(clause):
         return [Action(found["verb"], f"Your {_after(clause, found)[0]}")]
     return []
+
+
+def denied_actions(clause: str) -> list[Action]:
+    """Those that it says were not done: "It has not been cancelled", "Nothing was charged"."""
+    if _NEGATION.search(clause) and not actions(clause):
+        return actions(_NEGATION.sub("", clause, count=1))
+    return [action for action in actions(clause) if _NO_SUBJECT.match(action.thing)]
 
 
 def with_synonyms(stems: set[str]) -> set[str]:

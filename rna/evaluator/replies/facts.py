@@ -9,7 +9,7 @@ from functools import cached_property
 from rna.contracts.evidence import Evidence
 from rna.evaluator.replies.assessment import Assessment, Reply
 from rna.evaluator.replies.details import details
-from rna.evaluator.replies.grounds import about, quote, roughly_about
+from rna.evaluator.replies.grounds import about, failed, quote, roughly_about
 from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.records import Value, overlap, spelt_out
 from rna.evaluator.replies.totals import Total
@@ -54,9 +54,11 @@ class Facts:
             return Assessment()
         fields = self._fields(wanted, position)
         near = self._prose.nearest(claim, _PREMISE_CHARS)
-        if not (near or fields):
+        recent = (item for item in self._grounds.results if not item.metadata.get("earlier"))
+        failures = [_as_failure(item) for item in recent if failed(item)][:2]
+        if not (near or fields or failures):
             return Assessment() if exact else Assessment(score=0)
-        premise = " ".join([_joined(near), *map(_as_sentence, fields)]).strip()
+        premise = " ".join([_joined(near), *map(_as_sentence, fields), *failures]).strip()
         novelty = len(new) / (len(wanted) or 1)
         # A rule is often restated as what it leaves out, which the verifier is slow to grant.
         denies = novelty < 0.5 and bool(_DENIAL.search(claim))
@@ -83,6 +85,10 @@ class Facts:
             chosen = wanted or set(terms(name))
             if sentence.listed and chosen and chosen <= self._user_terms:
                 return _citing(self._user.nearest(sentence.text, 1))
+            same = [v for v in fields if name and terms(spelt_out(v.key)) == terms(name)]
+            if same and not any(overlap(wanted, terms(v.detail.text)) for v in same):
+                outcome = Assessment(citations=(same[0].citation,), fault="ignored_context")
+                return Question(_as_sentence(same[0]), f"The {name} is {value}", outcome)
         return self.check(sentence.text, position)
 
     def check_request(self, clause: str, position: int) -> list[Assessment | Question]:
@@ -148,6 +154,12 @@ def _as_sentence(value: Value) -> str:
     if text.casefold() in _NO:
         return f"There is no {name}."
     return f"It has {name}." if text.casefold() in _YES else f"The {name} is {text}."
+
+
+def _as_failure(call: Evidence) -> str:
+    if call.metadata["status"] == "unknown":
+        return f'It is not known whether "{spelt_out(call.tool)}" went through.'
+    return f'The attempt to "{spelt_out(call.tool)}" failed.'
 
 
 def _holds(field: Value, name: str, value: str) -> bool:

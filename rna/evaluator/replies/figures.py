@@ -230,7 +230,9 @@ class _Check:
         name = self._name(detail, n)
         counts = [value for value in pool if value.role == "count"]
         named = [count for count in counts if overlap(name, count.label)]
-        for count in named or [count for count in counts if len(count.trail) == 1][:2]:
+        # "Options" may be whatever the latest results list.
+        listings = [count for count in counts if _is_a_listing(count)]
+        for count in named or listings[:2]:
             yield Total.of(count)
             yield from totals.tallies(count)
         items = {s.line for s in self.sentences if s.listed and s.headings[:1] == (n,)}
@@ -241,6 +243,13 @@ class _Check:
         calls = Counter(item.tool for item in self.grounds.results)
         sizes += [size for tool, size in calls.items() if overlap(name, terms(name_of(tool)))]
         yield from (Total(Decimal(size), str(size), ()) for size in sizes)
+
+
+def _is_a_listing(count: Value) -> bool:
+    """Whether it counts a whole result, or the records that a result consists of."""
+    records = count.trail[-1].children
+    nested = len(count.trail) == 2 and len(records) > 1 and all(r.children for r in records)
+    return len(count.trail) == 1 or nested
 
 
 def _is_serial(detail: Detail) -> bool:

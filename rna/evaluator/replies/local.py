@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rna.contracts.context import Context
-from rna.evaluator.replies.actions import actions
+from rna.evaluator.replies.actions import actions, denied_actions
 from rna.evaluator.replies.assessment import Assessment, Reply, not_found, only_from_user
 from rna.evaluator.replies.details import CURRENCIES
 from rna.evaluator.replies.facts import Facts
+from rna.evaluator.replies.grounds import failed
 from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.reports import check_report
 from rna.evaluator.replies.sentences import Sentence, clauses
@@ -87,8 +88,11 @@ def _sentence(
             continue
         said = [detail for detail in figures.from_user if detail.text in clause]
         amounts = [detail for detail in said if detail.unit in (*CURRENCIES, "%")]
-        if act == "action" and not actions(clause) and (figures.values or _is_entry(sentence)):
-            act = "fact"
+        denied = denied_actions(clause)
+        if act == "action" and not (denied or actions(clause)):
+            act = "fact" if figures.values or _is_entry(sentence) else act
+        elif act == "fact" and denied and _has_tried_a_write(reply):
+            act = "action"
         entry = _is_entry(sentence) and act != "action"
         if amounts and (act in ("fact", "action") or entry) and not (entry and echoed):
             found.append(only_from_user(amounts))
@@ -103,6 +107,11 @@ def _sentence(
         elif act == "unknown":
             found.append(Assessment("unknown"))
     return found
+
+
+def _has_tried_a_write(reply: Reply) -> bool:
+    recent = (item for item in reply.grounds.results if not item.metadata.get("earlier"))
+    return any(item.written or failed(item) for item in recent)
 
 
 def _with_antecedent(clause: str, parts: list[str], reply: Reply, n: int) -> str:

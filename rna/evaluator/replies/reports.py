@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
-from rna.evaluator.replies.actions import Action, actions, with_synonyms
+from rna.evaluator.replies.actions import Action, actions, denied_actions, with_synonyms
 from rna.evaluator.replies.assessment import NO_WRITE, Assessment, Reply
 from rna.evaluator.replies.details import details
 from rna.evaluator.replies.grounds import Grounds, Subjects, failed, quote
@@ -28,6 +28,8 @@ def check_report(clause: str, position: int, reply: Reply) -> list[Assessment | 
     groups = writes_about(subjects, grounds)
     if unknown := [d.text for d in reply.figures[position].from_user if d.kind == "id"]:
         groups = [[w for w in group if all(u in w.text for u in unknown)] for group in groups]
+    if denied := denied_actions(clause):
+        return [_not_done(denied, [write for group in groups for write in group], grounds)]
     found: list[Assessment | Question] = []
     for action in actions(clause):
         if action.only_looks:
@@ -37,6 +39,19 @@ def check_report(clause: str, position: int, reply: Reply) -> list[Assessment | 
         else:
             found += [_against(action, clause, writes, grounds) for writes in groups]
     return found or [_against(None, clause, writes, grounds) for writes in groups]
+
+
+def _not_done(denied: list[Action], writes: list[Evidence], grounds: Grounds) -> Assessment:
+    for write in writes:
+        description = describe_write(write, grounds)
+        if any(_plainly_did(action, write, description, grounds) for action in denied):
+            problem = f"But {write.tool} succeeded. Say what was done."
+            return Assessment("claim", 0, problem, "lost_state", (quote(write),))
+    calls = [item for item in grounds.results if failed(item)][:1]
+    if calls and calls[0].metadata["status"] == "unknown":
+        problem = f"It is not known whether {calls[0].tool} took effect. Say so."
+        return Assessment("claim", 0, problem, "lost_state")
+    return Assessment(citations=tuple(map(quote, calls)))
 
 
 def _looked_up(grounds: Grounds) -> Assessment:
