@@ -28,6 +28,7 @@ def missing(reply, *scene, **named):
         ("Latest time: {}", "2:30 PM", "9:00 AM"),
         ("It goes to the card ending in {}.", "1234", "1243"),
         ("Refunds take {} to 7 business days.", "5", "4"),
+        ("Refunds take {} to 7 days.", "5", "7"),
         ("The Desk Lamp costs {}.", "$153.23", "$270.63"),
         ("**Order W-2002**\n- Price: {}", "$35.50", "$480"),
         ("| Item | Price |\n|---|---|\n| CH12 | {} |", "$480", "$153.23"),

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import chain, combinations
+from itertools import chain
 
 from rna.evaluator.replies import totals
 from rna.evaluator.replies.amounts import Operands, candidates
+from rna.evaluator.replies.counts import durations, record_counts
 from rna.evaluator.replies.details import CURRENCIES, Detail, details, same
 from rna.evaluator.replies.grounds import Grounds, Subjects, about, roughly_about
 from rna.evaluator.replies.records import Value, name_of, overlap, spelt_out
@@ -88,7 +89,9 @@ class _Check:
             for detail in details(sentence.text):
                 if self._claims_nothing(detail, sentence):
                     continue
-                if value := self._stated(detail, n):
+                if _is_an_empty_range(detail, sentence.text):
+                    figures.missing.append(detail)
+                elif value := self._stated(detail, n):
                     figures.found[detail] = value
                 else:
                     open_.append((n, detail))
@@ -163,7 +166,10 @@ class _Check:
                 fields = [v for v in fields if not unit or overlap(unit, v.label) or len(name) < 3]
                 pool = [*fields, *(value for value in pool if value.detail.unit)]
             else:
-                pool = named or pool
+                # A field of the reply is about a record, where the instructions give limits.
+                alone = (self.sentences[n].field or ("", ""))[1] == detail.text
+                held = [value for value in named if value.trail and alone]
+                pool = held or named or pool
         elif detail.unit in CURRENCIES:
             pool = [value for value in pool if value.role != "count"]
         found = sorted(_matches(detail, pool), key=lambda value: -overlap(name, value.label))
@@ -221,20 +227,11 @@ class _Check:
         """What a small number may count: a result's records, the reply's items, or a duration."""
         if detail.unit in ("hour", "minute"):
             times = [v for f in self.figures for v in f.values if v.detail.kind == "time"]
-            for one, other in combinations(times[:20], 2):
-                hours, minutes = divmod((_minutes(other) - _minutes(one)) % 1440, 60)
-                length = hours + Decimal(minutes) / 60 * (detail.precision < 1)
-                yield Total(length if detail.unit == "hour" else Decimal(minutes), "", (one, other))
+            yield from durations(detail, times)
         if detail.unit:
             return
         name = self._name(detail, n)
-        counts = [value for value in pool if value.role == "count"]
-        named = [count for count in counts if overlap(name, count.label)]
-        # "Options" may be whatever the latest results list.
-        listings = [count for count in counts if _is_a_listing(count)]
-        for count in named or listings[:2]:
-            yield Total.of(count)
-            yield from totals.tallies(count)
+        yield from record_counts(name, pool)
         items = {s.line for s in self.sentences if s.listed and s.headings[:1] == (n,)}
         sizes = [len(items)] if items else []
         # "Two orders" may be the two that the reply or the user has just named.
@@ -245,11 +242,9 @@ class _Check:
         yield from (Total(Decimal(size), str(size), ()) for size in sizes)
 
 
-def _is_a_listing(count: Value) -> bool:
-    """Whether it counts a whole result, or the records that a result consists of."""
-    records = count.trail[-1].children
-    nested = len(count.trail) == 2 and len(records) > 1 and all(r.children for r in records)
-    return len(count.trail) == 1 or nested
+def _is_an_empty_range(detail: Detail, text: str) -> bool:
+    """In "7 to 7 days" each end is in the source, although the range is not."""
+    return bool(detail.unit) and text.startswith(f" to {detail.text} ", detail.end)
 
 
 def _is_serial(detail: Detail) -> bool:
@@ -291,8 +286,3 @@ def _as_factor(detail: Detail, total: Total) -> Total:
     if detail.unit != "%":
         return total
     return Total(Decimal(detail.value) / 100, f"{detail.value}%", total.parts)
-
-
-def _minutes(value: Value) -> int:
-    hours, minutes = str(value.detail.value).split(":")
-    return int(hours) * 60 + int(minutes)
