@@ -17,7 +17,7 @@ from rna.evaluator.windows import Located, Windows
 from rna.models.statements import is_json
 from rna.models.text import terms, words
 
-WEIGHTS = (0.78, -0.13, -0.72, 3.39, 1.35, 3.26)
+WEIGHTS = (0.87, -0.09, -0.05, 3.64, 1.5, 3.0)
 """For `Question`, with the signals of `Facts.check`. See benchmarks/replies_weights.py."""
 
 _PREMISE_CHARS = 400
