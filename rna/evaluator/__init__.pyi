@@ -2,6 +2,7 @@ from .base import Evaluator as Evaluator
 from .calibration import Calibration as Calibration
 from .calibration import calibrate as calibrate
 from .calibration import require_shares as require_shares
+from .checks.quotes import parts_of as parts_of
 from .claims import ClaimEvaluator as ClaimEvaluator
 from .judges.base import Judge as Judge
 from .judges.base import Judgement as Judgement

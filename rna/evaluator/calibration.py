@@ -39,7 +39,23 @@ class Label(Frozen):
 
 
 class Calibration(Frozen):
-    """A threshold, the promise that it keeps, and the models and prompts that it holds for."""
+    """A threshold, the promise that it keeps, and the models and prompts that it holds for.
+
+    Make one with ``rna calibrate``, and pass it or its file to `ClaimEvaluator`.
+
+    Attributes:
+        format: The version of the file's format.
+        threshold: The score from which an answer is given.
+        max_error: The most that may be wrong, as a share of the answers that are given.
+        confidence: The probability with which that bound holds.
+        labels: How many labelled episodes it was made from.
+        answered: How many of them reach the threshold.
+        wrong: How many of those are wrong.
+        yield_before: Right answers over answerable questions, at the loosest threshold.
+        yield_after: The same, at this threshold.
+        evaluator: A digest of the evaluator that it was made with.
+        reasoner: A digest of the reasoner that it was made with.
+    """
 
     format: int = FORMAT
     threshold: Score
@@ -49,12 +65,19 @@ class Calibration(Frozen):
     answered: int
     wrong: int
     yield_before: float
-    """Right answers over answerable questions, at the loosest threshold."""
     yield_after: float
     evaluator: str = ""
     reasoner: str = ""
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON, replacing any file there in one step.
+
+        Args:
+            path: The file. Its folder is made if need be.
+
+        Raises:
+            InputError: If the file cannot be written.
+        """
         target = Path(path)
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
@@ -66,6 +89,14 @@ class Calibration(Frozen):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read one that `save` wrote.
+
+        Args:
+            path: The file.
+
+        Raises:
+            InputError: If it cannot be read, is not a calibration, or is from a later release.
+        """
         again = "Make one with: rna calibrate"
         try:
             stored = json.loads(Path(path).read_bytes())

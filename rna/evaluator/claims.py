@@ -36,16 +36,25 @@ _WORTH_CONTESTING = 0.3
 
 
 class ClaimEvaluator:
-    """Checks each claim's quotes, details and arithmetic, then asks a model whether it follows.
+    """Checks each claim's quotes, figures and arithmetic, then asks a model whether it follows.
 
-    ``verifier`` is None for the local model, ``"local:NAME"`` for another FLAN-T5,
-    ``"provider:model"``, or a LangChain chat or decision model; ``price`` stands in for an
-    unknown one. A score from ``accept`` up is answered, and one below ``reject`` refused.
-    Between them, the ``"review"`` profile asks a person and ``"unattended"`` is inconclusive;
-    ``"advisory"`` answers anyway, with findings. A ``calibration`` sets ``accept``.
+    Args:
+        verifier: The model that judges: ``"provider:model"``, a LangChain chat or decision model,
+            ``"local:NAME"`` for another FLAN-T5, or a `Judge`. By default it is the local model.
+        accept: The score from which an answer is given. By default it is 0.7.
+        reject: The score below which an answer is refused. By default it is 0.3.
+        profile: What happens between the two. ``"review"`` asks a person, ``"unattended"`` is
+            inconclusive, and ``"advisory"`` answers whatever the score, with its findings.
+        calibration: A `Calibration` or its file, which sets ``accept``.
+        authority: Patterns for sources, the highest first, which settle a disagreement.
+        recency: Whether the newer source settles a disagreement. An unsettled one goes to a person.
+        price: The verifier's price, if it has no known one.
 
-    Sources that disagree go to a person, unless ``authority`` (patterns for sources, the highest
-    first) or ``recency`` settles them.
+    Raises:
+        InputError: If a setting is out of range, or the calibration is for another verifier.
+
+    Example:
+        >>> Agent(model, evaluator=ClaimEvaluator("openai:gpt-4.1-mini", profile="unattended"))
     """
 
     version = "1"
@@ -86,6 +95,7 @@ class ClaimEvaluator:
             raise _stale("verifier, its prompts or its rules")
 
     def describe(self) -> Component:
+        """Return what an episode records about this evaluator."""
         settings = {
             "verifier": settings_of(self._judge),
             "precedence": self._precedence.model_dump(mode="json"),
@@ -101,6 +111,11 @@ class ClaimEvaluator:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild the recorded evaluator for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         evaluator = cls(restored(settings["verifier"]), **settings["precedence"])
         evaluator.thresholds = Thresholds.model_validate(settings["thresholds"])
         if settings["calibration"]:
@@ -116,11 +131,24 @@ class ClaimEvaluator:
         return ReplyEvaluator(self._judge, thresholds=thresholds)
 
     def admit(self, reasoner: Component) -> None:
-        """Refuses a reasoner other than the one that the calibration was made with."""
+        """Refuse a reasoner other than the one that the calibration was made with.
+
+        Args:
+            reasoner: The description of the agent's reasoner.
+
+        Raises:
+            InputError: If it is another one.
+        """
         if self.calibration and self.calibration.reasoner != fingerprint(reasoner):
             raise _stale("reasoner or its prompt")
 
     async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
+        """Score a draft's claims and its answer, and look for sources that disagree.
+
+        Args:
+            request: The draft, the question and all of the evidence.
+            context: The position in the episode's record, through which any model is called.
+        """
         if request.conversation:  # a subclass or a wrapper has passed a reply on
             return await self.for_conversation().evaluate(request, context)
         answer, judge = request.draft.answer or "", self._judge
@@ -137,13 +165,25 @@ class ClaimEvaluator:
         return self._verdict(graded, found)
 
     async def check(self, answer: str, request: Request, context: Context) -> Verdict:
-        """Whether the evidence supports an answer that was written elsewhere, and nothing more."""
+        """Say whether the evidence supports an answer that was written elsewhere.
+
+        Args:
+            answer: The text to check.
+            request: The evidence, and the question if there was one.
+            context: The position in the episode's record, through which any model is called.
+        """
         try:
             return self._verdict(await grade_uncited(answer, request, self._judge, context))
         except CallFailed as failure:
             return self._failed(failure, ())
 
     async def check_step(self, request: StepRequest, context: Context) -> StepVerdict:
+        """Say whether the arguments that a model chose follow from the request and the evidence.
+
+        Args:
+            request: The tool, its arguments, and what they may rest on.
+            context: The position in the episode's record, through which any model is called.
+        """
         if request.conversation:
             return await self.for_conversation().check_step(request, context)
         try:

@@ -12,7 +12,10 @@ from rna.episodes.journal import Record
 BOUNDED_PLANNING = "bounded-planning"
 """The planner knows its rounds, may not repeat itself, and unread evidence reaches the reasoner."""
 
-PATCHES = (BOUNDED_PLANNING,)
+SHORTENED_QUOTES = "shortened-quotes"
+"""A quote with an ellipsis in it is taken as its separate parts."""
+
+PATCHES = (BOUNDED_PLANNING, SHORTENED_QUOTES)
 
 
 def patched(record: Record, marker: str) -> bool:

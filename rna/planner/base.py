@@ -10,7 +10,7 @@ from rna.contracts.seams import PlanRequest
 
 
 class BadPlan(ValueError):
-    """A planner's model wrote something that is no plan. The planner is told, and asked again."""
+    """Raise this when a model wrote something that is not a plan. The planner is asked again."""
 
 
 class Planner(Protocol):
@@ -20,4 +20,13 @@ class Planner(Protocol):
     seam is then given that wording of the question, and the result's reason says so.
     """
 
-    async def plan(self, request: PlanRequest, context: Context) -> Plan: ...
+    async def plan(self, request: PlanRequest, context: Context) -> Plan:
+        """Return the steps to run next, or a plan with none when there is nothing to add.
+
+        Args:
+            request: The question, the tools that the caller may use, and what has been run.
+            context: The position in the episode's record, through which any model is called.
+
+        Raises:
+            BadPlan: If the model's reply cannot be read as a plan.
+        """

@@ -59,7 +59,12 @@ class _Proposal(BaseModel):
 
 
 class ChatPlanner:
-    """``prompt`` replaces the system prompt, which also says how to write the reply."""
+    """Has a chat model write a plan as JSON. `Agent.run` uses it when there is a model.
+
+    Args:
+        model: ``"provider:model"``, a LangChain chat model or a `Chat`.
+        prompt: Replaces the system prompt, which must also say how to write the reply.
+    """
 
     version = "1"
 
@@ -68,6 +73,7 @@ class ChatPlanner:
         self._prompt = prompt
 
     def describe(self) -> Component:
+        """Return what an episode records about this planner."""
         settings = {"model": self._chat.settings(), "prompt": self._prompt}
         return Component(
             name="rna.ChatPlanner",
@@ -78,9 +84,20 @@ class ChatPlanner:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild the recorded planner for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         return cls(Chat.restore(settings["model"]), prompt=settings["prompt"])
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
+        """Ask the model for a plan. Raises `BadPlan` if its reply is not one.
+
+        Args:
+            request: The question, the tools that the caller may use, and what has been run.
+            context: The position in the episode's record, through which any model is called.
+        """
         prompt, schema, closed = self._prompt, None, None
         if request.rounds_left is not None:  # else the episode began under release 0.1
             prompt = prompt.replace(f'"{REF_KEY}"', f'"{FROM_STEP}"')

@@ -16,7 +16,17 @@ MAX_STEPS = 1000
 
 
 class FixedPlanner:
-    """Runs one plan, once, whatever the request. It may have 1,000 steps."""
+    """Runs a plan that you wrote, once, whatever the request.
+
+    Args:
+        plan: It may have up to 1,000 steps.
+
+    Raises:
+        InputError: If ``plan`` is not a `Plan`.
+
+    Example:
+        >>> FixedPlanner(Plan(steps=[Step(id="count", tool="stock", args={"item": "bolts"})]))
+    """
 
     version = "1"
 
@@ -26,6 +36,7 @@ class FixedPlanner:
         self._plan = plan
 
     def describe(self) -> Component:
+        """Return what an episode records about this planner."""
         try:
             return Component(
                 name="rna.FixedPlanner", version=self.version, settings=to_json(self._plan)
@@ -35,7 +46,18 @@ class FixedPlanner:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild the recorded planner for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         return cls(Plan.model_validate(settings))
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
+        """Return the fixed plan, whatever the request.
+
+        Args:
+            request: The question, the tools that the caller may use, and what has been run.
+            context: The position in the episode's record, through which any model is called.
+        """
         return self._plan

@@ -31,24 +31,47 @@ _TOKENS_PER_SECOND = 1000
 
 
 class LocalPlanner:
-    """Uses the tools that `Knowledge` and `Files` make, and your own retrievers.
+    """Plans searches of documents without a model. It is the default when no model is named.
 
-    A retriever is a read tool that returns passages and needs only one argument, a string.
+    It uses the tools that `Knowledge` and `Files` make, and your own retrievers. A retriever is a
+    read tool that returns passages and needs only one argument, a string.
+
+    Example:
+        >>> Agent("ollama:smollm3", planner=LocalPlanner(), tools=[handbook.as_tool()])
     """
 
     version = "1"
 
     def describe(self) -> Component:
+        """Return what an episode records about this planner."""
         return Component(name="rna.KeylessPlanner", version=self.version)
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild the recorded planner for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         return cls()
 
     async def restate(self, question: str, memory: Sequence[Recollection], context: Context) -> str:
+        """Return an English follow-up question in words that stand alone.
+
+        Args:
+            question: What the user asked.
+            memory: What the thread remembers.
+            context: The position in the episode's record, through which any model is called.
+        """
         return standalone(question, memory)
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
+        """Search in the first round, and follow up on the results in the second.
+
+        Args:
+            request: The question, the tools that the caller may use, and what has been run.
+            context: The position in the episode's record, through which any model is called.
+        """
         if request.round == 1:
             return _plan(request, _first_look(request), final=False)
         if request.round == 2:

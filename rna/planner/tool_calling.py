@@ -74,7 +74,7 @@ class ToolCallingPlanner:
         self._window = window or own or _UNKNOWN_WINDOW
 
     def describe(self) -> Component:
-        """What an episode records about this planner."""
+        """Return what an episode records about this planner."""
         settings = {
             "model": self.chat.settings(),
             "prompt": self._prompt,
@@ -90,11 +90,20 @@ class ToolCallingPlanner:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
-        """The recorded planner, with no model behind it, for a replay."""
+        """Rebuild the recorded planner for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         return cls(**{**settings, "model": Chat.restore(settings["model"])})
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
-        """Ask the model for its next message, and return its calls or its closing text."""
+        """Ask the model for its next message, and return its calls or its closing text.
+
+        Args:
+            request: The question, the tools that the caller may use, and what has been run.
+            context: The position in the episode's record, through which any model is called.
+        """
         offer = Offer(request.tools, self._max_tools)
         tools = offer.definitions(request.conversation)
         answer_tool = offer.free_name("final_answer") if request.output else None

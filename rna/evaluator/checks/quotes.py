@@ -6,6 +6,8 @@ import re
 
 _ALIKE = ("'‘’`", '"“”', "-‐‑–—−")
 _PATTERNS = {char: f"[{re.escape(group)}]" for group in _ALIKE for char in group}
+# The last form is the note that rna puts where it cut a passage to fit a prompt.
+_OMISSION = re.compile(r"\[(?:\.\.\.|…)\]|\.\.\.|…|\[cut: [\d,]{1,20} more characters\]")
 
 
 def locate(quote: str, text: str) -> tuple[int, int] | None:
@@ -24,6 +26,22 @@ def locate(quote: str, text: str) -> tuple[int, int] | None:
         if _stands_alone(text, *match.span()):
             return match.span()
     return None
+
+
+def parts_of(quote: str, text: str) -> list[str]:
+    """A quote that a model shortened with an ellipsis, as the parts that it kept.
+
+    Each part must be in ``text``, after the one before it. Otherwise the quote is returned whole,
+    and fails its check.
+    """
+    parts = [part.strip() for part in _OMISSION.split(quote) if any(map(str.isalnum, part))]
+    if not parts or parts == [quote.strip()] or locate(quote, text):
+        return [quote]
+    for part in parts:
+        if (span := locate(part, text)) is None:
+            return [quote]
+        text = text[span[1] :]
+    return parts
 
 
 def _pattern(quote: str) -> str:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rna.contracts.claims import Draft
+from rna.contracts.claims import Claim, Draft
+from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.episodes.journal import Cursor
+from rna.evaluator import parts_of
 from rna.foundation import addresses
 from rna.machine.seam_calls import consult
 from rna.machine.state import State
+from rna.machine.versions import SHORTENED_QUOTES
 from rna.tools import pack
 
 if TYPE_CHECKING:
@@ -36,9 +40,26 @@ async def reason(state: State) -> None:
     dropped = [name for name, how in left_out.items() if how == "dropped"]
     more = {"cut": cut, "dropped": dropped, "findings": findings}
     draft = Draft.model_validate(await consult(state, "reasoner", here, evidence, more, ask))
+    if state.env.patched(SHORTENED_QUOTES):
+        draft = _with_quotes_in_parts(draft, state.acting.evidence)
     drafting.count += 1
     drafting.repairs += bool(findings)
     drafting.unchanged = draft == previous
     drafting.draft, drafting.evidence_seen = draft, len(state.acting.evidence)
     if not drafting.unchanged:
         drafting.revision = drafting.count
+
+
+def _with_quotes_in_parts(draft: Draft, evidence: Sequence[Evidence]) -> Draft:
+    """The claim is still judged against the whole passage, so an omission can hide nothing."""
+    texts = {item.id: item.text for item in evidence}
+
+    def in_parts(claim: Claim) -> Claim:
+        citations = tuple(
+            citation.model_copy(update={"quote": part})
+            for citation in claim.citations
+            for part in parts_of(citation.quote, texts.get(citation.evidence, ""))
+        )
+        return claim.model_copy(update={"citations": citations})
+
+    return draft.model_copy(update={"claims": tuple(map(in_parts, draft.claims))})

@@ -99,7 +99,11 @@ class Chat:
 
     @classmethod
     def of(cls, model: Model) -> Chat:
-        """``model`` itself if it is a `Chat`, and else one with the default settings."""
+        """Return a `Chat` for any way of naming a model.
+
+        Args:
+            model: A `Chat` is returned as it is. Anything else gets the default settings.
+        """
         return model if isinstance(model, Chat) else cls(model)
 
     @property
@@ -134,7 +138,11 @@ class Chat:
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Chat:
-        """A model that asks for the same calls as the recorded one and can perform none."""
+        """Rebuild a recorded model for a replay. It asks for the same calls, and can make none.
+
+        Args:
+            settings: What `settings` returned.
+        """
         chat = cls.__new__(cls)
         chat.name, chat.max_tokens = settings["name"], settings["max_tokens"]
         chat.retries, chat.timeout = settings["retries"], 1

@@ -31,7 +31,17 @@ class BadReply(ValueError):
 
 
 class Reply(Frozen):
-    """``model`` is the one that responded. ``price`` holds the rates that it was charged at."""
+    """A chat model's reply, as it was recorded.
+
+    Attributes:
+        text: What the model wrote.
+        model: The model that responded, which an alias can make another than was asked for.
+        truncated: Whether the provider stopped the reply before its end.
+        usage: The tokens that were read and written.
+        price: The rates at which it was charged, if they are known.
+        calls: The tools that it asks for.
+        native: The provider's own form of a reply with tool calls, if it has thinking blocks.
+    """
 
     text: str
     model: str
@@ -40,12 +50,17 @@ class Reply(Frozen):
     price: str | None = None
     calls: tuple[RequestedCall, ...] = ()
     native: dict[str, Json] | None = None
-    """The provider's own form of a reply with tool calls, when it holds thinking blocks."""
 
     def parse(self, shape: type[Shape]) -> Shape:
-        """The JSON object in the reply, which prose or a code fence may surround.
+        """Return the JSON object in the reply, which prose or a code fence may surround.
 
-        Nothing is repaired: a cut-off amount would otherwise pass for a whole one.
+        Nothing is repaired, since a cut-off amount would then pass for a whole one.
+
+        Args:
+            shape: The pydantic model that the object must fit.
+
+        Raises:
+            BadReply: If there is no such object. Its message can be shown to the model.
         """
         if self.truncated:
             raise BadReply("the reply was cut off at the model's output limit")
