@@ -19,9 +19,9 @@ from pathlib import Path
 import replies_data
 from replies_alterations import ALTERATIONS, INVENTED, invented
 
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
-from rna.models.verifier import Verifier
+from rna.models.local.verifier import Verifier
 
 CONTEXTS_PER_FACT = 3
 

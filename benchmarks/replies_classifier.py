@@ -1,7 +1,7 @@
 """Trains the classifier of speech acts: python benchmarks/replies_classifier.py
 
 It reads the model-labelled sentences in replies_examples.txt, prints the accuracy of five-fold
-cross-validation, and writes rna/models/speech_acts.json.
+cross-validation, and writes rna/models/local/speech_acts.json.
 """
 
 import json
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rna.models.embedder import LocalEmbedder
-from rna.models.speech_acts import WEIGHTS, word_features
+from rna.models.local.embedder import LocalEmbedder
+from rna.models.local.speech_acts import WEIGHTS, word_features
 
 EMBEDDING_SCALE = 4  # An embedding has length 1, while a sentence has dozens of word features.
 PENALTY = 0.3

@@ -16,7 +16,8 @@ from rna.errors import InputError, RnaError
 if TYPE_CHECKING:
     from rna.agent import Agent
     from rna.contracts.principal import Principal
-    from rna.episodes.store import Store
+    from rna.episodes import Store
+    from rna.runtime import Engine
 
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="URL", help="A SQLite or PostgreSQL store.")
@@ -38,7 +39,7 @@ def app_named(app: str | None) -> str | None:
 
 def open_store(store: str | None, app: str | None = None) -> Store:
     """The named store, else the application's, else the default one."""
-    from rna.episodes.store import Store
+    from rna.episodes import Store
 
     store, app = store or given_first["store"], app_named(app)
     return load_agent(app, store).store if app else Store(store)
@@ -46,8 +47,10 @@ def open_store(store: str | None, app: str | None = None) -> Store:
 
 def existing_store(store: str | None, app: str | None = None) -> Store:
     """For commands that add nothing: a mistyped --store must not pass for an empty one."""
+    from rna.episodes import database_of
+
     opened = open_store(store, app)
-    path = opened._database.sqlite and opened._database.url.database
+    path = database_of(opened).sqlite and database_of(opened).url.database
     if (store or given_first["store"]) and path and not os.path.exists(path):
         raise InputError(f"There is no store at {path}. Check --store.")
     return opened
@@ -55,9 +58,9 @@ def existing_store(store: str | None, app: str | None = None) -> Store:
 
 def load_agent(app: str, store: str | None = None) -> Agent:
     """Import ``module:name``: an agent, or a function that makes one."""
-    from rna.agent import Agent
-    from rna.episodes.performing import explain
-    from rna.episodes.store import Store
+    from rna.agent import Agent, with_store
+    from rna.episodes import Store, signing_key_of
+    from rna.episodes.journal import explain
 
     module, _, name = app.rpartition(":")
     if not module or not name:
@@ -85,9 +88,16 @@ def load_agent(app: str, store: str | None = None) -> Agent:
     if not isinstance(agent, Agent):
         raise InputError(f"--app {app} is a {type(agent).__name__}. Name an rna.Agent.")
     if store := store or given_first["store"]:
-        key = agent.store._key
-        return agent._on(Store(store, signing_key=key.decode() if key else None))
+        key = signing_key_of(agent.store)
+        return with_store(agent, Store(store, signing_key=key.decode() if key else None))
     return agent
+
+
+def load_engine(app: str, store: str | None = None) -> Engine:
+    """What resumes and decides the episodes of the agent that ``app`` names."""
+    from rna.agent import engine_of
+
+    return engine_of(load_agent(app, store))
 
 
 def principal_of(id: str | None, scopes: list[str] | None, tenant: str | None) -> Principal:

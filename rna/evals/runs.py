@@ -16,12 +16,13 @@ from pathlib import Path
 from pydantic import Field
 
 from rna.contracts.base import Frozen
-from rna.episodes.home import home
 from rna.errors import InputError, NotFoundError
 from rna.evals import metrics
 from rna.evals.intervals import Estimate, fraction, mean, paired, quantile, share
+from rna.foundation.home import home
 
 FORMAT = 1
+_LISTED_CHANGES = ("correctness", "reasoning", "recall", "tool_recall", "calls", "subquestions")
 _NAME = re.compile(r"\w[\w.\-]{0,99}")
 
 
@@ -57,7 +58,7 @@ class Row(Frozen):
     """The episodes with the passages held fixed: as given, and then reordered."""
 
 
-class Change(Frozen):
+class ScoreChange(Frozen):
     id: str
     metric: str
     before: float
@@ -72,7 +73,7 @@ class Comparison(Frozen):
     baseline: str
     questions: int
     differences: dict[str, Estimate]
-    changes: tuple[Change, ...]
+    changes: tuple[ScoreChange, ...]
 
 
 def new_name() -> str:
@@ -135,7 +136,7 @@ class Run:
             if name not in other_k
         }
         changes = [
-            Change(
+            ScoreChange(
                 id=b.id,
                 metric=name,
                 before=a.scores[name],
@@ -144,7 +145,7 @@ class Run:
                 episodes=(a.episode_id, b.episode_id),
             )
             for a, b in pairs
-            for name in ("correctness", "reasoning", "recall", "tool_recall", "subquestions")
+            for name in _LISTED_CHANGES
             if name in a.scores.keys() & b.scores.keys() and name in differences
             if a.scores[name] != b.scores[name]
         ]

@@ -13,16 +13,16 @@ from rna.contracts.claims import Claim, Conflict, Finding, StepVerdict, Threshol
 from rna.contracts.context import Context
 from rna.contracts.seams import EvaluationRequest, Request, StepRequest
 from rna.errors import CallFailed, InputError
-from rna.evaluator import conflicts, steps
 from rna.evaluator.calibration import Calibration, fingerprint
-from rna.evaluator.conclusion import conclude, is_settled_by_claims
-from rna.evaluator.grading import Graded, grade
-from rna.evaluator.judges.choice import judge_for, restored
-from rna.evaluator.precedence import Precedence
-from rna.evaluator.prose import is_phrase
+from rna.evaluator.checks import conflicts, steps
+from rna.evaluator.checks.answer import conclude, is_settled_by_claims
+from rna.evaluator.checks.precedence import Precedence
+from rna.evaluator.judges.choice import judge_for, restored, settings_of
 from rna.evaluator.replies import ReplyEvaluator
+from rna.evaluator.scores import Graded, grade
 from rna.evaluator.uncited import grade_uncited
-from rna.models.chat.pricing import Price
+from rna.models.chat import Price
+from rna.text.english.prose import is_phrase
 
 Profile = Literal["review", "unattended", "advisory"]
 
@@ -36,17 +36,28 @@ _WORTH_CONTESTING = 0.3
 
 
 class ClaimEvaluator:
-    """Checks each claim's quotes, details and arithmetic, then asks a model whether it follows.
+    """Checks each claim's quotes, figures and arithmetic, then asks a model whether it follows.
 
-    ``verifier`` is None for the local model, ``"local:NAME"`` for another FLAN-T5,
-    ``"provider:model"``, or a LangChain chat or decision model; ``price`` stands in for an
-    unknown one. A score from ``accept`` up is answered, and one below ``reject`` refused.
-    Between them, the ``"review"`` profile asks a person and ``"unattended"`` is inconclusive;
-    ``"advisory"`` answers anyway, with findings. A ``calibration`` sets ``accept``.
+    Args:
+        verifier: The model that judges: ``"provider:model"``, a LangChain chat or decision model,
+            ``"local:NAME"`` for another FLAN-T5, or a `Judge`. By default it is the local model.
+        accept: The score from which an answer is given. By default it is 0.7.
+        reject: The score below which an answer is refused. By default it is 0.3.
+        profile: What happens between the two. ``"review"`` asks a person, ``"unattended"`` is
+            inconclusive, and ``"advisory"`` answers whatever the score, with its findings.
+        calibration: A `Calibration` or its file, which sets ``accept``.
+        authority: Patterns for sources, the highest first, which settle a disagreement.
+        recency: Whether the newer source settles a disagreement. An unsettled one goes to a person.
+        price: The verifier's price, if it has no known one.
 
-    Sources that disagree go to a person, unless ``authority`` (patterns for sources, the highest
-    first) or ``recency`` settles them.
+    Raises:
+        InputError: If a setting is out of range, or the calibration is for another verifier.
+
+    Example:
+        >>> Agent(model, evaluator=ClaimEvaluator("openai:gpt-4.1-mini", profile="unattended"))
     """
+
+    version = "1"
 
     def __init__(
         self,
@@ -84,16 +95,27 @@ class ClaimEvaluator:
             raise _stale("verifier, its prompts or its rules")
 
     def describe(self) -> Component:
+        """Return what an episode records about this evaluator."""
         settings = {
-            "verifier": self._judge.settings(),
+            "verifier": settings_of(self._judge),
             "precedence": self._precedence.model_dump(mode="json"),
             "thresholds": self.thresholds.model_dump(mode="json"),
             "calibration": self.calibration and self.calibration.model_dump(mode="json"),
         }
-        return Component(name="rna.ClaimEvaluator", settings=settings, models=(self._judge.name,))
+        return Component(
+            name="rna.ClaimEvaluator",
+            version=self.version,
+            settings=settings,
+            models=(self._judge.name,),
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild the recorded evaluator for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         evaluator = cls(restored(settings["verifier"]), **settings["precedence"])
         evaluator.thresholds = Thresholds.model_validate(settings["thresholds"])
         if settings["calibration"]:
@@ -109,11 +131,26 @@ class ClaimEvaluator:
         return ReplyEvaluator(self._judge, thresholds=thresholds)
 
     def admit(self, reasoner: Component) -> None:
-        """Refuses a reasoner other than the one that the calibration was made with."""
+        """Refuse a reasoner other than the one that the calibration was made with.
+
+        Args:
+            reasoner: The description of the agent's reasoner.
+
+        Raises:
+            InputError: If it is another one.
+        """
         if self.calibration and self.calibration.reasoner != fingerprint(reasoner):
             raise _stale("reasoner or its prompt")
 
     async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
+        """Score a draft's claims and its answer, and look for sources that disagree.
+
+        Args:
+            request: The draft, the question and all of the evidence.
+            context: The position in the episode's record, through which any model is called.
+        """
+        if request.conversation:  # a subclass or a wrapper has passed a reply on
+            return await self.for_conversation().evaluate(request, context)
         answer, judge = request.draft.answer or "", self._judge
         try:
             if request.draft.claims:
@@ -128,13 +165,27 @@ class ClaimEvaluator:
         return self._verdict(graded, found)
 
     async def check(self, answer: str, request: Request, context: Context) -> Verdict:
-        """Whether the evidence supports an answer that was written elsewhere, and nothing more."""
+        """Say whether the evidence supports an answer that was written elsewhere.
+
+        Args:
+            answer: The text to check.
+            request: The evidence, and the question if there was one.
+            context: The position in the episode's record, through which any model is called.
+        """
         try:
             return self._verdict(await grade_uncited(answer, request, self._judge, context))
         except CallFailed as failure:
             return self._failed(failure, ())
 
     async def check_step(self, request: StepRequest, context: Context) -> StepVerdict:
+        """Say whether the arguments that a model chose follow from the request and the evidence.
+
+        Args:
+            request: The tool, its arguments, and what they may rest on.
+            context: The position in the episode's record, through which any model is called.
+        """
+        if request.conversation:
+            return await self.for_conversation().check_step(request, context)
         try:
             return await steps.check_step(request, self._judge, self.thresholds.accept, context)
         except CallFailed as failure:

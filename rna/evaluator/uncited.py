@@ -7,14 +7,14 @@ from dataclasses import replace
 from rna.contracts.claims import Citation, Claim, Finding, FindingKind
 from rna.contracts.context import Context
 from rna.contracts.seams import Request
-from rna.evaluator.arithmetic import written_out
-from rna.evaluator.details import unknown_names, wrong_figures
-from rna.evaluator.grading import EXACT, FAULTY, Graded, fault_of, not_the_answer
-from rna.evaluator.inspection import DOUBTFUL, Inspected, readable, with_details
-from rna.evaluator.judges.base import Judge, Ruling
-from rna.evaluator.prose import assertions, is_phrase
+from rna.evaluator.checks.arithmetic import written_out
+from rna.evaluator.checks.citations import DOUBTFUL, Inspected, readable, with_details
+from rna.evaluator.checks.figures import unknown_names, wrong_figures
+from rna.evaluator.judges.base import Judge, Judgement
+from rna.evaluator.scores import EXACT, FAULTY, Graded, fault_of, not_the_answer
 from rna.evaluator.windows import Windows, passage
-from rna.models.text import terms
+from rna.text.english.prose import assertions, is_phrase
+from rna.text.english.words import terms
 
 _MOST_QUOTES = 3
 # A sentence may fail only because its window missed something, so it is read again with more.
@@ -119,7 +119,7 @@ def _absent(details: list[str]) -> list[_Fault]:
 
 
 def _with(
-    graded: Graded, claim: Claim, score: float, ruling: Ruling | None, faults: list[_Fault]
+    graded: Graded, claim: Claim, score: float, ruling: Judgement | None, faults: list[_Fault]
 ) -> Graded:
     if score < FAULTY and not faults:
         faults = [fault_of(ruling) if ruling else ("unverified", "There is no evidence.")]

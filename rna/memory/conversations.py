@@ -2,30 +2,83 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Memory, Recollection
 from rna.contracts.principal import Principal
-from rna.episodes.database import Database
-from rna.episodes.events import now, to_time
-from rna.episodes.index import plain
-from rna.episodes.leases import lock_head
-from rna.episodes.reading import find_row
-from rna.episodes.schema import episodes, labels, memories
-from rna.episodes.store import Store
-from rna.episodes.values import digest
+from rna.episodes import Store, database_of
+from rna.episodes.driver import lock_head
+from rna.episodes.journal import now, to_time
+from rna.episodes.storage import Database, find_row, plain
+from rna.episodes.storage.schema import episodes, labels, memories
 from rna.errors import NotFoundError
+from rna.foundation.values import as_text, digest, dumps, to_json
 from rna.memory.summary import summarise
+from rna.memory.window import fit
 
 _MOST_READ = 2000
+_MESSAGES = ("reply", "calls", "result", "confirmation")
+"""The roles whose rows hold a `ChatMessage` as JSON. The others hold plain text."""
 
 
 class Remembered(Recollection):
+    """One item of a thread, with when it was remembered and whether it has been retracted."""
+
     created: datetime
     retracted: bool
+    trusted: bool = True
+    """False when it is, or was written after reading, text that an outsider may control."""
+
+
+def _message(row: Any) -> ChatMessage:
+    if row.role in _MESSAGES:
+        return ChatMessage(**json.loads(row.text), episode_id=row.episode_id)
+    return ChatMessage(
+        role="user" if row.role == "user" else "assistant",
+        text=row.text,
+        trusted=row.role != "claim",
+        episode_id=row.episode_id,
+    )
+
+
+def _row(message: ChatMessage) -> tuple[str, str]:
+    if message.confirmation:
+        role = "confirmation"
+    elif message.role == "user":
+        return "user", message.text
+    else:
+        role = "result" if message.role == "tool" else "calls" if message.calls else "reply"
+    return role, dumps(to_json(message))
+
+
+def _remembered(row: Any) -> Remembered:
+    message = _message(row)
+    calls = "; ".join(f"{each.name} {as_text(each.args)}" for each in message.calls)
+    return Remembered(
+        id=row.id,
+        role=row.role,
+        text=calls or message.text,
+        episode_id=row.episode_id,
+        created=to_time(row.created),
+        retracted=row.retracted,
+        trusted=message.trusted,
+    )
+
+
+def _for_a_run(row: Any) -> Iterator[Recollection]:
+    """What ``run`` recalls from one row. Of a tool's result, it gets only the writes made."""
+    message, origin = _message(row), {"id": row.id, "episode_id": row.episode_id}
+    if row.role == "result":
+        for tool in dict.fromkeys(each.tool for each in message.evidence if each.written):
+            yield Recollection(role="action", text=f"{tool} was run", **origin)
+    elif row.role not in ("calls", "confirmation"):
+        yield Recollection(role=row.role, text=message.text, **origin)
 
 
 def _conversation(principal: Principal, thread: str) -> str:
@@ -33,39 +86,53 @@ def _conversation(principal: Principal, thread: str) -> str:
 
 
 class Conversations:
-    """The memories in a store."""
+    """Lists, retracts and resets what threads remember.
+
+    A thread belongs to one principal. The same name under another id or tenant is another thread.
+
+    Args:
+        store: The store that holds the threads.
+
+    Example:
+        >>> for memory in Conversations(agent.store).history("t-1", principal):
+        ...     print(memory.role, memory.text)
+    """
 
     def __init__(self, store: Store) -> None:
-        self._database: Database = store._database
+        self._database: Database = database_of(store)
 
     def history(self, thread: str, principal: Principal | None = None) -> list[Remembered]:
-        """A thread's latest memories, oldest first, the retracted and expired among them."""
+        """Return a thread's latest 2,000 memories, oldest first, even if retracted or expired.
+
+        Args:
+            thread: The thread's name.
+            principal: Whose thread it is. By default, the anonymous principal's.
+        """
+        return list(map(_remembered, self._rows(thread, principal or Principal())))
+
+    def _rows(self, thread: str, principal: Principal) -> list[Any]:
         query = (
             sa.select(memories, episodes.c.id.label("episode_id"))
             .join(episodes, episodes.c.number == memories.c.episode)
-            .where(memories.c.conversation == _conversation(principal or Principal(), thread))
+            .where(memories.c.conversation == _conversation(principal, thread))
             .order_by(memories.c.created.desc(), memories.c.position.desc())
             .limit(_MOST_READ)
         )
         with self._database.read() as connection:
-            rows = connection.execute(query).all()
-        return [
-            Remembered(
-                id=row.id,
-                role=row.role,
-                text=row.text,
-                episode_id=row.episode_id,
-                created=to_time(row.created),
-                retracted=row.retracted,
-            )
-            for row in reversed(rows)
-        ]
+            return list(connection.execute(query))[::-1]
 
     def retract(self, id: str) -> list[str]:
-        """Withdraw a memory, or all of an episode's. Gives every later episode that used it.
+        """Withdraw a memory, or all of an episode's, so that it is no longer recalled.
 
-        That includes episodes which used only the memories of one that did. Those are listed,
-        and their own memories stand until they are retracted too.
+        Args:
+            id: The id of a memory or of an episode.
+
+        Returns:
+            The later episodes that used it, as from `used_by`. Their own memories stand until they
+            are retracted too.
+
+        Raises:
+            NotFoundError: If no memory or episode has that id.
         """
         wanted = plain(id)
         episode = sa.select(episodes.c.number).where(episodes.c.id == wanted)
@@ -77,6 +144,13 @@ class Conversations:
         return self.used_by(id)
 
     def used_by(self, id: str) -> list[str]:
+        """Return the ids of the episodes that recalled a memory, oldest first.
+
+        This includes episodes that used it indirectly, by recalling the memories of one that did.
+
+        Args:
+            id: The id of a memory, or of an episode to stand for all of its memories.
+        """
         users = sa.select(episodes.c.id, episodes.c.started).join(
             labels, (labels.c.episode == episodes.c.number) & (labels.c.kind == "recalled")
         )
@@ -86,7 +160,15 @@ class Conversations:
             return list(connection.scalars(sa.select(found.c.id).order_by(found.c.started)))
 
     def reset(self, thread: str, principal: Principal | None = None) -> int:
-        """Forget a thread, and count what was forgotten. Its episodes stay."""
+        """Delete all of a thread's memories. Its episodes stay in the store.
+
+        Args:
+            thread: The thread's name.
+            principal: Whose thread it is. By default, the anonymous principal's.
+
+        Returns:
+            How many memories were deleted.
+        """
         mine = memories.c.conversation == _conversation(principal or Principal(), thread)
         with self._database.write() as connection:
             return connection.execute(memories.delete().where(mine)).rowcount
@@ -99,28 +181,43 @@ class Thread:
         self._store, self._principal, self._name = store, principal, name
 
     async def recall(self, settings: Memory) -> list[Recollection]:
-        history = await self._store._database.run(
-            Conversations(self._store).history, self._name, self._principal
-        )
-        oldest = to_time(now() - int(settings.days * 86400e6))
-        current = [
-            Recollection(id=each.id, role=each.role, text=each.text, episode_id=each.episode_id)
-            for each in history
-            if not each.retracted and each.created >= oldest
+        """What ``run`` is told of the conversation."""
+        rows = await database_of(self._store).run(self._current, settings)
+        return summarise([each for row in rows for each in _for_a_run(row)], settings.tokens)
+
+    async def recall_messages(self, settings: Memory) -> list[dict[str, object]]:
+        """The messages that a turn begins with, each with the memory and the episode behind it."""
+        return await database_of(self._store).run(self._messages, settings)
+
+    def _current(self, settings: Memory) -> list[Any]:
+        oldest = now() - int(settings.days * 86400e6)
+        rows = Conversations(self._store)._rows(self._name, self._principal)
+        return [row for row in rows if not row.retracted and row.created >= oldest]
+
+    def _messages(self, settings: Memory) -> list[dict[str, object]]:
+        rows = self._current(settings) if settings.chat_tokens else []
+        fitted = fit(list(map(_message, rows)), settings.chat_tokens)
+        # What is kept is the latest rows, after a note if any were left out.
+        return [
+            {"id": row.id, "episode_id": row.episode_id, "message": message}
+            for row, message in zip(rows[len(rows) - len(fitted) :], fitted, strict=True)
         ]
-        return summarise(current, settings.tokens)
+
+    async def remember_messages(self, episode_id: str, messages: Sequence[ChatMessage]) -> None:
+        """Store a turn's messages, replacing any that it stored before it waited for a decision."""
+        await self.remember(episode_id, list(map(_row, messages)))
 
     async def remember(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
-        """Doing this twice, as after a crash, stores the items once."""
-        await self._store._database.run(self._insert, episode_id, items)
+        """Store (role, text) pairs. Doing this twice, as after a crash, stores them once."""
+        await database_of(self._store).run(self._insert, episode_id, items)
 
     def _insert(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
-        database = self._store._database
+        database = database_of(self._store)
         number = find_row(database, episode_id).number
+        mine = memories.c.episode == number
         shared = {
             "episode": number,
             "conversation": _conversation(self._principal, self._name),
-            "created": now(),
             "retracted": False,
         }
         rows = [
@@ -129,5 +226,10 @@ class Thread:
             for position, (role, text) in enumerate(items)
         ]
         with database.write() as connection:
-            if lock_head(connection, number).salt is not None:  # else it has just been erased
-                connection.execute(database.insert_new(memories), rows)
+            if lock_head(connection, number).salt is None:  # it has just been erased
+                return
+            earlier = connection.execute(sa.select(memories.c.created).where(mine)).first()
+            created = earlier.created if earlier else now()  # a turn keeps its place in the thread
+            connection.execute(memories.delete().where(mine, ~memories.c.retracted))
+            rows = [row | {"created": created} for row in rows]
+            connection.execute(database.insert_new(memories), rows)

@@ -11,13 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import Component, Json, problems_of
 from rna.contracts.context import Context
-from rna.contracts.plan import Plan, Step
+from rna.contracts.plan import REF_KEY, Plan, Step
 from rna.contracts.seams import PlanRequest
 from rna.contracts.tool import ToolSpec
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced, remembered, sources
-from rna.models.chat.replies import BadReply
+from rna.models.chat import BadReply, Chat, Message, fenced, remembered, sources
 from rna.planner.base import BadPlan
+from rna.planner.schema import FROM_STEP, arguments_of, plan_schema
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -60,27 +59,59 @@ class _Proposal(BaseModel):
 
 
 class ChatPlanner:
-    """``prompt`` replaces the system prompt, which also says how to write the reply."""
+    """Has a chat model write a plan as JSON. `Agent.run` uses it when there is a model.
+
+    Args:
+        model: ``"provider:model"``, a LangChain chat model or a `Chat`.
+        prompt: Replaces the system prompt, which must also say how to write the reply.
+    """
+
+    version = "1"
 
     def __init__(self, model: str | BaseChatModel | Chat, *, prompt: str = PROMPT) -> None:
         self._chat = Chat.of(model)
         self._prompt = prompt
 
     def describe(self) -> Component:
+        """Return what an episode records about this planner."""
         settings = {"model": self._chat.settings(), "prompt": self._prompt}
-        return Component(name="rna.ChatPlanner", settings=settings, models=(self._chat.name,))
+        return Component(
+            name="rna.ChatPlanner",
+            version=self.version,
+            settings=settings,
+            models=(self._chat.name,),
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild the recorded planner for a replay. It can call no model.
+
+        Args:
+            settings: The settings that `describe` returned.
+        """
         return cls(Chat.restore(settings["model"]), prompt=settings["prompt"])
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
-        system = [self._prompt, *(("\n\n", request.instructions) if request.instructions else ())]
+        """Ask the model for a plan. Raises `BadPlan` if its reply is not one.
+
+        Args:
+            request: The question, the tools that the caller may use, and what has been run.
+            context: The position in the episode's record, through which any model is called.
+        """
+        prompt, schema, closed = self._prompt, None, None
+        if request.rounds_left is not None:  # else the episode began under release 0.1
+            prompt = prompt.replace(f'"{REF_KEY}"', f'"{FROM_STEP}"')
+            schema, closed = plan_schema(request), plan_schema(request, closed=True)
+        system = [prompt, *(("\n\n", request.instructions) if request.instructions else ())]
         messages = [Message("system", system), Message("user", _situation(request))]
-        reply = await self._chat.complete(context, "model", messages)
+        reply = await self._chat.complete(
+            context, "model", messages, schema=schema, closed_schema=closed
+        )
         try:
             proposal = reply.parse(_Proposal)
             steps = [_known_fields(step, request.tools) for step in proposal.steps]
+            if schema is not None:
+                steps = [step | {"args": arguments_of(step, request)} for step in steps]
             return Plan.model_validate({**dict(proposal), "steps": steps})
         except BadReply as error:
             raise BadPlan(str(error)) from error
@@ -128,4 +159,8 @@ def _situation(request: PlanRequest) -> list[str]:
     ):
         if notes:
             parts += [f"\n{heading}\n", *(part for note in notes for part in fenced("note", note))]
+    if request.rounds_left:
+        parts.append(f"\nAfter this plan you can make at most {request.rounds_left} more.\n")
+    elif request.rounds_left == 0:
+        parts.append("\nThis is your last plan, so it must do all that is left.\n")
     return [*parts, "\nThe request:\n", *fenced("request", request.question)]

@@ -13,9 +13,19 @@ from rna.contracts.claims import Citation, Claim, Draft
 from rna.contracts.context import Context
 from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced, remembered, sources
-from rna.models.chat.replies import BadReply
+from rna.models.chat import (
+    TEXT,
+    BadReply,
+    Chat,
+    Message,
+    fenced,
+    inlined,
+    listing,
+    nullable,
+    record,
+    remembered,
+    sources,
+)
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -87,26 +97,57 @@ class _Written(_Lenient):
 
 
 class ChatReasoner:
-    """Has a chat model write claims that quote the evidence, and mend those that are faulted."""
+    """A reasoner in which a chat model writes claims that quote the evidence, and repairs them.
+
+    Args:
+        model: A name such as ``"openai:gpt-4.1"``, a LangChain chat model, or a `Chat`.
+        prompt: Replaces the system prompt. It must ask for the same JSON object as the default
+            does.
+
+    Example:
+        >>> Agent(reasoner=ChatReasoner("openai:gpt-4.1"), tools=[handbook.as_tool()])
+    """
+
+    version = "1"
 
     def __init__(self, model: str | BaseChatModel | Chat, *, prompt: str = PROMPT) -> None:
         self._chat = Chat.of(model)
         self._prompt = prompt
 
     def describe(self) -> Component:
+        """Return the description of this reasoner that an episode records."""
         settings = {"model": self._chat.settings(), "prompt": self._prompt}
-        return Component(name="rna.ChatReasoner", settings=settings, models=(self._chat.name,))
+        return Component(
+            name="rna.ChatReasoner",
+            version=self.version,
+            settings=settings,
+            models=(self._chat.name,),
+        )
 
     @classmethod
     def restore(cls, settings: Mapping[str, Json]) -> Self:
+        """Rebuild a recorded reasoner, for a replay.
+
+        Args:
+            settings: The ``settings`` from `describe`.
+        """
         return cls(Chat.restore(settings["model"]), prompt=settings["prompt"])
 
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
+        """Ask the model for a draft, and once more if its reply cannot be used.
+
+        Args:
+            request: The question and the evidence. Without evidence, the model is not called.
+            context: Where the model calls are recorded.
+
+        Raises:
+            CallFailed: If the model fails, or neither reply can be used.
+        """
         if not request.evidence:
             return request.previous or Draft(missing="No evidence was found.")
-        messages = self._messages(request)
+        messages, schema = self._messages(request), _schema(request)
         for attempt in range(1, _ATTEMPTS + 1):
-            reply = await self._chat.complete(context, f"write.{attempt}", messages)
+            reply = await self._chat.complete(context, f"write.{attempt}", messages, schema=schema)
             try:
                 return _draft(reply.parse(_Written), reply.model)
             except BadReply as error:
@@ -140,6 +181,19 @@ class ChatReasoner:
             previous = _as_written(request.previous)
             messages += [Message("assistant", previous), Message("user", [_REPAIR, *faults])]
         return messages
+
+
+def _schema(request: ReasonRequest) -> dict[str, Json]:
+    """The shape that the prompt asks for. Providers compile a schema once, so it seldom varies."""
+    claim = record(
+        id=TEXT,
+        text=TEXT,
+        citations=listing(record(evidence=TEXT, quote=TEXT)),
+        premises=listing(TEXT),
+        calculation=nullable(TEXT),
+    )
+    answer = TEXT if request.output is None else inlined(request.output)
+    return record(claims=listing(claim), answer=nullable(answer), missing=nullable(TEXT))
 
 
 def _as_written(draft: Draft) -> str:

@@ -1,4 +1,4 @@
-"""Whether a question about several things has to be put about each of them."""
+"""Decides whether a question about several things must be asked about each one separately."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rna.contracts.claims import Claim
 from rna.contracts.evidence import Evidence
-from rna.models.statements import heading
-from rna.models.subjects import Subject, stand_together
+from rna.text.english.subjects import Subject, stand_together
+from rna.text.statements import heading
 
 
 def treated_apart(
@@ -32,7 +32,7 @@ def leaves_some_out(
 
 
 def evidence_on(subject: Subject, evidence: Sequence[Evidence]) -> Sequence[Evidence]:
-    """The pieces that mention it. If none does, any may have it under another word."""
+    """The evidence that mentions the subject. If none does, all of it, in case of a synonym."""
     return [item for item in evidence if subject.is_in(_whole(item))] or evidence
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -14,22 +15,34 @@ from rna.contracts.description import Description
 from rna.contracts.escalation import Decision
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
-from rna.episodes import deciding, reading
-from rna.episodes.driver import Driver, ancestry, new_id
-from rna.episodes.episode import Episode
-from rna.episodes.forks import Lineage, Parent, resolve, resolve_call
-from rna.episodes.journal import Redact, redactor
-from rna.episodes.secrets import mark_environment
-from rna.episodes.store import Store
-from rna.episodes.values import Unrecordable, to_json
-from rna.errors import ConflictError, InputError
-from rna.runtime.announcing import Notify, announce
-from rna.runtime.isolation import isolated
-from rna.runtime.running import Listener, Runner, output_problem
-from rna.runtime.starting import opening, require_id, require_same_request
-from rna.runtime.wiring import Code, restore
+from rna.episodes import Episode, Store, database_of, inbox_of
+from rna.episodes.driver import Driver, ancestry, new_id, submit_decision
+from rna.episodes.journal import (
+    CodeAbsent,
+    Lineage,
+    Parent,
+    Redact,
+    redactor,
+    resolve,
+    resolve_call,
+)
+from rna.episodes.storage import find_row
+from rna.errors import ChangedError, ConflictError, InputError
+from rna.foundation.secrets import mark_environment
+from rna.foundation.values import Unrecordable, to_json
+from rna.machine import Listener
+from rna.runtime.adapters.isolation import isolated
+from rna.runtime.conversation import confirmations
+from rna.runtime.conversation.reply_relay import ReplyRelay
+from rna.runtime.notifications import Notify, announce
+from rna.runtime.restore import restore_code
+from rna.runtime.runner import Runner, output_problem
+from rna.runtime.seams import AgentCode
+from rna.runtime.submission import Submission, opening, require_id, require_same_request
+from rna.tools import ABSENT
 
 _NOBODY_IS_ASKED = "nobody is asked about a trial"
+_MOST_DEPS = 1000
 
 
 def cancellation(by: str, reason: str | None = None) -> Decision:
@@ -42,25 +55,45 @@ class Engine:
 
     store: Store
     description: Description
-    code: Code | None = None
+    code: AgentCode | None = None
     redact: Redact | None = None
     notify: Notify | None = None
+    for_turns: Callable[[], Engine] | None = None
+    """Gives the same agent with the seams of ``chat``, where they are not those of ``run``."""
     drives: set[asyncio.Task[Result]] = field(default_factory=set)
+    _deps: dict[str, object] = field(default_factory=dict)
+    """The ``deps=`` that came with single calls, for as long as their episodes may go on."""
 
     def __post_init__(self) -> None:
         mark_environment()
         self._recorded = redactor(self.redact)(to_json(self.description))
         self.description = Description.model_validate(self._recorded)
 
-    def opening(
-        self, question: str, principal: Principal | None, thread: str | None, tags: Sequence[str]
-    ) -> dict[str, Json]:
-        return opening(self._recorded, question, principal, thread, tags, redactor(self.redact))
+    def opening(self, request: Submission) -> dict[str, Json]:
+        """The first event of the episode that ``request`` would begin."""
+        engine = self.variant(request.history is not None)
+        return opening(engine._recorded, request, redactor(self.redact))
+
+    def variant(self, turn: bool) -> Engine:
+        """The engine that has the description and the code for a turn, or else for a run."""
+        return self.for_turns() if turn and self.for_turns else self
+
+    async def ask(
+        self, request: Submission, episode_id: str | None = None, listener: Listener | None = None
+    ) -> Result:
+        """Begins the episode that ``request`` asks for, and drives it until it ends or waits."""
+        return await self.run(self.opening(request), episode_id, listener, request.deps)
 
     async def run(
-        self, start: dict[str, Json], episode_id: str | None, listener: Listener | None = None
+        self,
+        start: dict[str, Json],
+        episode_id: str | None,
+        listener: Listener | None = None,
+        deps: object = None,
     ) -> Result:
         """Cancelling this cancels the episode, since whoever asked has gone."""
+        if (confirmed := await self._settle(start, episode_id)) is not None:
+            return await self.resume(confirmed, listener, deps)
         episode_id = new_id() if episode_id is None else require_id(episode_id)
         drivers: list[Driver] = []
         gone: list[Decision] = []
@@ -72,11 +105,12 @@ class Engine:
                     episode_id, (await self.episode(episode_id)).record.start, start
                 )
                 retried.set()
-                return await self.resume(episode_id, listener)
+                return await self.resume(episode_id, listener, deps)
             drivers.append(driver)
             for decision in gone:
                 driver.cancel(decision)
-            return await self._drive(driver, self.description, listener)
+            self._keep_deps(episode_id, deps)
+            return await self._drive(driver, listener, fresh=True)
 
         retried = asyncio.Event()
         task = self._tracked(work())
@@ -93,6 +127,27 @@ class Engine:
                     await self.cancel(episode_id, gone[0].by, gone[0].reason)
             raise
 
+    async def _settle(self, start: dict[str, Json], episode_id: str | None) -> str | None:
+        """The waiting episode that this message confirms or declines, if it does."""
+        if "chat" not in start or "thread" not in start:
+            return None
+        message_id = episode_id and require_id(episode_id)
+        settled = await database_of(self.store).run(
+            confirmations.settle, self.store, start, message_id
+        )
+        for withdrawn in settled.withdrawn:
+            try:
+                await self.resume(withdrawn)
+            except (ChangedError, CodeAbsent):
+                await self.cancel(withdrawn, "rna", "its confirmation was withdrawn")
+        return settled.continues
+
+    def _keep_deps(self, episode_id: str, deps: object) -> None:
+        if deps is not None:
+            self._deps[episode_id] = deps
+            for oldest in list(self._deps)[:-_MOST_DEPS]:
+                self._deps.pop(oldest, None)
+
     def _tracked(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         task = isolated(work)
         self.drives.add(task)
@@ -100,7 +155,9 @@ class Engine:
         return task
 
     async def submit(self, start: dict[str, Json], episode_id: str | None) -> str:
-        """Record a request, and leave it for whoever resumes it."""
+        """Record a request, and give the id of the episode that is left for a driver to resume."""
+        if (confirmed := await self._settle(start, episode_id)) is not None:
+            return confirmed
         episode_id = new_id() if episode_id is None else require_id(episode_id)
 
         async def work() -> None:
@@ -114,19 +171,21 @@ class Engine:
         await asyncio.shield(work())
         return episode_id
 
-    async def resume(self, episode_id: str, listener: Listener | None = None) -> Result:
+    async def resume(
+        self, episode_id: str, listener: Listener | None = None, deps: object = None
+    ) -> Result:
         """Cancelling this leaves the episode for another driver."""
-        summary = await self.store._database.run(self.store.summary, episode_id)
+        summary = await database_of(self.store).run(self.store.summary, episode_id)
         self._require_own(summary.episode_id, summary.agent)
         taken = await Driver.take_over(self.store, summary.episode_id)
-        return (
-            self.typed(taken)
-            if isinstance(taken, Result)
-            else await self._tracked(self._drive(taken, None, listener))
-        )
+        if isinstance(taken, Result):
+            ReplyRelay(listener).finish(taken)
+            return self.typed(taken)
+        self._keep_deps(summary.episode_id, deps)
+        return await self._tracked(self._drive(taken, listener, fresh=False))
 
     async def episode(self, episode_id: str) -> Episode:
-        return await self.store._database.run(self.store.get, episode_id)
+        return await database_of(self.store).run(self.store.get, episode_id)
 
     async def decide(
         self,
@@ -137,7 +196,7 @@ class Engine:
         edit: dict[str, Json],
     ) -> str:
         """Store a decision, and give the id of the episode that it lets go on."""
-        run, store = self.store._database.run, self.store
+        run, store = database_of(self.store).run, self.store
         output = self.code.output if self.code else None
         if output and "answer" in edit and (problem := output_problem(output, edit["answer"])):
             raise InputError(f"Nothing was decided: {problem}.")
@@ -147,17 +206,17 @@ class Engine:
             escalation.episode_id, (await run(store.summary, escalation.episode_id)).agent
         )
         await run(
-            deciding.submit, store, escalation, choice, by, reason, edit, redactor(self.redact)
+            submit_decision, store, escalation, choice, by, reason, edit, redactor(self.redact)
         )
         return escalation.episode_id
 
     async def cancel(self, episode_id: str, by: str, reason: str | None) -> Result:
-        database = self.store._database
-        row = await database.run(reading.find_row, database, episode_id)
+        database = database_of(self.store)
+        row = await database.run(find_row, database, episode_id)
         self._require_own(row.id, row.agent)
         self._require_redaction(reason)
         decision = cancellation(by, redactor(self.redact)(to_json(reason)))
-        await database.run(self.store._inbox.cancel, row.number, decision)
+        await database.run(inbox_of(self.store).cancel, row.number, decision)
         return await self.resume(row.id)
 
     async def fork(
@@ -169,8 +228,9 @@ class Engine:
         results: Mapping[str, object],
         allow_writes: bool,
         principal: Principal | None,
+        deps: object = None,
     ) -> Result:
-        summary = await self.store._database.run(self.store.summary, episode_id)
+        summary = await database_of(self.store).run(self.store.summary, episode_id)
         parent = await self.episode(summary.episode_id)
         try:
             supplied = redactor(self.redact)(to_json(list(results.values())))
@@ -188,26 +248,52 @@ class Engine:
             same_view=principal in (None, parent.principal),
         )
         asked = parent.question if question is None else question
-        start = self.opening(asked, principal or parent.principal, parent.thread, parent.tags)
+        began = parent.record.start
+        request = Submission(asked, principal or parent.principal, parent.thread, parent.tags)
+        start = self.opening(dataclasses.replace(request, history=() if "chat" in began else None))
+        start |= {
+            key: began[key] for key in ("history", "instructions", "own_deps") if key in began
+        }
         start["fork"] = to_json(lineage)
-        earlier = await self.store._database.run(ancestry, self.store, parent.lineage)
+        earlier = await database_of(self.store).run(ancestry, self.store, parent.lineage)
         source = Parent([parent.record, *earlier], lineage)
         driver = await Driver.begin(self.store, new_id(), start, source)
         if driver is None:
             raise ConflictError("The fork's id was taken. Fork again.")
-        return await self._tracked(self._drive(driver, self.description, None))
+        self._keep_deps(driver.episode_id, deps)
+        return await self._tracked(self._drive(driver, None, fresh=True))
 
     async def announce(self, episode_id: str | None = None) -> None:
         """Tell of pending escalations, at least once. The next sweep retries a failure."""
         if self.notify is not None:
             await announce(self.store, self.notify, self.description.name, episode_id)
 
-    async def _drive(
-        self, driver: Driver, described: Description | None, listener: Listener | None
-    ) -> Result:
-        code = self.code or restore(Description.model_validate(driver.record.start["agent"]))
-        runner = Runner(driver.episode_id, code, described, self.store, listener)
-        result = await driver.drive(runner, redact=self.redact, today=self.code is not None)
+    async def _drive(self, driver: Driver, listener: Listener | None, *, fresh: bool) -> Result:
+        start, relay = driver.record.start, ReplyRelay(listener)
+        engine = self.variant(start["agent"].get("converses", False))
+        try:
+            code = engine.code or restore_code(Description.model_validate(start["agent"]))
+        except BaseException:
+            await driver.drop()
+            raise
+        deps = self._deps.get(driver.episode_id, ABSENT if "own_deps" in start else None)
+        code = code if deps is None else dataclasses.replace(code, deps=deps)
+        described = engine.description if fresh else None
+        runner = Runner(driver.episode_id, code, described, self.store, listener and relay)
+        try:
+            result = await driver.drive(
+                runner, redact=self.redact, with_application=self.code is not None
+            )
+        except CodeAbsent:
+            if deps is not ABSENT or self.code is None:
+                raise
+            raise CodeAbsent(
+                f"Episode {driver.episode_id} began with its own deps=, which are not recorded. "
+                "Any decision is stored. Go on with: agent.resume(episode_id, deps=...)"
+            ) from None
+        if result.status != Status.ESCALATED:
+            self._deps.pop(driver.episode_id, None)
+        relay.finish(result)
         if result.status == Status.ESCALATED and driver.record.start.get("trial"):
             await self.cancel(driver.episode_id, "rna", _NOBODY_IS_ASKED if self.code else None)
         elif result.status == Status.ESCALATED:

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fastapi.concurrency import run_in_threadpool
 
-from rna.contracts.principal import Principal
+from rna.agent import engine_of
 from rna.contracts.result import Result
-from rna.episodes.episode import Episode
+from rna.episodes import Episode, Store, database_of
 from rna.episodes.journal import CodeAbsent
-from rna.episodes.store import Store
 from rna.errors import ConflictError, RnaError, StoreError
-from rna.runtime.engine import Engine
-from rna.runtime.running import Listener
+from rna.machine import Listener
+from rna.runtime import Engine, ReplyRelay, Submission
 from rna.server.workload import Workload
 
 if TYPE_CHECKING:
     from rna.agent import Agent
-    from rna.temporal.queue import Queue
+    from rna.temporal import Queue
 
 log = logging.getLogger("rna")
 SWEEP_SECONDS = 30
@@ -58,36 +58,30 @@ class Service:
     def engine_of(self, episode: Episode) -> Engine:
         """The agent's, or one rebuilt from the episode, which can call nothing."""
         agent = self.agent_of(episode)
-        return agent._engine if agent else Engine(self.store, episode.root.agent)
+        return engine_of(agent) if agent else Engine(self.store, episode.root.agent)
 
-    async def submit(
-        self,
-        episode_id: str,
-        question: str,
-        principal: Principal,
-        thread: str | None,
-        tags: Sequence[str],
-    ) -> None:
-        """Record a request. From here on the episode survives this process."""
-        agent, tags = self.require_agent(), [*tags, *(self.setup or ())]
+    async def submit(self, request: Submission, episode_id: str) -> str:
+        """Record a request, which from here on survives this process, and give its episode's id.
+
+        A yes or no to a confirmation gives the id of the episode that was waiting for it.
+        """
+        agent = self.require_agent()
+        request = dataclasses.replace(request, tags=[*request.tags, *(self.setup or ())])
         if self.queue is None:
-            start = agent._engine.opening(question, principal, thread, tags)
-            await agent._engine.submit(start, episode_id)
-        else:
-            await self.queue.submit(
-                agent,
-                question,
-                principal=principal,
-                thread=thread,
-                episode_id=episode_id,
-                tags=tags,
-            )
+            return await engine_of(agent).submit(engine_of(agent).opening(request), episode_id)
+        # A worker's updates do not reach this process, so its reply is checked whole.
+        from rna.temporal import enqueue
+
+        request = dataclasses.replace(request, stream=False)
+        return await enqueue(self.queue, agent, request, episode_id)
 
     async def finish(self, episode_id: str, listener: Listener | None) -> Result:
         """The result of what was submitted. Cancelling this leaves the episode to be resumed."""
         if self.queue is None:
-            return await self.require_agent()._engine.resume(episode_id, listener)
-        return await self.queue.result(self.require_agent(), episode_id)
+            return await engine_of(self.require_agent()).resume(episode_id, listener)
+        result = await self.queue.result(self.require_agent(), episode_id)
+        ReplyRelay(listener).finish(result)
+        return result
 
     async def carry_on(self, episode: Episode) -> Result | None:
         """Act on a stored decision. None when that takes code which this server does not have."""
@@ -108,7 +102,7 @@ class Service:
     @contextlib.asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
         self.workload.closing = False
-        await run_in_threadpool(self.store._database.open)
+        await run_in_threadpool(database_of(self.store).open)
         sweeping = asyncio.create_task(self._sweep_for_ever())
         try:
             yield
@@ -129,7 +123,7 @@ class Service:
                     if episode_id not in taken and self.workload.has_room:
                         taken.add(episode_id)
                         self.workload.start(self._take_up(episode_id, taken))
-                await self.agent._engine.announce()
+                await engine_of(self.agent).announce()
             except RnaError as error:
                 log.warning("Stalled episodes were not looked for: %s", error)
             await asyncio.sleep(SWEEP_SECONDS)

@@ -10,13 +10,16 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from rna.agent import engine_of
 from rna.contracts.base import Json
 from rna.contracts.escalation import Choice
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes.deciding import UNSET
-from rna.episodes.index import RUNNING
+from rna.episodes import database_of, inbox_of
+from rna.episodes.driver import UNSET
+from rna.episodes.storage import RUNNING
 from rna.errors import InputError, RnaError, import_extra
+from rna.runtime import Submission
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -68,10 +71,39 @@ class Queue:
 
         If this returns, the episode will run. Submitting one id twice runs it once.
         """
-        start = agent._engine.opening(question, principal, thread, tags)
+        return await self._submit(agent, Submission(question, principal, thread, tags), episode_id)
+
+    async def chat(
+        self,
+        agent: Agent,
+        messages: str | Sequence[Any],
+        *,
+        principal: Principal | None = None,
+        thread: str | None = None,
+        episode_id: str | None = None,
+        tags: Sequence[str] = (),
+        instructions: str = "",
+    ) -> str:
+        """Record one turn of a conversation for a worker to take. It takes `Agent.chat`'s options.
+
+        Returns:
+            The id to pass to `result`. For a plain yes or no to a confirmation, that is the id of
+            the episode that asked for it, and not ``episode_id``.
+        """
+        request = Submission.turn(
+            messages, principal=principal, thread=thread, tags=tags, instructions=instructions
+        )
+        return await self._submit(agent, request, episode_id)
+
+    async def _submit(self, agent: Agent, request: Submission, episode_id: str | None) -> str:
+        start = engine_of(agent).opening(request)
         await self.connect()
-        episode_id = await agent._engine.submit(start, episode_id)
-        await self._tell(episode_id, signal=False)
+        asleep = await database_of(agent.store).run(_awaiting_confirmation, agent, request)
+        episode_id = await engine_of(agent).submit(start, episode_id)
+        await self._tell(episode_id, signal=episode_id in asleep)
+        # The message withdrew these, and their workflows would otherwise sleep on.
+        for withdrawn in asleep - {episode_id}:
+            await self._tell(withdrawn, signal=True)
         return episode_id
 
     async def decide(
@@ -91,13 +123,13 @@ class Queue:
         given = {"args": args, "answer": answer, "claim": claim}
         edit = {key: value for key, value in given.items() if value is not None}
         edit |= {} if result is UNSET else {"result": result}
-        episode_id = await agent._engine.decide(escalation_id, choice, by, reason, edit)
+        episode_id = await engine_of(agent).decide(escalation_id, choice, by, reason, edit)
         await self._tell(episode_id, signal=True)
         return episode_id
 
     async def result(self, agent: Agent, episode_id: str) -> Result:
         """Wait until the episode ends or escalates. To stop waiting leaves it running."""
-        run, store, pause = agent.store._database.run, agent.store, 0.02
+        run, store, pause = database_of(agent.store).run, agent.store, 0.02
         while True:
             if (await run(store.summary, episode_id)).status != RUNNING:
                 result = (await run(store.get, episode_id)).result
@@ -167,6 +199,15 @@ class Queue:
         )
 
 
+def _awaiting_confirmation(agent: Agent, request: Submission) -> set[str]:
+    """The episodes of a turn's thread that its message may decide."""
+    if request.history is None or request.thread is None:
+        return set()
+    name, principal = engine_of(agent).description.name, request.principal or Principal()
+    asked = inbox_of(agent.store).confirmations(name, principal, request.thread)
+    return {each.episode_id for each in asked if each.state == "pending"}
+
+
 @functools.cache
 def _log_through_python() -> None:
     """The SDK's core prints its warnings to stdout, which is where a command's JSON goes."""
@@ -178,3 +219,8 @@ def _log_through_python() -> None:
         runtime.Runtime.set_default(
             runtime.Runtime(telemetry=runtime.TelemetryConfig(logging=logs))
         )
+
+
+async def enqueue(queue: Queue, agent: Agent, request: Submission, episode_id: str | None) -> str:
+    """For the server, which has read the request already. It is not part of the public API."""
+    return await queue._submit(agent, request, episode_id)

@@ -10,32 +10,52 @@ from typing import Any, Literal
 from rna.contracts.base import Component, Frozen
 from rna.contracts.principal import Principal
 from rna.contracts.tool import ToolSpec
-from rna.episodes.performing import explain
+from rna.episodes.journal import explain
 from rna.errors import InputError
 
-Effect = Literal["allow", "ask", "deny"]
-_STRICTNESS = ("allow", "ask", "deny")
+Effect = Literal["allow", "confirm", "ask", "deny"]
+_STRICTNESS = ("allow", "confirm", "ask", "deny")
 EVERY_TOOL = "*"
 
 
 @dataclass(frozen=True)
 class ToolCall:
-    """What a rule sees. ``args`` are final and have the types that the tool declares."""
+    """A proposed tool call, as a policy's rule sees it.
+
+    Attributes:
+        tool: The spec of the tool to be called.
+        args: The final, validated arguments, with the types that the tool declares.
+        principal: The caller.
+        untrusted: Whether the call was planned from, or takes an argument from, text that an
+            outsider may have written.
+    """
 
     tool: ToolSpec
     args: Mapping[str, Any]
     principal: Principal
     untrusted: bool = False
-    """It was planned from, or takes an argument from, text that an outsider may have written."""
 
 
 Rule = Callable[[ToolCall], Effect | tuple[Effect, str] | None]
 
 
 class Ruling(Frozen):
+    """A policy's decision about a tool call.
+
+    Attributes:
+        effect: ``"allow"``, ``"confirm"`` (the requester decides), ``"ask"`` (a reviewer decides)
+            or ``"deny"``.
+        rule: What decided: the name of one of your rules, or of a built-in check such as
+            ``"scopes"``.
+        reason: The explanation, if there is one.
+        confirm: Why the requester must confirm the call, if they must. A reviewer's approval does
+            not replace that confirmation.
+    """
+
     effect: Effect
     rule: str
     reason: str | None = None
+    confirm: str | None = None
 
 
 def _name(rule: Rule) -> str:
@@ -45,12 +65,22 @@ def _name(rule: Rule) -> str:
 class Policy:
     """Rules over arguments, on top of scopes.
 
-    ``rules`` maps a tool's name, or ``"*"``, to functions that return ``"allow"``, ``"ask"`` or
-    ``"deny"``, optionally with a reason, or None for no opinion. The strictest answer wins. A
-    rule that raises denies, and so does a tool's own set of rules when none has an opinion.
+    The strictest answer wins. A rule that raises denies, and so does a tool's own set of rules
+    when none of them has an opinion.
 
-    ``untrusted_writes`` names the writes that need no approval for being built on untrusted text.
-    ``self_approval`` lets a principal approve its own request.
+    Args:
+        rules: Maps a tool's name, or ``"*"``, to one or more functions of a `ToolCall`. Each
+            returns ``"allow"``, ``"confirm"`` (the requester decides), ``"ask"`` (a reviewer
+            decides) or ``"deny"``, optionally with a reason, or None for no opinion.
+        untrusted: What becomes of a write that was planned after reading untrusted text.
+        untrusted_writes: The writes that may be built on untrusted text without asking anyone.
+        self_approval: Whether a principal may approve its own request.
+
+    Raises:
+        InputError: If a rule is not a plain function, or ``untrusted`` is not one of its choices.
+
+    Example:
+        >>> Policy({"refund": lambda call: "ask" if call.args["amount"] > 100 else "confirm"})
     """
 
     def __init__(
@@ -59,7 +89,14 @@ class Policy:
         *,
         untrusted_writes: Collection[str] = (),
         self_approval: bool = False,
+        untrusted: Literal["confirm", "ask", "deny"] = "ask",
     ) -> None:
+        if untrusted not in ("confirm", "ask", "deny"):
+            raise InputError(
+                f"untrusted={untrusted!r} is not a choice. Use 'confirm', 'ask' or 'deny', and "
+                "name any write that needs none of them in untrusted_writes=."
+            )
+        self._untrusted: Effect = untrusted
         self._rules = {
             name: [given] if callable(given) else list(given)
             for name, given in (rules or {}).items()
@@ -75,35 +112,45 @@ class Policy:
         self._self_approval = self_approval
 
     def describe(self) -> Component:
+        """Return the description of this policy that an episode records. Rules appear by name."""
         settings = {
             "rules": {name: list(map(_name, rules)) for name, rules in self._rules.items()},
             "untrusted_writes": sorted(self._untrusted_writes),
             "self_approval": self._self_approval,
+            "untrusted": self._untrusted != "ask" and self._untrusted,
         }
         return Component(name="rna.policy", settings={k: v for k, v in settings.items() if v})
 
-    def _require_tools(self, names: Collection[str]) -> None:
-        """A rule under a misspelt name would guard nothing."""
-        unknown = sorted({*self._rules, *self._untrusted_writes} - {*names, EVERY_TOOL})
-        if unknown:
-            raise InputError(
-                f"The policy names {', '.join(unknown)}, which this agent has no tool for. "
-                f"Its tools are: {', '.join(names) or 'none'}."
-            )
-
     def grant(self, tool: ToolSpec, principal: Principal) -> Ruling:
-        """Whether the principal may use the tool at all."""
+        """Check only whether the principal has all of the tool's scopes.
+
+        Args:
+            tool: The tool's spec.
+            principal: The caller.
+
+        Returns:
+            A ruling that allows, or that denies and names the missing scopes.
+        """
         if missing := sorted(tool.scopes - principal.scopes):
             reason = f"{principal.id} lacks the scope {', '.join(missing)}"
             return Ruling(effect="deny", rule="scopes", reason=reason)
         return _GRANTED
 
     def explain(self, tool: ToolSpec, principal: Principal) -> Ruling:
-        """As much as can be said of a call without knowing its arguments."""
+        """Say what can be known about a call without its arguments.
+
+        Args:
+            tool: The tool's spec.
+            principal: The caller.
+
+        Returns:
+            The ruling from the scopes and the tool's own options. Rules over arguments are not run,
+            but the reason names those that would apply.
+        """
         granted = self.grant(tool, principal)
         if granted.effect == "deny":
             return granted
-        ruling = next(self._by_terms(ToolCall(tool, {}, principal)), granted)
+        ruling = next(self._by_options(ToolCall(tool, {}, principal)), granted)
         rules = [*self._rules.get(tool.name, ()), *self._rules.get(EVERY_TOOL, ())]
         if not rules:
             return ruling
@@ -113,11 +160,23 @@ class Policy:
         )
 
     def decide(self, call: ToolCall) -> Ruling:
+        """Decide a call from the scopes, the rules, the tool's options and any untrusted text.
+
+        Args:
+            call: The tool, its final arguments and the caller.
+
+        Returns:
+            The strictest ruling. A rule that raises an error counts as a denial.
+        """
         granted = self.grant(call.tool, call.principal)
         if granted.effect == "deny":
             return granted
-        rulings = [*self._by_rules(call), *self._by_terms(call), granted]
-        return max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.effect))
+        rulings = [*self._by_rules(call), *self._by_options(call), granted]
+        strictest = max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.effect))
+        confirm = next((each.reason for each in rulings if each.effect == "confirm"), None)
+        if confirm is None or strictest.effect == "deny":
+            return strictest
+        return strictest.model_copy(update={"confirm": confirm})
 
     def _by_rules(self, call: ToolCall) -> Iterator[Ruling]:
         own = [_apply(rule, call) for rule in self._rules.get(call.tool.name, ())]
@@ -126,14 +185,17 @@ class Policy:
         yield from filter(None, own)
         yield from filter(None, (_apply(rule, call) for rule in self._rules.get(EVERY_TOOL, ())))
 
-    def _by_terms(self, call: ToolCall) -> Iterator[Ruling]:
+    def _by_options(self, call: ToolCall) -> Iterator[Ruling]:
         name = call.tool.name
         exempt = not self._untrusted_writes.isdisjoint((name, EVERY_TOOL))
         if call.untrusted and call.tool.effect == "write" and not exempt:
             reason = f"{name} was planned or given arguments from untrusted text"
-            yield Ruling(effect="ask", rule="untrusted", reason=reason)
+            yield Ruling(effect=self._untrusted, rule="untrusted", reason=reason)
         if call.tool.approval:
             yield Ruling(effect="ask", rule="approval", reason=f"{name} always needs approval")
+        if call.tool.confirm:
+            reason = f"{name} always needs the requester's confirmation"
+            yield Ruling(effect="confirm", rule="confirm", reason=reason)
 
 
 _GRANTED = Ruling(effect="allow", rule="scopes")
@@ -148,8 +210,19 @@ def _apply(rule: Rule, call: ToolCall) -> Ruling | None:
         effect, reason = said if isinstance(said, tuple) else (said, None)
         if effect not in _STRICTNESS:
             raise TypeError(f"it returned a {type(said).__name__}, not 'allow', 'ask' or 'deny'")
-        if reason is None and effect != "allow":
+        if (reason is None and effect != "allow") or (not reason and effect == "confirm"):
             reason = f"the rule {name} says {effect}"
         return Ruling(effect=effect, rule=name, reason=reason)
     except Exception as error:
         return Ruling(effect="deny", rule=name, reason=f"the rule {name} raised {explain(error)}")
+
+
+def require_known_tools(policy: Policy, names: Collection[str]) -> None:
+    """A rule under a misspelt name would guard nothing."""
+    settings = policy.describe().settings
+    named = {*settings.get("rules", ()), *settings.get("untrusted_writes", ())}
+    if unknown := sorted(named - {*names, EVERY_TOOL}):
+        raise InputError(
+            f"The policy names {', '.join(unknown)}, which this agent has no tool for. "
+            f"Its tools are: {', '.join(names) or 'none'}."
+        )

@@ -11,13 +11,14 @@ from rna.contracts.plan import Step, StepOutcome, map_refs
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
-from rna.episodes.cursor import Cursor
-from rna.episodes.divergence import same
-from rna.episodes.performing import explain
-from rna.episodes.values import to_json
+from rna.episodes.journal import Cursor, explain, same
+from rna.foundation.values import to_json
+from rna.tools.execution.write_identity import identity
 from rna.tools.policy import Policy, ToolCall
 from rna.tools.registry import settled, validated
-from rna.tools.writes import identity
+
+ABSENT = object()
+"""Stands for the ``deps=`` of one call, in a process that was not given them."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,12 @@ class Toolbox:
     tools: Mapping[str, Tool] | None = None
     policy: Policy | None = None
     deps: Any = None
-    delegates: Mapping[str, Delegate] = field(default_factory=dict)
+    sub_agents: Mapping[str, Delegate] = field(default_factory=dict)
 
     homes: Mapping[object, str] = field(default_factory=dict)
     """Where each tool's code first stands in the tree of agents, which tells namesakes apart."""
+    outdated: frozenset[str] = frozenset()
+    """In a replay, the built-in tools that are served from the record instead of being run."""
 
     def code(self, name: str) -> Tool | None:
         return None if self.tools is None else self.tools.get(name)
@@ -101,6 +104,8 @@ class Toolbox:
         permit: dict[str, Json] = {"effect": ruling.effect, "rule": ruling.rule}
         if ruling.reason:
             permit["reason"] = ruling.reason
+        if ruling.confirm:
+            permit["confirm"] = ruling.confirm
         if final is not args and not same(final, args):
             permit["args"] = final
         if ruling.effect != "deny" and self.specs[name].effect == "write":

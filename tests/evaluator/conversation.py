@@ -6,7 +6,7 @@ from rna.contracts.claims import Draft
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import EvaluationRequest
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 
 POLICY = (
     "Orders can be cancelled while they are pending. Refunds take 5 to 7 business days. "

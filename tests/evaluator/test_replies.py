@@ -5,7 +5,7 @@ from langchain_core.decisions import ClassifierResponse
 
 from rna.contracts.seams import StepRequest
 from rna.contracts.tool import ToolSpec
-from rna.episodes.unrecorded import Unrecorded
+from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator, ReplyEvaluator
 from tests.evaluator.conversation import CANCELLED, LOOKUPS, asking, checked, passes, result, turn
 from tests.evaluator.support import Decider, Talker

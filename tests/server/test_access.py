@@ -5,7 +5,7 @@ import pytest
 from fastapi import Cookie, FastAPI, HTTPException
 
 from rna import Principal, Store
-from rna.episodes.schema import keys
+from rna.episodes.storage.schema import keys
 from rna.server import Keys, create_app, create_router
 from tests.server.desk import ANSWERED, REFUND, UNKNOWN
 from tests.server.hosting import ADMIN, CUSTOMER, EVERYTHING, REVIEWER, STRANGER, ask
@@ -15,6 +15,7 @@ RUN, READ, DECIDE = "episodes:run", "episodes:read", "escalations:decide"
 # Every route: a body that it takes, and the scopes of which a caller needs one.
 ROUTES = {
     "POST /v1/episodes": ({"question": UNKNOWN}, {RUN}),
+    "POST /v1/turns": ({"message": UNKNOWN}, {RUN}),
     "GET /v1/episodes": (None, {READ}),
     "GET /v1/episodes/{episode_id}": (None, {READ}),
     "GET /v1/episodes/{episode_id}/result": (None, {RUN, READ}),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,10 +12,8 @@ from rna.contracts.base import Json
 from rna.contracts.claims import FindingKind
 from rna.contracts.context import Context
 from rna.errors import CallFailed
-from rna.evaluator.judges.base import Ruling
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced
-from rna.models.chat.replies import BadReply
+from rna.evaluator.judges.base import Judgement
+from rna.models.chat import TEXT, BadReply, Chat, Message, fenced, listing, nullable, record
 
 PROMPT = """\
 You check another model's work. Judge each numbered case from its own material alone, never from
@@ -38,6 +37,19 @@ _ANSWERS = "The passage gives this answer to the question."
 _ADDRESSES = "Supposing that it is true, the answer settles every part of the question."
 _CASES_PER_CALL = 8
 _ATTEMPTS = 2
+_SCHEMA = record(
+    rulings=listing(
+        record(
+            reason=TEXT,
+            supports={"type": "number"},
+            contradicts={"type": "number"},
+            instead=nullable(TEXT),
+            fault=nullable(
+                {**TEXT, "enum": [kind for kind in get_args(FindingKind) if f'"{kind}"' in PROMPT]}
+            ),
+        )
+    )
+)
 
 
 class _Ruled(BaseModel):
@@ -70,7 +82,7 @@ class ChatJudge:
 
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
-    ) -> list[Ruling]:
+    ) -> list[Judgement]:
         cases = [[_FOLLOWS, "\n", *fenced("premise", p), *fenced("claim", c)] for p, c in pairs]
         starts = range(0, len(cases), _CASES_PER_CALL)
         groups = await context.gather(
@@ -83,20 +95,20 @@ class ChatJudge:
 
     async def answers(
         self, context: Context, key: str, question: str, passage: str, answer: str
-    ) -> Ruling:
+    ) -> Judgement:
         shown = [*fenced("passage", passage), *fenced("question", question)]
         case = [_ANSWERS, "\n", *shown, *fenced("answer", answer)]
         return (await self._rule(context.child(key), [case]))[0]
 
-    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Ruling:
+    async def addresses(self, context: Context, key: str, question: str, answer: str) -> Judgement:
         case = [_ADDRESSES, "\n", *fenced("question", question), *fenced("answer", answer)]
         return (await self._rule(context.child(key), [case]))[0]
 
-    async def _rule(self, context: Context, cases: Sequence[list[str]]) -> list[Ruling]:
+    async def _rule(self, context: Context, cases: Sequence[list[str]]) -> list[Judgement]:
         parts = [part for n, case in enumerate(cases, 1) for part in (f"Case {n}: ", *case)]
         messages = [Message("system", PROMPT), Message("user", parts)]
         for attempt in range(1, _ATTEMPTS + 1):
-            reply = await self.chat.complete(context, f"rule.{attempt}", messages)
+            reply = await self.chat.complete(context, f"rule.{attempt}", messages, schema=_SCHEMA)
             try:
                 ruled = reply.parse(_Rulings).rulings
                 if len(ruled) != len(cases):
@@ -105,7 +117,7 @@ class ChatJudge:
                 problem = error
             else:
                 return [
-                    Ruling(reply.model, r.supports, r.contradicts, r.instead, r.fault, r.reason)
+                    Judgement(reply.model, r.supports, r.contradicts, r.instead, r.fault, r.reason)
                     for r in ruled
                 ]
             messages += [

@@ -20,7 +20,7 @@ from rna.evaluator.replies.figures import is_small_count
 from rna.evaluator.replies.grounds import Grounds, failed
 from rna.evaluator.replies.writes import writes_about
 from rna.evaluator.windows import Windows
-from rna.models.chat.messages import fenced
+from rna.models.chat import fenced
 
 Kind = Literal["nothing", "fact", "action", "request", "rewrite", "unknown"]
 
@@ -53,6 +53,7 @@ def sources(grounds: Grounds, near: str, chars: int) -> list[str]:
 
 def transcript(grounds: Grounds) -> list[str]:
     said = [m for m in grounds.request.conversation if m.role in ("user", "assistant") and m.text]
+    said = [message for message in said if not message.confirmation]
     parts = ["The end of the conversation. This is context, and never a source:\n"]
     for message in said[-_MESSAGES_SHOWN:]:
         parts += fenced("message", message.text[:_MESSAGE_CHARS], role=message.role)

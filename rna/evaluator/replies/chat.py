@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Literal
+from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rna.contracts import expressions
 from rna.contracts.claims import Citation
 from rna.contracts.context import Context
 from rna.errors import CallFailed
-from rna.evaluator.quotes import locate
+from rna.evaluator.checks.quotes import locate
 from rna.evaluator.replies.assessment import UNSUPPORTED, Assessment, Reply
 from rna.evaluator.replies.briefing import Kind, enforce, sources, transcript
 from rna.evaluator.replies.details import Detail, details, same
 from rna.evaluator.replies.figures import is_small_count
 from rna.evaluator.replies.grounds import Grounds, quote
-from rna.models.chat.client import Chat
-from rna.models.chat.messages import Message, fenced
-from rna.models.chat.replies import BadReply
+from rna.models.chat import TEXT, BadReply, Chat, Message, fenced, listing, nullable, record
 
 PROMPT = """\
 You check an assistant's reply before the user sees it. Judge from the sources alone, never from
@@ -48,6 +45,17 @@ Reply with one JSON object and nothing else, with one entry for each sentence, i
 """
 _ATTEMPTS = 2
 _SOURCE_CHARS = 24_000
+_SCHEMA = record(
+    sentences=listing(
+        record(
+            kind={**TEXT, "enum": list(get_args(Kind))},
+            reason=nullable(TEXT),
+            supports={"type": "number"},
+            quotes=listing(record(source=TEXT, quote=TEXT)),
+            calculations=listing(TEXT),
+        )
+    )
+)
 
 
 class _Quote(BaseModel):
@@ -58,16 +66,14 @@ class _Quote(BaseModel):
 
 
 class _Sentence(BaseModel):
-    kind: Literal["nothing", "fact", "action", "request", "rewrite", "unknown"]
+    kind: Kind
     reason: str | None = None
     supports: float = Field(ge=0, le=1)
     quotes: list[_Quote] = Field(default_factory=list)
     calculations: list[str] = Field(default_factory=list)
 
 
-class SentenceRulings(BaseModel):
-    """The shape of the chat model's reply."""
-
+class _Rulings(BaseModel):
     sentences: list[_Sentence]
 
 
@@ -88,8 +94,7 @@ async def assess_by_chat(reply: Reply, chat: Chat, context: Context) -> list[Ass
             model=model,
             calculation=next(iter(computed.values()), None),
         )
-        kind: Kind = ruled.kind
-        assessments.append(enforce(kind, judged, reply, position, computed.keys()))
+        assessments.append(enforce(ruled.kind, judged, reply, position, computed.keys()))
     return assessments
 
 
@@ -105,9 +110,9 @@ async def _ask(reply: Reply, chat: Chat, context: Context) -> tuple[list[_Senten
     messages = [Message("system", PROMPT), Message("user", parts)]
     wanted = len(reply.positions)
     for attempt in range(1, _ATTEMPTS + 1):
-        answer = await chat.complete(context, f"rule.{attempt}", messages)
+        answer = await chat.complete(context, f"rule.{attempt}", messages, schema=_SCHEMA)
         try:
-            rulings = answer.parse(SentenceRulings).sentences
+            rulings = answer.parse(_Rulings).sentences
             if len(rulings) != wanted:
                 raise BadReply(f"the reply has {len(rulings)} entries for {wanted} sentences")
         except BadReply as error:

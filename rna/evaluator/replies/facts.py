@@ -14,8 +14,8 @@ from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.records import Value, overlap, spelt_out
 from rna.evaluator.replies.totals import Total
 from rna.evaluator.windows import Located, Windows
-from rna.models.statements import is_json
-from rna.models.text import terms, words
+from rna.text.english.words import terms, words
+from rna.text.statements import is_json
 
 WEIGHTS = (0.87, -0.09, -0.05, 3.64, 1.5, 3.0)
 """For `Question`, with the signals of `Facts.check`. See benchmarks/replies_weights.py."""

@@ -17,7 +17,7 @@ from rna.evaluator.replies.grounds import Grounds, Subjects, about, roughly_abou
 from rna.evaluator.replies.records import Value, name_of, overlap, spelt_out
 from rna.evaluator.replies.sentences import Sentence, split_reply
 from rna.evaluator.replies.totals import Total
-from rna.models.text import terms, words
+from rna.text.english.words import terms, words
 
 _SMALL = 100
 """A bare number below this is in most sources by chance, so its name has to match too."""

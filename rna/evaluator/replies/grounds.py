@@ -11,7 +11,7 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
 from rna.evaluator.replies.days import named_days
 from rna.evaluator.replies.records import Value, name_of, read_values, spelt_out
-from rna.models.text import terms, words
+from rna.text.english.words import terms, words
 
 INSTRUCTIONS = "instructions"
 USER = "user"
@@ -131,12 +131,9 @@ def roughly_about(values: Sequence[Value], subjects: Subjects) -> list[Value]:
 
 
 def failed(item: Evidence) -> bool:
-    return not item.written and item.metadata.get("status") in (
-        "failed",
-        "denied",
-        "rejected",
-        "unknown",
-    )
+    """Whether it is a call that did not succeed. A document may have a status of its own."""
+    is_a_call = item.source == item.tool and not item.written
+    return is_a_call and item.metadata.get("status") in ("failed", "denied", "rejected", "unknown")
 
 
 def describe_call(item: Evidence) -> str:

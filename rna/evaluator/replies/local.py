@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rna.contracts.context import Context
-from rna.evaluator.replies.actions import actions, denied_actions
 from rna.evaluator.replies.assessment import Assessment, Reply, not_found, only_from_user
 from rna.evaluator.replies.details import CURRENCIES
 from rna.evaluator.replies.facts import Facts
@@ -18,9 +17,10 @@ from rna.evaluator.replies.grounds import failed
 from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.reports import check_report
 from rna.evaluator.replies.sentences import Sentence, clauses
-from rna.models import speech_acts
-from rna.models.speech_acts import SpeechAct
-from rna.models.verifier import Verifier
+from rna.models.local import speech_acts
+from rna.models.local.speech_acts import SpeechAct
+from rna.models.local.verifier import Verifier
+from rna.text.english.actions import actions, denied_actions
 
 Acts = Mapping[SpeechAct, float]
 

@@ -12,8 +12,8 @@ from typing import Literal
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
 from rna.evaluator.replies.details import Detail, details
-from rna.models.statements import is_json, statements
-from rna.models.text import terms, words
+from rna.text.english.words import terms, words
+from rna.text.statements import is_json, statements
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _NAMING_KEY = re.compile(r"(?:\b|_)(?:id|number|no|name|title|code|sku)$|[a-z](?:Id|Name)$")

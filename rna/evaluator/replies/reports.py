@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
-from rna.evaluator.replies.actions import Action, actions, denied_actions, with_synonyms
 from rna.evaluator.replies.assessment import NO_WRITE, Assessment, Reply
 from rna.evaluator.replies.details import details
 from rna.evaluator.replies.grounds import Grounds, Subjects, failed, quote
 from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.records import name_of, overlap, spelt_out
 from rna.evaluator.replies.writes import describe_write, writes_about
-from rna.models.statements import statements
-from rna.models.text import terms
+from rna.text.english.actions import Action, actions, denied_actions, with_synonyms
+from rna.text.english.words import terms
+from rna.text.statements import statements
 
 _MOST_WRITES = 2
 _CLAIM_CHARS = 400

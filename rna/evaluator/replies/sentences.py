@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rna.models.text import LIST_MARK, sentences
+from rna.text.english.words import LIST_MARK, sentences
 
 _EMPHASIS = re.compile(r"\*{1,3}(?=\S)|(?<=\S)\*{1,3}|`+|^#{1,6} |^> ")
 _JOINT = re.compile(

@@ -11,8 +11,8 @@ from rna.contracts.base import Json
 from rna.contracts.claims import StepVerdict
 from rna.contracts.context import Context
 from rna.contracts.seams import StepRequest
-from rna.evaluator import steps
-from rna.evaluator.inspection import readable
+from rna.evaluator.checks import steps
+from rna.evaluator.checks.citations import readable
 from rna.evaluator.judges.base import Judge
 from rna.evaluator.replies.amounts import Operands, candidates
 from rna.evaluator.replies.briefing import sources, transcript
@@ -21,7 +21,7 @@ from rna.evaluator.replies.figures import is_small_count, recalled_amounts
 from rna.evaluator.replies.grounds import Grounds, roughly_about
 from rna.evaluator.replies.records import Value, spelt_out
 from rna.evaluator.replies.totals import Total, differences, is_amount, recompute
-from rna.models.text import coverage
+from rna.text.english.words import coverage
 
 _NOWHERE = "which is not in the user's words, the instructions or a tool's result"
 _LARGEST_COUNT = 12

@@ -11,8 +11,8 @@ from rna.contracts.evidence import Evidence
 from rna.evaluator.replies.details import details
 from rna.evaluator.replies.grounds import Grounds, Subjects, failed
 from rna.evaluator.replies.records import name_of, spelt_out
-from rna.models.statements import is_json
-from rna.models.text import terms
+from rna.text.english.words import terms
+from rna.text.statements import is_json
 
 _MOST_CHARS = 420
 _SHORT = 40

@@ -11,7 +11,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rna.contracts.base import Frozen, Json, problems_of
-from rna.episodes.values import Unrecordable, to_json
+from rna.contracts.conversation import RequestedCall
+from rna.foundation.values import Unrecordable, to_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -30,22 +31,40 @@ class BadReply(ValueError):
 
 
 class Reply(Frozen):
-    """``model`` is the one that responded. ``price`` holds the rates that it was charged at."""
+    """A chat model's reply, as it was recorded.
+
+    Attributes:
+        text: What the model wrote.
+        model: The model that responded, which an alias can make another than was asked for.
+        truncated: Whether the provider stopped the reply before its end.
+        usage: The tokens that were read and written.
+        price: The rates at which it was charged, if they are known.
+        calls: The tools that it asks for.
+        native: The provider's own form of a reply with tool calls, if it has thinking blocks.
+    """
 
     text: str
     model: str
     truncated: bool = False
     usage: Json = None
     price: str | None = None
+    calls: tuple[RequestedCall, ...] = ()
+    native: dict[str, Json] | None = None
 
     def parse(self, shape: type[Shape]) -> Shape:
-        """The JSON object in the reply, which prose or a code fence may surround.
+        """Return the JSON object in the reply, which prose or a code fence may surround.
 
-        Nothing is repaired: a cut-off amount would otherwise pass for a whole one.
+        Nothing is repaired, since a cut-off amount would then pass for a whole one.
+
+        Args:
+            shape: The pydantic model that the object must fit.
+
+        Raises:
+            BadReply: If there is no such object. Its message can be shown to the model.
         """
         if self.truncated:
             raise BadReply("the reply was cut off at the model's output limit")
-        text = _THINKING.sub("", self.text)
+        text = without_thinking(self.text)
         fence = text.find("```json")
         start = text.find("{", fence if 0 <= fence < text.find('{"') else 0)
         if start < 0:
@@ -60,6 +79,11 @@ class Reply(Frozen):
         if _is_corrected(found, text[end:]):
             raise BadReply("the reply holds two different answers; give only the one that stands")
         return parsed
+
+
+def without_thinking(text: str) -> str:
+    """``text`` without the reasoning that some models write in tags before their reply."""
+    return _THINKING.sub("", text)
 
 
 def _is_corrected(first: dict[str, Json], rest: str) -> bool:

@@ -15,23 +15,22 @@ from rna.contracts.budget import Cost
 from rna.contracts.description import Description
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes.divergence import Replay
-from rna.episodes.episode import Change, Entry
-from rna.episodes.forks import Lineage
-from rna.episodes.moments import moment, zone_of
-from rna.episodes.search import Summary
+from rna.episodes import Change, Entry
+from rna.episodes.journal import Lineage, Replay
+from rna.episodes.storage import Summary
 from rna.errors import ConflictError
-from rna.runtime import replaying
+from rna.runtime import replay_episode
 from rna.server.access import Reader
 from rna.server.guard import Given, GuardedRoute
-from rna.server.waiting import outcome
+from rna.server.responses import outcome
+from rna.text.times import moment, zone_of
 
 router = APIRouter(route_class=GuardedRoute, tags=["episodes"])
 
 _Word = Annotated[str | None, Field(max_length=256)]
 
 
-class Search(Given):
+class EpisodeQuery(Given):
     """A misspelt filter is refused, since ignoring it would match every episode."""
 
     at: _Word = Field(default=None, description="Running at this time: `2026-12-22 14:17`.")
@@ -39,7 +38,10 @@ class Search(Given):
     until: _Word = Field(default=None, description="Started before this time.")
     tz: str = Field(default="UTC", max_length=64, description="The zone of times with no offset.")
     status: (
-        Literal["running", "answered", "inconclusive", "escalated", "failed", "cancelled"] | None
+        Literal[
+            "running", "answered", "replied", "inconclusive", "escalated", "failed", "cancelled"
+        ]
+        | None
     ) = None
     principal: _Word = None
     tenant: _Word = None
@@ -94,7 +96,7 @@ class ReplayOptions(Given):
 
 
 @router.get("/episodes")
-def list_episodes(search: Annotated[Search, Query()], caller: Reader) -> EpisodePage:
+def list_episodes(search: Annotated[EpisodeQuery, Query()], caller: Reader) -> EpisodePage:
     """Newest first. Every filter that is given must hold."""
     if search.after:
         caller.summary(search.after)
@@ -116,19 +118,19 @@ def get_episode(episode_id: str, caller: Reader) -> EpisodeReport:
     return EpisodeReport.model_validate(known | more)
 
 
-@router.post("/episodes/{episode_id}/replay")
-async def replay_episode(episode_id: str, body: ReplayOptions, caller: Reader) -> Replay:
+@router.post("/episodes/{episode_id}/replay", name="replay_episode")
+async def replay(episode_id: str, body: ReplayOptions, caller: Reader) -> Replay:
     """Run it again from its record. No model or tool is called, and nothing is written."""
     episode = await run_in_threadpool(caller.episode, episode_id)
     if body.code == "recorded":
-        work = replaying.replay(episode)
+        work = replay_episode(episode)
     else:
-        engine = caller.service.engine_of(episode)
+        engine = caller.service.engine_of(episode).variant(episode.root.agent.converses)
         if engine.code is None:
             raise ConflictError(
                 f"This server does not have the code of {episode.root.id}. Replay it as recorded."
             )
-        work = replaying.replay(episode, (engine.description, engine.code), engine.redact)
+        work = replay_episode(episode, (engine.description, engine.code), engine.redact)
     return await outcome(caller.service.workload.admit(caller.principal, work))
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import httpx
 
-from rna.episodes.secrets import Secret
 from rna.errors import InputError
+from rna.foundation.secrets import Secret
 
 Credentials = Secret | Mapping[str, Secret | str]
 """A bearer token, or headers by name."""
@@ -22,7 +22,7 @@ _HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
 
 
 @dataclass(frozen=True)
-class Origin:
+class WebOrigin:
     """A scheme, host and port. With ``below``, it stands for every name under the host."""
 
     scheme: str
@@ -31,12 +31,12 @@ class Origin:
     below: bool = False
 
     @classmethod
-    def of(cls, url: httpx.URL) -> Origin:
+    def of(cls, url: httpx.URL) -> WebOrigin:
         port = _PORTS.get(url.scheme, 0) if url.port is None else url.port
         return cls(url.scheme, url.raw_host.decode("ascii", "replace").lower(), port)
 
     @classmethod
-    def parse(cls, entry: str) -> Origin:
+    def parse(cls, entry: str) -> WebOrigin:
         """An entry of an allow-list. Without a scheme it means HTTPS."""
         scheme, _, rest = entry.rpartition("://")
         try:
@@ -52,7 +52,7 @@ class Origin:
             )
         return cls(origin.scheme, origin.host, origin.port, rest.startswith("*."))
 
-    def admits(self, other: Origin) -> bool:
+    def admits(self, other: WebOrigin) -> bool:
         named = other.host.endswith(f".{self.host}") if self.below else other.host == self.host
         same_door = (self.scheme, self.port) == (other.scheme, other.port)
         return named and same_door and _LABELS.fullmatch(other.host) is not None
@@ -72,7 +72,7 @@ def require_credentials(given: object) -> None:
 
 
 def headers_of(credentials: Credentials) -> dict[str, str]:
-    """Revealed now, so that a key that was rotated is used, and masked in the record."""
+    """Build the headers. Secrets are read at each call, so that a rotated key takes effect."""
     if isinstance(credentials, Secret):
         return {"Authorization": f"Bearer {_sendable('Authorization', credentials)}"}
     return {name: _sendable(name, value) for name, value in credentials.items()}
@@ -90,5 +90,5 @@ def _sendable(header: str, value: Secret | str) -> str:
 
 @functools.cache
 def certificates() -> ssl.SSLContext:
-    """Loading them takes longer than most requests."""
+    """Return a cached SSL context, since loading certificates takes longer than most requests."""
     return httpx.create_ssl_context()

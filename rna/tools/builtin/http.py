@@ -10,19 +10,20 @@ import httpx
 
 from rna.contracts.base import Json, checked
 from rna.contracts.tool import ArgumentError, Tool, ToolContext, ToolSpec
-from rna.episodes.values import as_text
 from rna.errors import CallFailed, InputError
-from rna.models.chat.providers import retry_after
+from rna.foundation.values import as_text
+from rna.models.chat import retry_after
 from rna.tools.builtin.hosts import (
     Credentials,
-    Origin,
+    WebOrigin,
     certificates,
     headers_of,
     require_credentials,
 )
 from rna.tools.builtin.limits import require_positive
 from rna.tools.builtin.responses import read_body
-from rna.tools.registry import Terms, validated
+from rna.tools.definitions.failures import takes_failed_if
+from rna.tools.registry import ToolOptions, validated
 
 MAX_REDIRECTS = 5
 _READS = ("GET", "HEAD")
@@ -31,20 +32,37 @@ _TIMEOUT = httpx.Timeout(None, connect=10)  # the tool's own timeout bounds the 
 _HEADERS = {"User-Agent": "rna", "Accept": "*/*", "Accept-Encoding": "gzip"}
 
 
+@takes_failed_if
 def http(
     hosts: Collection[str],
     *,
     methods: Collection[str] = ("GET",),
     credentials: Mapping[str, Credentials] | None = None,
     max_bytes: int = 2**20,
-    **terms: Unpack[Terms],
+    **options: Unpack[ToolOptions],
 ) -> Tool:
-    """The tool ``http``. With any method but GET and HEAD it is a write, and needs ``scopes``.
+    """Make the tool ``http``, which sends requests only to the hosts that you allow.
 
-    ``credentials`` maps a host to what is sent to that host alone.
+    A call returns ``{"url", "status", "body"}``. Redirects are checked against ``hosts`` too.
+
+    Args:
+        hosts: The allowed hosts, such as ``api.example.com``, ``*.example.com`` or
+            ``http://name:8080``. Without a scheme, a host means HTTPS.
+        methods: The allowed methods. With any but GET and HEAD the tool is a write, and needs
+            ``scopes``.
+        credentials: What to send to each host, and to no other: a `Secret` as a bearer token, or a
+            mapping of headers.
+        max_bytes: The most of a response's body that is read. A longer body is cut.
+        **options: Any of `ToolOptions`. ``timeout`` defaults to 30 seconds.
+
+    Raises:
+        InputError: If a host, method, credential or option cannot be used.
+
+    Example:
+        >>> http(["api.example.com"], credentials={"api.example.com": Secret("API_TOKEN")})
     """
     require_positive(max_bytes=max_bytes)
-    origins = tuple(map(Origin.parse, _listed("hosts", hosts)))
+    origins = tuple(map(WebOrigin.parse, _listed("hosts", hosts)))
     if not origins:
         raise InputError("No host is allowed. Name some: http(['api.example.com']).")
     verbs = [method.upper() for method in _listed("methods", methods)]
@@ -60,7 +78,7 @@ def http(
         "effect": "write" if writes else "read",
         "timeout": 30,
     }
-    unchecked = Tool(checked(ToolSpec, **{**defaults, **terms}), client.call)
+    unchecked = Tool(checked(ToolSpec, **{**defaults, **options}), client.call)
 
     def validate(args: Mapping[str, Json]) -> dict[str, Json]:
         """A rule and an approver see the method, and the URL as it will be sent."""
@@ -79,7 +97,7 @@ def http(
 
 
 def _listed(name: str, given: object) -> list[str]:
-    """In an order that is the same in every process, since the tool's description is recorded."""
+    """Return the names sorted, so that the recorded description is the same in every process."""
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(each, str) for each in listed):
         raise InputError(f"{name} is a list of names, as in http(['a.example'], methods=['GET']).")
@@ -87,14 +105,14 @@ def _listed(name: str, given: object) -> list[str]:
 
 
 def _by_origin(
-    credentials: Mapping[str, Credentials], origins: tuple[Origin, ...]
-) -> dict[Origin, Credentials]:
+    credentials: Mapping[str, Credentials], origins: tuple[WebOrigin, ...]
+) -> dict[WebOrigin, Credentials]:
     if not isinstance(credentials, Mapping):
         raise InputError("credentials= is by host: {'api.example.com': Secret('VARIABLE')}.")
     found = {}
     for host, given in credentials.items():
         require_credentials(given)
-        origin = Origin.parse(host)
+        origin = WebOrigin.parse(host)
         if origin.below or not any(each.admits(origin) for each in origins):
             raise InputError(f"The credentials for {origin} would not be sent. Name one of hosts.")
         found[origin] = given
@@ -116,12 +134,12 @@ def _parameters(methods: list[str], writes: bool) -> Json:
 
 @dataclass(frozen=True)
 class _Client:
-    origins: tuple[Origin, ...]
-    credentials: Mapping[Origin, Credentials]
+    origins: tuple[WebOrigin, ...]
+    credentials: Mapping[WebOrigin, Credentials]
     max_bytes: int
 
     def objection(self, url: httpx.URL) -> str | None:
-        origin = Origin.of(url)
+        origin = WebOrigin.of(url)
         if url.userinfo:
             return "a URL may not hold a user or a password"
         if not any(each.admits(origin) for each in self.origins):
@@ -133,7 +151,7 @@ class _Client:
         method, url = args["method"], httpx.URL(args["url"])
         if problem := self.objection(url):  # the list may have changed since the call was approved
             raise CallFailed(problem, code="denied", billed=False)
-        first = Origin.of(url)
+        first = WebOrigin.of(url)
         private = headers_of(self.credentials.get(first, {}))
         if method not in _READS:
             private["Idempotency-Key"] = context.idempotency_key
@@ -149,13 +167,13 @@ class _Client:
                 url = answer
                 if problem := self.objection(url):
                     raise CallFailed(f"a redirect was not followed: {problem}")
-                if Origin.of(url) != first:
+                if WebOrigin.of(url) != first:
                     private = {}
         raise CallFailed(f"{first} redirected more than {MAX_REDIRECTS} times")
 
     async def _send(self, client: httpx.AsyncClient, request: httpx.Request) -> object:
         """The result, or the URL to go on to."""
-        origin, reads = Origin.of(request.url), request.method in _READS
+        origin, reads = WebOrigin.of(request.url), request.method in _READS
         # Once a write has been sent, no answer is as good as a timeout: it may have acted.
         unanswered: Any = "transient" if reads else "timeout"
         try:

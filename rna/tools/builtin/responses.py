@@ -12,13 +12,13 @@ import zlib
 import httpx
 
 from rna.contracts.base import Json
-from rna.episodes.values import to_json
+from rna.foundation.values import to_json
 
 _TEXT = re.compile(r"^$|^text/|json|xml|yaml|javascript|x-www-form-urlencoded")
 
 
 async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
-    """``body`` is parsed JSON or text. ``cut`` says that there was more, and then it is text."""
+    """Read a response into ``body``, as parsed JSON or text. With ``cut``, it is partial text."""
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     packing = response.headers.get("content-encoding", "identity").lower()
     if not _TEXT.search(kind):
@@ -32,7 +32,10 @@ async def read_body(response: httpx.Response, most: int) -> dict[str, Json]:
 
 
 async def _at_most(response: httpx.Response, most: int, *, gzip: bool) -> bytes:
-    """httpx unpacks a chunk whole, and a small one can hold a thousand times its size."""
+    """Read a limited amount of the body, decompressing it here.
+
+    httpx decompresses each chunk whole, and a small chunk can expand to a thousand times its size.
+    """
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
     data = bytearray()
     async for chunk in response.aiter_raw():
@@ -62,10 +65,9 @@ def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
 
 
 def _encoding_of_page(data: bytes) -> str | None:
-    """As for a page that was saved to a file."""
-    from rna.knowledge.documents import UnreadableError
-    from rna.knowledge.readers.decoding import open_text
-    from rna.knowledge.readers.html import declared_encoding
+    """Detect a page's encoding in the same way as for a saved file."""
+    from rna.knowledge import UnreadableError
+    from rna.knowledge.readers import declared_encoding, open_text
 
     try:
         return open_text(io.BytesIO(data), declared_encoding(data)).encoding
@@ -74,7 +76,7 @@ def _encoding_of_page(data: bytes) -> str | None:
 
 
 def _page(html: str) -> str:
-    from rna.knowledge.readers.html import read_html
+    from rna.knowledge.readers import read_html
 
     lines, section = [], None
     for block in read_html(html).blocks:
