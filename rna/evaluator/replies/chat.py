@@ -18,6 +18,7 @@ from rna.evaluator.replies.details import Detail, details, same
 from rna.evaluator.replies.figures import is_small_count
 from rna.evaluator.replies.grounds import Grounds, quote
 from rna.models.chat import TEXT, BadReply, Chat, Message, fenced, listing, nullable, record
+from rna.text import expressions
 
 PROMPT = """\
 You check an assistant's reply before the user sees it. Judge from the sources alone, never from

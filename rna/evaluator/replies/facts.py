@@ -52,7 +52,7 @@ class Facts:
         exact = [each for each in found if _is_exact(each)]
         if found and exact == found and not new and not said:
             return Assessment()
-        fields = self._fields(wanted, position)
+        fields = self._nearest_fields(wanted, position)
         near = self._prose.nearest(claim, _PREMISE_CHARS)
         recent = (item for item in self._grounds.results if not item.metadata.get("earlier"))
         failures = [_as_failure(item) for item in recent if failed(item)][:2]
@@ -78,7 +78,7 @@ class Facts:
         if figures.values and not new and set(terms(name)) <= self._grounds.vocabulary:
             return Assessment()
         if not figures.values:
-            fields = self._fields(wanted.union(terms(name)), position)
+            fields = self._nearest_fields(wanted.union(terms(name)), position)
             held = [v for v in fields if _holds(v, name, value)]
             if held and wanted <= {term for v in held for term in v.label}:
                 return Assessment(citations=tuple(v.citation for v in held))
@@ -122,7 +122,7 @@ class Facts:
         results = [item for item in self._grounds.results if _has_prose(item)]
         return Windows([*results, self._grounds.instructions])
 
-    def _fields(self, wanted: set[str], position: int) -> list[Value]:
+    def _nearest_fields(self, wanted: set[str], position: int) -> list[Value]:
         """The fields that share most with a claim, in the records that are being talked about."""
         figures = self._reply.figures[position]
         pool = roughly_about(about(self._grounds.values, figures.subjects), figures.topic)

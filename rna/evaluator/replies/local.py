@@ -17,9 +17,7 @@ from rna.evaluator.replies.grounds import failed
 from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.reports import check_report
 from rna.evaluator.replies.sentences import Sentence, clauses
-from rna.models.local import speech_acts
-from rna.models.local.speech_acts import SpeechAct
-from rna.models.local.verifier import Verifier
+from rna.models.local import SpeechAct, Verifier, classify_speech_acts
 from rna.text.english.actions import actions, denied_actions
 
 Acts = Mapping[SpeechAct, float]
@@ -40,7 +38,7 @@ async def assess_locally(reply: Reply, model: str, context: Context) -> list[Ass
     needed = {each for n in reply.positions for each in (n, *reply.sentences[n].headings)}
     asked = _instruction(reply.grounds.request.question)
     texts = list(dict.fromkeys([*asked, *(part for n in sorted(needed) for part in parts[n])]))
-    acts = dict(zip(texts, await speech_acts.classify(context, "acts", texts), strict=True))
+    acts = dict(zip(texts, await classify_speech_acts(context, "acts", texts), strict=True))
     # When the turn called a tool, the reply is about its result and not about the user's text.
     called = any(not item.metadata.get("earlier") for item in reply.grounds.results)
     rewriting = not called and any(acts[text]["rewrite"] >= 0.5 for text in asked)

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 
 from rna.evaluator.replies.assessment import Assessment
-from rna.models.local.verifier import Entailment
+from rna.models.local import Entailment
 
 
 @dataclass(frozen=True)

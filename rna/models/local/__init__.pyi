@@ -7,6 +7,8 @@ from .reader import Span as Span
 from .reranker import DEFAULT_RERANKER as DEFAULT_RERANKER
 from .reranker import Reranker as Reranker
 from .runtime import encodable as encodable
+from .speech_acts import SpeechAct as SpeechAct
+from .speech_acts import classify_speech_acts as classify_speech_acts
 from .verifier import DEFAULT_VERIFIER as DEFAULT_VERIFIER
 from .verifier import ENTAILMENT_PROMPT as ENTAILMENT_PROMPT
 from .verifier import READING_PROMPT as READING_PROMPT

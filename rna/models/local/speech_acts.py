@@ -28,7 +28,7 @@ _TOKEN = re.compile(r"[^\W_]+|[?!:]")
 _LONGEST = 600
 
 
-async def classify(
+async def classify_speech_acts(
     context: Context, key: str, sentences: Sequence[str]
 ) -> list[dict[SpeechAct, float]]:
     """The probability of each speech act for each sentence, in one recorded call."""
