@@ -33,7 +33,20 @@ class BadReply(ValueError):
 
 
 class Reply(Frozen):
-    """``model`` is the one that responded. ``price`` holds the rates that it was charged at."""
+    """A chat model's reply, as it was recorded.
+
+    Attributes:
+        text: What the model wrote.
+        model: The model that responded, which an alias can make another than was asked for.
+        truncated: Whether the provider stopped the reply before its end.
+        usage: The tokens that were read and written.
+        price: The rates at which it was charged, if they are known.
+        calls: The tools that it asks for.
+        native: The provider's own form of a reply with tool calls, if it has thinking blocks.
+        refusal: Why the model or a content filter declined the request, if one did.
+        max_tokens: The output cap that the request was sent with.
+        begins_in_thought: Whether the text closes thinking that the chat template had opened.
+    """
 
     text: str
     model: str
@@ -42,13 +55,9 @@ class Reply(Frozen):
     price: str | None = None
     calls: tuple[RequestedCall, ...] = ()
     native: dict[str, Json] | None = None
-    """The provider's own form of a reply with tool calls, when it holds thinking blocks."""
     refusal: str | None = None
-    """Why the model or a content filter declined the request, if one did."""
     max_tokens: int | None = None
-    """The output cap that the request was sent with."""
     begins_in_thought: bool = False
-    """Whether the text closes thinking that the chat template, and not the model, had opened."""
 
     @property
     def spoken(self) -> str:
@@ -57,9 +66,15 @@ class Reply(Frozen):
         return self.text[closing.end() :] if closing else without_thinking(self.text)
 
     def parse(self, shape: type[Shape]) -> Shape:
-        """The JSON object in the reply, which prose or a code fence may surround.
+        """Return the JSON object in the reply, which prose or a code fence may surround.
 
-        Nothing is repaired: a cut-off amount would otherwise pass for a whole one.
+        Nothing is repaired, since a cut-off amount would then pass for a whole one.
+
+        Args:
+            shape: The pydantic model that the object must fit.
+
+        Raises:
+            BadReply: If there is no such object. Its message can be shown to the model.
         """
         if self.truncated:
             cap = f" (max_tokens={self.max_tokens})" if self.max_tokens else ""
