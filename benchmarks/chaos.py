@@ -1,6 +1,8 @@
-"""Kills a writing workload with SIGKILL at random points, and checks that nothing is lost.
+"""Kills, pauses and silences a writing workload at random points. Nothing may be lost or hang.
 
-    python benchmarks/chaos.py --store URL --kills 200
+    python benchmarks/chaos.py --store URL --kills 200 --pauses 20 --silences 20
+
+Connections can be silenced only on a PostgreSQL server on this machine.
 
 The workload is runs and conversations in turn, unless --only names one. A conversation is streamed,
 and its client retries a message that got no reply, a confirming "yes" included.
@@ -10,23 +12,26 @@ The store must be empty. Effects are counted in a plain file, outside rna.
 
 import argparse
 import asyncio
+import contextlib
+import functools
+import itertools
 import json
-import os
 import random
 import re
-import signal
 import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
+import chaos_faults
 from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 
 from rna import Agent, Principal, Store, ToolContext, tool
 from rna.contracts.result import Result
 from rna.contracts.updates import Said
+from rna.errors import BusyError, StoreError
 from rna.graph import machine
 from rna.memory.conversations import Conversations
 from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
@@ -34,7 +39,7 @@ from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
 CLERK = Principal(id="clerk", scopes={"pay"})
 OPERATOR = Principal(id="operator", scopes={"escalations:decide"})
 WORKLOADS = ("runs", "conversations")
-MOST_NOTES = 12  # about two episodes
+LEASE_SECONDS, STORE_SECONDS = 0.5, 2
 PLAN = {
     "steps": [
         {"id": "look", "tool": "look"},
@@ -82,11 +87,12 @@ def build(url, log, workload):
 
         return tool(act, name=name, **terms)
 
+    store = Store(url, lease_seconds=LEASE_SECONDS, timeout=STORE_SECONDS)
     write = {"effect": "write", "scopes": {"pay"}}
     if workload == "conversations":
         tools = [acting("look", trusted=True), acting("pay", confirm=True, **write)]
         model = Talker([next_message] * 10_000)
-        return Agent(model, evaluator=FixedEvaluator(1), tools=tools, store=url, name=workload)
+        return Agent(model, evaluator=FixedEvaluator(1), tools=tools, store=store, name=workload)
     tools = [
         acting("look"),
         acting("quote", cost="0.01"),
@@ -94,19 +100,32 @@ def build(url, log, workload):
         acting("pay", **write),
     ]
     seams = {"reasoner": EchoReasoner(), "evaluator": FixedEvaluator(1)}
-    return Agent(ScriptedModel([PLAN] * 10_000), **seams, tools=tools, store=url, name=workload)
+    return Agent(ScriptedModel([PLAN] * 10_000), **seams, tools=tools, store=store, name=workload)
 
 
 def work(url, log, life, workload):
     """Runs in the child until it is killed. Recovery is part of it, so that is killed too."""
-    agent = build(url, log, workload)
-    if workload == "conversations":
-        converse(agent, log, until=sys.maxsize)
+    agent, numbers = build(url, log, workload), itertools.count()
+    while True:
+        # After a pause or a silence, a client tries again.
+        with contextlib.suppress(BusyError, StoreError):
+            if workload == "conversations":
+                converse(agent, log, until=sys.maxsize)
+            resume_stalled(agent)
+            for number in numbers:
+                result = agent.run("Pay.", principal=CLERK, episode_id=f"e-{life}-{number}")
+                note(log, told=result.model_dump(mode="json"))
+
+
+def resume_stalled(agent):
     for episode_id in agent.store.stalled(agent.name):
         agent.resume(episode_id)
-    for number in range(1000):
-        result = agent.run("Pay.", principal=CLERK, episode_id=f"e-{life}-{number}")
-        note(log, told=result.model_dump(mode="json"))
+
+
+def rescue(url, log, workload):
+    time.sleep(LEASE_SECONDS * 1.2)
+    with contextlib.suppress(BusyError):  # on SQLite, the stopped process may have woken
+        resume_stalled(build(url, log, workload))
 
 
 def replies(log):
@@ -126,29 +145,11 @@ def converse(agent, log, until):
         note(log, sentences=sentences, reply=update.reply)
 
 
-def kill_once(url, log, life, workload, chance):
-    """After a random amount of progress, so that a slow machine does not just kill start-ups."""
-    enough = log.read_bytes().count(b"\n") + chance.randint(0, MOST_NOTES)
-    if (child := os.fork()) == 0:
-        try:
-            work(url, log, life, workload)
-        finally:
-            os._exit(1)
-    deadline = time.monotonic() + 60
-    while log.read_bytes().count(b"\n") < enough and time.monotonic() < deadline:
-        time.sleep(0.002)
-    time.sleep(chance.uniform(0, 0.02))
-    os.kill(child, signal.SIGKILL)
-    if os.waitpid(child, 0)[1] != signal.SIGKILL:
-        sys.exit(f"The workload stopped by itself in life {life}.")
-
-
 def recover(agent, log):
     """Resume, then answer each unknown outcome from the outside log, as an operator would."""
     if agent.name == "conversations":  # the client finishes the one that it was in
         converse(agent, log, until=(len(replies(log)) // len(MESSAGES) + 1) * len(MESSAGES))
-    for episode_id in agent.store.stalled(agent.name):
-        agent.resume(episode_id)
+    resume_stalled(agent)
     made = {
         (each.get("episode"), each.get("part")) for each in read(log) if each.get("tool") == "pay"
     }
@@ -226,11 +227,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--store", required=True)
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--pauses", type=int, default=0)
+    parser.add_argument("--silences", type=int, default=0)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=WORKLOADS)
     options = parser.parse_args()
     workloads = [options.only] if options.only else WORKLOADS
     url, chance = options.store, random.Random(options.seed)
+    if options.silences and not chaos_faults.can_be_silenced(url):
+        parser.error("--silences needs a PostgreSQL server on this machine.")
+    counts = {name: getattr(options, f"{name}s") for name in ("kill", "pause", "silence")}
+    planned = [getattr(chaos_faults, name) for name in Counter(counts).elements()]
+    chance.shuffle(planned)
     machine()  # compiled once, before any fork
     with tempfile.TemporaryDirectory() as folder:
         (log := Path(folder, "effects.jsonl")).touch()
@@ -238,14 +246,17 @@ def main():
         with Store(url) as store:
             if store.find():
                 sys.exit("The store has episodes in it. Name an empty one.")
-        for life in range(options.kills):
+        hung = 0
+        for life, fault in enumerate(planned):
             workload = workloads[life % len(workloads)]
-            kill_once(url, log, life, workload, chance)
+            working = functools.partial(work, log=log, life=life, workload=workload)
+            hung += fault(url, working, functools.partial(rescue, url, log, workload), log, chance)
             with Store(url) as store:
                 heads[workload] |= {(id, store.verify(id).head) for id in store.stalled(workload)}
-        report, failed = {"kills": options.kills}, False
+        report = {**{f"{name}s": count for name, count in counts.items()}, "hung": hung}
+        failed = bool(hung)
         for workload in workloads:
-            with build(url, log, workload) as agent:
+            with build(url, log, workload) as agent, agent.store:
                 kinds = recover(agent, log)
                 count, faults = check(agent, log, heads[workload], kinds)
             summary = {"episodes": count, "interrupted": len(heads[workload])}

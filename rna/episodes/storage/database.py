@@ -127,9 +127,14 @@ class Database:
         self.open()
         with self._writing, self.errors(), closing(self.engine.raw_connection()) as connection:
             cursor = connection.cursor()
-            self._begin(cursor.execute)
-            yield cursor
-            connection.commit()
+            try:
+                self._begin(cursor.execute)
+                yield cursor
+                connection.commit()
+            except self.engine.dialect.loaded_dbapi.Error:
+                if getattr(cursor.connection, "closed", False):  # else the pool tries a rollback
+                    connection.invalidate()
+                raise
 
     def sql(self, statement: str) -> str:
         """``statement``, with its ``?`` placeholders as the driver spells them."""

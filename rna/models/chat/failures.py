@@ -22,6 +22,7 @@ _REPORTED_CODE = re.compile(r"\(code: (\d{3})\)$")
 _NO_MESSAGE = re.compile(r"'choices'|'output'|^'NoneType' object is not (iterable|subscriptable)")
 _FINAL = re.compile(
     "insufficient_quota|content_filter|ContentFilter|ContextOverflow|context_length_exceeded"
+    "|exceeds the context length"
 )
 _CALLERS_FAULT = re.compile("invalid_(request|prompt|api_key)|authentication|[vV]alidationExc")
 _SECONDS = re.compile(r"\d{1,9}(\.\d{1,9})?")

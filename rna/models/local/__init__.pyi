@@ -1,6 +1,8 @@
 from .embedder import Embedder as Embedder
 from .embedder import Vector as Vector
 from .embedder import embedder_of as embedder_of
+from .hub import is_downloaded as is_downloaded
+from .hub import is_pinned as is_pinned
 from .reader import DEFAULT_READER as DEFAULT_READER
 from .reader import Reader as Reader
 from .reader import Span as Span

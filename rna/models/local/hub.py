@@ -39,9 +39,23 @@ def model_folder(name: str, files: Sequence[str]) -> Path:
         raise ModelUnavailableError(
             f"The model folder {name} does not exist. Name a folder, or a model on the hub."
         )
+    return _cached(*_split(name), files) or _download(*_split(name), files)
+
+
+def is_downloaded(name: str) -> bool:
+    """Whether a model's configuration and all of its weights are on this machine."""
+    weights = ("config.json", "*.safetensors")
+    return Path(name).expanduser().is_dir() or _cached(*_split(name), weights) is not None
+
+
+def is_pinned(name: str) -> bool:
+    """Whether the name stands for the same weights whatever the hub publishes later."""
+    return Path(name).expanduser().is_dir() or _split(name)[1] != "main"
+
+
+def _split(name: str) -> tuple[str, str]:
     repository, _, revision = name.partition("@")
-    revision = revision or PINNED.get(repository, "main")
-    return _cached(repository, revision, files) or _download(repository, revision, files)
+    return repository, revision or PINNED.get(repository, "main")
 
 
 def _cached(name: str, revision: str, files: Sequence[str]) -> Path | None:

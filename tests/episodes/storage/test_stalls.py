@@ -14,11 +14,11 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from benchmarks.chaos_relay import Relay
 from rna import Budget, Store, tool
 from rna.episodes import database_of
 from rna.errors import RnaError, StoreError
 from tests.support.agents import scripted, step
-from tests.support.relay import Relay
 from tests.support.servers import free_port, pgbouncer, wait_until
 
 FOR_EVER = 3600
