@@ -47,7 +47,8 @@ class _Silent(Exception):
 
 def connect(arguments: dict[str, Any], keeps_waiting: Callable[[float], bool]) -> BoundedConnection:
     """Nothing is prepared, because a pooler may run each transaction in another session."""
-    settings = {"connect_timeout": CONNECT_SECONDS, **arguments, "client_encoding": "utf8"}
-    connection = BoundedConnection.connect(**settings | {"prepare_threshold": None})
+    settings: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, **arguments}
+    settings |= {"client_encoding": "utf8", "prepare_threshold": None}
+    connection = BoundedConnection.connect(**settings)
     connection.keeps_waiting = keeps_waiting
     return connection
