@@ -1,5 +1,5 @@
 from .documents import UnreadableError as UnreadableError
 from .files import Files as Files
-from .index.updates import IndexReport as IndexReport
+from .index.report import IndexReport as IndexReport
 from .knowledge import Knowledge as Knowledge
 from .origins import is_url as is_url

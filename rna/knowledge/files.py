@@ -22,7 +22,10 @@ from rna.knowledge.documents import Document, UnreadableError
 from rna.knowledge.index.chunks import chunk
 from rna.knowledge.origins import Location, Origin
 from rna.knowledge.readers import formats
+from rna.knowledge.readers.converters import Converter, checked
+from rna.knowledge.readers.dates import dated
 from rna.knowledge.readers.encodings import check_encoding
+from rna.knowledge.readers.extensions import IMAGES
 from rna.knowledge.search.filters import Access, Where, by_tenant, compile_filter, permitted
 from rna.knowledge.tools import (
     Loaded,
@@ -53,6 +56,7 @@ class Files:
         encoding: The text encoding, if it should not be detected.
         access: A function from a principal to the filter that limits what they see. By default, a
             document with a ``tenant`` is visible only to that tenant.
+        converters: Your own functions that turn files into text, by extension, as for `Knowledge`.
 
     Raises:
         InputError: If no location is given, or the encoding is unknown.
@@ -68,11 +72,14 @@ class Files:
         metadata: Mapping[str, Json] | None = None,
         encoding: str | None = None,
         access: Access = by_tenant,
+        converters: Mapping[str, Converter] | None = None,
     ) -> None:
         check_encoding(encoding)
         self._locations = origins.listed(locations)
         self._metadata = formats.plain_json(dict(metadata or {}))
         self._encoding, self._access = encoding, access
+        self._converters = checked(converters)
+        self._extensions = {*IMAGES, *self._converters}
 
     def as_tool(
         self,
@@ -103,7 +110,7 @@ class Files:
         if not found:
             raise InputError(
                 f"There is nothing to read in {', '.join(self._locations)}. "
-                "Name text, Markdown, HTML, PDF, DOCX, XLSX, CSV, JSON or image files."
+                "Name text, Markdown, HTML, PDF, Office, e-mail, CSV, JSON or image files."
             )
         size = sum(os.path.getsize(origin.key) for origin in found if not origin.url)
         spec = spec_for("read", name, description, scopes, (len(found), size), indexed=False)
@@ -112,14 +119,16 @@ class Files:
         )
 
     def _find(self) -> list[Origin]:
-        return list(origins.find(self._locations, pictures=True))
+        return list(origins.find(self._locations, also=self._extensions))
 
     def _find_again(self) -> dict[str, Origin]:
         """List the files. A location that is gone stays listed, to be reported as unreadable."""
         found: dict[str, Origin] = {}
         for location in self._locations:
             try:
-                found |= {each.name: each for each in origins.find([location], pictures=True)}
+                found |= {
+                    each.name: each for each in origins.find([location], also=self._extensions)
+                }
             except InputError:
                 found[location] = Origin(location, location)
         return found
@@ -156,8 +165,9 @@ class Files:
         test = compile_filter(where)
         causes: list[str] = []
         documents: list[Whole] = []
+        given_date = dated(self._metadata, causes.append)
         try:
-            with origin.open() as file:
+            with origin.open(self._converters) as file:
                 for document in formats.read(
                     file.stream,
                     origin.name,
@@ -165,9 +175,14 @@ class Files:
                     causes.append,
                     encoding=self._encoding or file.encoding,
                     pictures=True,
+                    converters=self._converters,
                 ):
                     whole = _whole(
-                        replace(document, metadata=document.metadata | self._metadata),
+                        replace(
+                            document,
+                            metadata=document.metadata | self._metadata,
+                            timestamp=given_date or document.timestamp,
+                        ),
                         file.modified,
                     )
                     passages = tuple(filter(test, whole.passages))

@@ -18,9 +18,12 @@ from rna.errors import InputError
 from rna.foundation.home import home
 from rna.knowledge import tools
 from rna.knowledge.index.chroma import ServerChroma
+from rna.knowledge.index.given_documents import sort_out
 from rna.knowledge.index.index import Index
-from rna.knowledge.index.updates import Indexing, IndexReport
+from rna.knowledge.index.report import IndexReport
+from rna.knowledge.index.updates import Indexing
 from rna.knowledge.origins import Location, is_url, listed
+from rna.knowledge.readers.converters import Converter, checked
 from rna.knowledge.readers.encodings import check_encoding, clean
 from rna.knowledge.readers.formats import plain_json
 from rna.knowledge.search.candidates import Finder, IndexFinder
@@ -33,6 +36,7 @@ from rna.knowledge.whole_documents.reader import Whole
 from rna.models.local import DEFAULT_RERANKER, Reranker, embedder_of
 
 if TYPE_CHECKING:
+    from langchain_core.documents import Document
     from langchain_core.embeddings import Embeddings
     from langchain_core.runnables import Runnable
 
@@ -57,9 +61,12 @@ class Knowledge:
         server: The URL of a Chroma server to keep the index on. ``path`` then holds this machine's
             copy of the text.
         headers: HTTP headers for that server.
+        converters: Your own functions that turn files into text, by extension, such as
+            ``{".pdf": convert}``. Each takes a path, and returns Markdown, LangChain documents, or
+            None to leave the file to rna. The one under ``"scan"`` gets images and scanned pages.
 
     Raises:
-        InputError: If ``path`` is a URL.
+        InputError: If ``path`` is a URL, or a converter is not a function.
 
     Example:
         >>> handbook = Knowledge(".rna/knowledge")
@@ -76,7 +83,9 @@ class Knowledge:
         access: Access = by_tenant,
         server: str | None = None,
         headers: Mapping[str, str] | None = None,
+        converters: Mapping[str, Converter] | None = None,
     ) -> None:
+        self._converters = checked(converters)
         if isinstance(path, str) and is_url(path):
             raise InputError("The first argument is a folder. Name a Chroma server with server=.")
         folder = Path(path or home() / "knowledge").expanduser().resolve()
@@ -141,7 +150,7 @@ class Knowledge:
 
     def add(
         self,
-        *locations: Location | Iterable[Location],
+        *locations: Location | Document | Iterable[Location | Document],
         metadata: Mapping[str, Json] | None = None,
         encoding: str | None = None,
         progress: Callable[[IndexReport], None] | None = None,
@@ -151,7 +160,8 @@ class Knowledge:
         Unchanged files are skipped, and deleted ones are dropped from the index.
 
         Args:
-            *locations: Files, folders, globs and URLs.
+            *locations: Files, folders, globs, URLs and LangChain documents. Documents replace those
+                that were added earlier with the same ``source``, ``id`` and tenant.
             metadata: Fields to set on each document, for filters and access. They stay with these
                 files and folders until others are given.
             encoding: The text encoding, if it should not be detected. It stays in the same way.
@@ -168,13 +178,17 @@ class Knowledge:
         check_encoding(encoding)
         given = {"metadata": None if metadata is None else dict(metadata), "encoding": encoding}
         options = {key: plain_json(value) for key, value in given.items() if value is not None}
-        return Indexing(self._own_index(), options, progress).add(listed(locations))
+        index = self._own_index()
+        return Indexing(index, options, progress, self._converters).add(
+            *sort_out(locations, options)
+        )
 
     def remove(self, *locations: Location | Iterable[Location]) -> IndexReport:
         """Drop documents from the index. The files themselves are left alone.
 
         Args:
-            *locations: The files, folders, globs and URLs that they came from.
+            *locations: The files, folders, globs and URLs that they came from, or the ``source``
+                of LangChain documents.
 
         Raises:
             InputError: If nothing in the index came from there, or this wraps an existing

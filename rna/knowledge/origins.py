@@ -8,7 +8,7 @@ import glob
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -18,9 +18,13 @@ from urllib.parse import urlsplit
 
 from rna.errors import InputError
 from rna.knowledge.documents import UnreachableError, UnreadableError
-from rna.knowledge.readers.formats import IMAGES, MAX_BYTES, READABLE
+from rna.knowledge.readers.extensions import IMAGES, READABLE
+from rna.knowledge.readers.formats import MAX_BYTES
 
 Location: TypeAlias = str | os.PathLike[str]
+
+GIVEN = "document:"
+"""What the key of a LangChain document starts with, since no file holds it."""
 
 _FETCH_SECONDS = 60
 _NOT_DOCUMENTS = frozenset(("node_modules", "__pycache__", "__MACOSX"))
@@ -35,6 +39,12 @@ _MEDIA_TYPES = {
     "application/pdf": ".pdf",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
+    "application/vnd.oasis.opendocument.text": ".odt",
+    "application/msword": ".doc",
+    "application/rtf": ".rtf",
+    "application/epub+zip": ".epub",
+    "message/rfc822": ".eml",
     **{media_type: suffix for suffix, media_type in IMAGES.items()},
 }
 
@@ -64,10 +74,11 @@ class Origin:
         return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if status else ""
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Opened]:
+    def open(self, also: Collection[str] = ()) -> Iterator[Opened]:
+        """Open the file. ``also`` are further extensions that a URL may be known by."""
         if self.url:
             with tempfile.TemporaryFile() as file:
-                yield _fetch(self.url, file)
+                yield _fetch(self.url, file, also)
             return
         path = Path(self.key)
         try:
@@ -82,7 +93,10 @@ class Origin:
 def listed(locations: Iterable[Location | Iterable[Location]]) -> list[str]:
     """Locations given singly or in lists."""
     nested = ([one] if isinstance(one, str | os.PathLike) else one for one in locations)
-    found = [os.fspath(location) for group in nested for location in group]
+    try:
+        found = [os.fspath(location) for group in nested for location in group]
+    except TypeError as error:
+        raise InputError(f"A location must be a path or a URL ({error}).") from error
     if not found or not all(found):
         raise InputError("No documents were named. Give a file, a folder, a glob or a URL.")
     return found
@@ -93,7 +107,7 @@ def is_url(location: str) -> bool:
 
 
 def is_gone(key: str) -> bool:
-    if is_url(key):
+    if is_url(key) or key.startswith(GIVEN):
         return False
     try:
         os.stat(key)
@@ -126,15 +140,16 @@ def find(
     locations: Sequence[str],
     skip: Callable[[str], None] = lambda _: None,
     *,
-    pictures: bool = False,
+    also: Collection[str] = (),
     outside: Path | None = None,
 ) -> Iterator[Origin]:
     """Every readable file, once. ``skip`` is told of the others that a folder or glob holds.
 
+    ``also`` are further extensions to take.
     Hidden files and the folder ``outside`` are passed over, and links to folders not followed.
     """
     here = Path.cwd().resolve()
-    kinds = READABLE.union(IMAGES) if pictures else READABLE
+    kinds = READABLE.union(also)
     # One folder cannot hold a file twice, so walking it needs no memory of what was seen.
     may_repeat = len(locations) > 1 or any(map(glob.has_magic, locations))
     seen: set[str] = set()
@@ -204,7 +219,7 @@ def _without_credentials(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
 
 
-def _fetch(url: str, file: IO[bytes]) -> Opened:
+def _fetch(url: str, file: IO[bytes], also: Collection[str]) -> Opened:
     import httpx
 
     deadline = time.monotonic() + _FETCH_SECONDS
@@ -231,4 +246,5 @@ def _fetch(url: str, file: IO[bytes]) -> Opened:
     except (KeyError, ValueError):
         modified = None
     known = named if named in READABLE or named in IMAGES else ""
-    return Opened(file, _MEDIA_TYPES.get(media_type, known), modified, response.charset_encoding)
+    suffix = named if named in also else _MEDIA_TYPES.get(media_type, known)
+    return Opened(file, suffix, modified, response.charset_encoding)

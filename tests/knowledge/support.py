@@ -53,7 +53,7 @@ async def call(tool, principal=None, **args):
 
 
 def pdf(*pages, password=None, bookmarks=()):
-    """A page is its text, or None for a scan."""
+    """A page is its text, None for a scan, or a list of (x, y, size, text) and raw operators."""
     from pypdf import PdfWriter
     from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject, NumberObject
 
@@ -79,7 +79,12 @@ def pdf(*pages, password=None, bookmarks=()):
         else:
             font = entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
             resources = entries(Font=entries(F=font))
-            content.set_data(f"BT /F 12 Tf 50 700 Td ({text}) Tj ET".encode())
+            runs = [(50, 700, 12, text)] if isinstance(text, str) else text
+            drawn = (
+                run if isinstance(run, str) else "BT /F {2} Tf {0} {1} Td ({3}) Tj ET".format(*run)
+                for run in runs
+            )
+            content.set_data("\n".join(drawn).encode())
         page[NameObject("/Resources")] = resources
         page.replace_contents(content)
     for title, number in bookmarks:

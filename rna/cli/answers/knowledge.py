@@ -23,7 +23,7 @@ _MODES = ("search", "read", "hybrid")
 _PROGRESS_SECONDS = 2
 _MOST_UNASKED = 128
 """Documents, or thousands of tokens, above which only ``--mode read`` reads them all."""
-_KINDS = "text, Markdown, HTML, PDF, DOCX, XLSX, CSV, TSV, JSON or JSON Lines"
+_KINDS = "text, Markdown, HTML, PDF, Office, OpenDocument, EPUB, e-mail, CSV or JSON"
 
 
 def index(
@@ -128,11 +128,16 @@ def _account(report: IndexReport, paths: Sequence[str]) -> None:
         raise InputError(str(report.problems[-1]))
     for problem in report.problems:
         progress(f"Left out {problem}")
+    for note in report.notes:
+        progress(f"Check {note}")
+    if report.reread:
+        progress(f"Files read again because rna's readers have improved: {report.reread}.")
     if not report.files and not report.removed:
         raise InputError(f"There is nothing to index in {', '.join(paths)}. Name {_KINDS} files.")
     if report.skipped:
         more = f" and {len(report.skipped) - 5} more" if report.skipped[5:] else ""
         progress(f"Skipped files of other kinds: {', '.join(report.skipped[:5])}{more}")
+        progress("To see what to do with one of them, index it by its name.")
     if report.files and report.failed == report.files and not report.documents:
         raise InputError("No file could be indexed. Mend those named above.")
 

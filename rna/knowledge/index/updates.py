@@ -2,64 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from rna.contracts.base import Frozen, Json
+from rna.contracts.base import Json
 from rna.errors import InputError
 from rna.knowledge import origins
 from rna.knowledge.documents import Chunk, Document, UnreachableError, UnreadableError
 from rna.knowledge.index.catalog import Visit
 from rna.knowledge.index.chunks import chunk
 from rna.knowledge.index.file_options import WITHHELD, Inheritance, is_withheld
+from rna.knowledge.index.given_documents import key_prefix
 from rna.knowledge.index.index import BATCH, Index
+from rna.knowledge.index.report import FileProblem, IndexReport
 from rna.knowledge.origins import Origin, is_gone
 from rna.knowledge.readers import formats
-
-
-class FileProblem(Frozen):
-    """A file, or a part of one, that was left out."""
-
-    source: str
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.source}: {self.cause}"
-
-
-class IndexReport(Frozen):
-    """What `Knowledge.add` or `Knowledge.remove` did. A URL counts as a file.
-
-    Attributes:
-        files: How many files were found.
-        added: How many files were indexed for the first time.
-        updated: How many files had changed.
-        unchanged: How many files were already up to date.
-        removed: How many files were dropped from the index.
-        failed: How many files could not be read.
-        documents: How many documents were new or edited. A JSON Lines file holds many.
-        chunks: How many chunks were stored.
-        embedded: How many of those had to be embedded, because their text had no vector yet.
-        skipped: The files in a folder that are of no supported kind.
-        problems: Each file or part of one that was left out, with its ``source`` and ``cause``.
-    """
-
-    files: int = 0
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    failed: int = 0
-    documents: int = 0
-    chunks: int = 0
-    embedded: int = 0
-    skipped: tuple[str, ...] = ()
-    problems: tuple[FileProblem, ...] = ()
+from rna.knowledge.readers.converters import Converter, extensions_of, reader_name
+from rna.knowledge.readers.dates import dated
 
 
 class Indexing:
@@ -70,7 +36,11 @@ class Indexing:
         index: Index,
         options: dict[str, Json],
         progress: Callable[[IndexReport], None] | None = None,
+        converters: Mapping[str, Converter] | None = None,
     ) -> None:
+        self._converters = converters or {}
+        self._given: Mapping[Origin, Sequence[Document]] = {}
+        self._notes: list[FileProblem] = []
         self._index, self._catalog = index, index.catalog
         self._options, self._progress = options, progress
         self._counts: Counter[str] = Counter()
@@ -79,16 +49,20 @@ class Indexing:
         self._batch: list[Chunk] = []
         self._finished: list[tuple[Visit, list[str]]] = []
 
-    def add(self, locations: Sequence[str]) -> IndexReport:
+    def add(
+        self, locations: Sequence[str], given: Mapping[Origin, Sequence[Document]]
+    ) -> IndexReport:
+        self._given = given
         vanished = [place for place in locations if self._has_vanished(place)]
         present = [place for place in locations if place not in vanished]
-        own = self._index.folder
-        self._counts["files"] = sum(1 for _ in origins.find(present, outside=own))
+        also = extensions_of(self._converters)
+        find = functools.partial(origins.find, present, also=also, outside=self._index.folder)
+        self._counts["files"] = sum(1 for _ in find()) + len(given)
         with self._index.writing():
             gone = [key for place in locations for key in self._under(place) if is_gone(key)]
             options = Inheritance(self._catalog, self._options, gone)
-            options.remember(present, origins.find(present, outside=own))
-            for origin in origins.find(present, self._skipped.append, outside=own):
+            options.remember(present, find())
+            for origin in itertools.chain(find(self._skipped.append), given):
                 gone += self._visit(origin, options)
             self._flush()
             # Last, so that a renamed file finds its vectors.
@@ -104,6 +78,7 @@ class Indexing:
                 for key in self._under(place)
                 if origins.covers(place, key)
             ]
+            keys += (key for place in locations for key in self._catalog.origins(key_prefix(place)))
             if not keys:
                 raise InputError(f"Nothing in the index came from {', '.join(locations)}.")
             self._drop(keys)
@@ -132,18 +107,30 @@ class Indexing:
         before = self._catalog.visit(origin.key)
         moved = [] if before else list(filter(is_gone, self._catalog.origins_named(origin.name)))
         options = inheritance.of(origin, before)
-        stamp = origin.stamp() and f"{formats.VERSION}:{origin.stamp()}"
+        stamp = self._stamp(origin, before)
         # A file keeps its name when it is indexed again from another working directory.
         visit = Visit(origin.key, before.name if before else origin.name, stamp, options)
         if before and stamp and (before.stamp, before.options) == (stamp, options):
             problems, outcome = list(before.problems), "unchanged"
         else:
             problems, outcome = self._read(origin, visit)
+            if before and stamp and before.stamp != stamp and outcome != "failed":
+                self._counts["reread"] += before.stamp.endswith(f":{origin.stamp()}")
         self._problems += [FileProblem(source=visit.name, cause=cause) for cause in problems]
         self._counts[outcome] += 1
         if len(self._finished) >= BATCH:
             self._flush()
         return moved
+
+    def _stamp(self, origin: Origin, before: Visit | None) -> str:
+        """A value that changes with the file, with rna's readers and with the file's converters."""
+        if not (state := origin.stamp()):
+            return ""
+        converter = reader_name(self._converters, os.path.splitext(origin.key)[1].lower())
+        reader, _, earlier = before.stamp.partition(":") if before else ("", "", "")
+        if before and not converter and "+" in reader and earlier == state:
+            return before.stamp  # A run without the converter does not undo its work.
+        return f"{formats.VERSION}{converter and '+'}{converter}:{state}"
 
     def _read(self, origin: Origin, visit: Visit) -> tuple[list[str], str]:
         held = set(self._catalog.ids(origin.key))
@@ -169,32 +156,53 @@ class Indexing:
         self, origin: Origin, visit: Visit, report: Callable[[str], None], held: set[str]
     ) -> Iterator[Chunk]:
         embedder, told = self._index.embedder, False
-        with origin.open() as file:
-            encoding = visit.options.get("encoding") or file.encoding
-            for read in formats.read(
-                file.stream, visit.name, file.suffix, report, encoding=encoding
+        metadata = visit.options.get("metadata", {})
+        given_date = dated(metadata, report)
+        for read, modified in self._documents(origin, visit, report):
+            timestamp = given_date or read.timestamp
+            document = replace(read, metadata=read.metadata | metadata, timestamp=timestamp)
+            if is_withheld(visit.options) and read.metadata.get("tenant") is not None:
+                document.metadata["tenant"] = read.metadata["tenant"]
+            elif is_withheld(visit.options) and not told:
+                report(WITHHELD)
+                told = True
+            digest = _digest(origin.key, document)
+            self._counts["documents"] += f"{digest}-0" not in held
+            for position, block in enumerate(chunk(document, embedder.count, embedder.limit)):
+                yield Chunk(
+                    digest,
+                    position,
+                    origin.key,
+                    document.source,
+                    document.title,
+                    block.section,
+                    block.text,
+                    _iso(timestamp or modified),
+                    document.metadata,
+                )
+
+    def _documents(
+        self, origin: Origin, visit: Visit, report: Callable[[str], None]
+    ) -> Iterator[tuple[Document, datetime | None]]:
+        """Yield each document, with the time of its file."""
+        if origin in self._given:
+            if not any(document.blocks for document in self._given[origin]):
+                raise UnreadableError("it has no text.")
+            for document in self._given[origin]:
+                untitled = replace(document, title=document.title or "")
+                yield formats.finished(untitled, visit.name, report), None
+            return
+        with origin.open(self._converters) as file:
+            for document in formats.read(
+                file.stream,
+                visit.name,
+                file.suffix,
+                report,
+                note=lambda text: self._notes.append(FileProblem(source=visit.name, cause=text)),
+                encoding=visit.options.get("encoding") or file.encoding,
+                converters=self._converters,
             ):
-                document = replace(read, metadata=read.metadata | visit.options.get("metadata", {}))
-                if is_withheld(visit.options) and read.metadata.get("tenant") is not None:
-                    document.metadata["tenant"] = read.metadata["tenant"]
-                elif is_withheld(visit.options) and not told:
-                    report(WITHHELD)
-                    told = True
-                digest = _digest(origin.key, document)
-                when = document.timestamp or file.modified
-                self._counts["documents"] += f"{digest}-0" not in held
-                for position, block in enumerate(chunk(document, embedder.count, embedder.limit)):
-                    yield Chunk(
-                        digest,
-                        position,
-                        origin.key,
-                        document.source,
-                        document.title,
-                        block.section,
-                        block.text,
-                        _iso(when),
-                        document.metadata,
-                    )
+                yield document, file.modified
 
     def _queue(self, piece: Chunk) -> None:
         self._batch.append(piece)
@@ -214,8 +222,8 @@ class Indexing:
             self._progress(self._report(complete=False))
 
     def _report(self, *, complete: bool) -> IndexReport:
-        lists = {"skipped": self._skipped, "problems": self._problems} if complete else {}
-        return IndexReport.model_validate({**self._counts, **lists})
+        lists = {"skipped": self._skipped, "problems": self._problems, "notes": self._notes}
+        return IndexReport.model_validate({**self._counts, **(lists if complete else {})})
 
 
 def _iso(moment: datetime | None) -> str | None:

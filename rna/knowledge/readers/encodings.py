@@ -1,83 +1,83 @@
-"""Bytes to text, whatever encoding and line ends a file was saved with."""
+"""Bytes to text, for files, pages and tool responses alike."""
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 import unicodedata
-from typing import IO, TextIO
+from collections.abc import Callable
 
 from rna.errors import InputError
 from rna.knowledge.documents import UnreadableError
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAMPLE = 1 << 16
+_WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ud800-\udfff]"
 )
 _BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 
-def check_encoding(encoding: str | None) -> None:
+def is_encoding(name: str) -> bool:
     try:
-        io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
-    except LookupError as error:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        return False
+    return True
+
+
+def check_encoding(encoding: str | None) -> None:
+    if encoding and not is_encoding(encoding):
         raise InputError(
             f"{encoding!r} is not an encoding. Name one such as utf-8, cp1252 or shift_jis."
-        ) from error
+        )
 
 
-def open_text(stream: IO[bytes], encoding: str | None = None) -> TextIO:
-    """``stream`` as text with ``\\n`` line ends. A byte order mark outranks ``encoding``."""
-    head = stream.read(_SAMPLE)
-    marked = next((name for mark, name in _MARKS if head.startswith(mark)), None)
-    chosen = marked or encoding or _detect(stream, head)
-    stream.seek(0)
-    return io.TextIOWrapper(stream, chosen)
+def encoding_of(
+    data: bytes, given: str | None = None, note: Callable[[str], None] | None = None
+) -> str:
+    """Return the encoding that was declared or given, or else the one that chardet finds.
+
+    A byte order mark outranks ``given``, which outranks a page's own declaration. ``note`` is told
+    when the answer is a guess.
+    """
+    import chardet
+
+    # chardet takes a log's colour codes, and the end-of-file mark of DOS, for binary data.
+    sample = data.replace(b"\x1b[", b" [").rstrip(b"\x1a")
+    found = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        max_bytes=len(sample) + 1,
+        prefer_superset=not sample.isascii(),
+        compat_names=False,
+    )
+    name = found["encoding"]
+    if given and is_encoding(given) and name not in _WITH_BYTE_ORDER_MARK:
+        return given
+    if name is None:
+        raise UnreadableError("it holds binary data, not text. Check its extension.")
+    if name == "ascii":
+        return "utf-8"  # ``data`` may be only the start of a file.
+    if note and not name.startswith("utf") and found["mime_type"] == "text/plain":
+        note(
+            f"its encoding was guessed to be {name}. If its letters look wrong, save it as UTF-8 "
+            "or name its encoding (--encoding)."
+        )
+    return name
+
+
+def decode(
+    data: bytes,
+    given: str | None = None,
+    note: Callable[[str], None] | None = None,
+    *,
+    errors: str = "strict",
+) -> str:
+    """Return ``data`` as text, in the encoding that `encoding_of` chooses."""
+    return data.decode(encoding_of(data, given, note), errors)
 
 
 def clean(text: str) -> str:
     """``text`` with one spelling for each character, and none that a store or model refuses."""
     text = _INVISIBLE.sub("", _BREAK.sub("\n", text)).replace("\xa0", " ")
     return unicodedata.normalize("NFC", text)
-
-
-def _detect(stream: IO[bytes], head: bytes) -> str:
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if even + odd > len(head) / 1000 + 1:
-        raise UnreadableError("it holds binary data, not text. Check its extension.")
-    stream.seek(0)
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    block = b""
-    try:
-        while more := stream.read(_SAMPLE):
-            decoder.decode(block := more)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return _legacy(block)
-    return "utf-8"
-
-
-def _legacy(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    accents = sum(byte > 127 for byte in sample)
-    runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample)))
-    western = runs < accents / 4 and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample)
-    # Among the Latin code pages the detector guesses, and mostly wrongly on a short text.
-    if western and not re.search(rb"[A-Za-z][\xa5\xb3\xb9\xbf][a-z]", sample):
-        return "cp1252"
-    best = from_bytes(sample).best()
-    if best is None:
-        raise UnreadableError("its encoding is not recognised. Save it as UTF-8, or name it.")
-    return best.encoding

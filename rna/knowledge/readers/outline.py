@@ -5,14 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rna.knowledge.documents import Block, trail
-from rna.knowledge.readers.tables import table_blocks
+from rna.knowledge.readers.tables.rows import table_blocks
 
 _LONGEST_HEADING = 200
+_ROMAN = (("", "c", "cc", "ccc"), ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc"))
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
 def raised(text: str) -> str:
     """A superscript, kept apart from the number before it: 10^6 is not 106."""
     return f"^{text}" if text.lstrip("-−+")[:1].isdigit() else text
+
+
+def list_mark(number: int, style: str) -> str:
+    """Return a list item's number as it is shown. ``style`` is one of 1, a, A, i and I."""
+    mark = str(number)
+    if style in ("a", "A") and 0 < number <= 26:
+        mark = chr(ord("a") + number - 1)
+    elif style in ("i", "I") and 0 < number < 400:
+        mark = _ROMAN[0][number // 100] + _ROMAN[1][number // 10 % 10] + _ROMAN_UNITS[number % 10]
+    return f"{mark.upper() if style.isupper() else mark}."
 
 
 class Outline:
@@ -38,6 +50,11 @@ class Outline:
         self._bare = True
         if level == 1:
             self._tops.append(text)
+
+    def place(self, name: str) -> None:
+        """Start a part that stands under no earlier heading, such as a slide or a page header."""
+        self._keep_bare_heading()
+        self._open, self._bare = [(0, name)], False
 
     def paragraph(self, text: str) -> None:
         if text.strip():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import re
@@ -14,8 +13,8 @@ from rna.contracts.base import Json
 from rna.errors import InputError, RnaError
 from rna.foundation.values import Unrecordable, to_json
 from rna.knowledge.documents import UnreadableError
-from rna.knowledge.readers.encodings import clean, open_text
-from rna.knowledge.readers.tables import delimited_rows
+from rna.knowledge.readers.encodings import clean, decode
+from rna.knowledge.readers.tables.delimited import delimited_rows
 
 MAX_BYTES = 256 * 1024 * 1024
 _HEADER_WITHIN = 20
@@ -76,7 +75,8 @@ def _text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"it is over the limit of {MAX_BYTES >> 20} MiB. Split it.")
-        return open_text(io.BytesIO(path.read_bytes())).read().lstrip("\ufeff").rstrip("\x1a")
+        text = re.sub(r"\r\n?", "\n", decode(path.read_bytes()))
+        return text.lstrip("\ufeff").rstrip("\x1a")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except (RnaError, ValueError) as error:

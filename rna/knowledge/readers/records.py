@@ -12,8 +12,8 @@ from typing import IO
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, UnreadableError
 from rna.knowledge.readers.encodings import clean
-from rna.knowledge.readers.markdown import described, paragraphs
-from rna.knowledge.readers.tables import row_text
+from rna.knowledge.readers.markup.markdown import described, paragraphs
+from rna.knowledge.readers.tables.rows import row_text
 
 _TEXT_KEYS = ("text", "page_content", "content", "contents", "body")
 _ID_KEYS = ("_id", "id")

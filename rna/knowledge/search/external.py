@@ -10,9 +10,9 @@ from rna.contracts.base import Json
 from rna.contracts.evidence import Passage
 from rna.errors import InputError
 from rna.knowledge.documents import trail
+from rna.knowledge.readers.dates import dated
 from rna.knowledge.readers.encodings import clean
 from rna.knowledge.readers.formats import plain_json
-from rna.knowledge.readers.markdown import dated
 from rna.knowledge.search.filters import Where, as_numbers, compile_filter, required_values
 from rna.knowledge.search.results import Hit
 from rna.knowledge.search.second_hop import Lead

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import io
 import json
 import re
 import zlib
@@ -49,30 +48,19 @@ async def _at_most(response: httpx.Response, most: int, *, gzip: bool) -> bytes:
 
 
 def _readable(data: bytes, kind: str, charset: str | None, cut: bool) -> Json:
-    if not charset and "html" in kind:
-        # A character that was cut in two would make UTF-8 look like something else.
-        charset = _encoding_of_page(data.rstrip(bytes(range(128, 256))) if cut else data)
+    from rna.knowledge import UnreadableError
+    from rna.knowledge.readers import decode
+
     try:
-        text = data.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
-    except (LookupError, ValueError):
-        text = data.decode("utf-8-sig", "replace")
+        text = decode(data, charset, errors="replace")
+    except UnreadableError:
+        return "[binary data, which is not text]"
     if "html" in kind:
         return _page(text)
     if "json" in kind and not cut:
         with contextlib.suppress(ValueError, RecursionError):
             return to_json(json.loads(text))
     return text
-
-
-def _encoding_of_page(data: bytes) -> str | None:
-    """Detect a page's encoding in the same way as for a saved file."""
-    from rna.knowledge import UnreadableError
-    from rna.knowledge.readers import declared_encoding, open_text
-
-    try:
-        return open_text(io.BytesIO(data), declared_encoding(data)).encoding
-    except (LookupError, UnreadableError):
-        return None
 
 
 def _page(html: str) -> str:

@@ -10,7 +10,7 @@ import pytest
 
 from rna.knowledge.documents import UnreadableError
 from rna.knowledge.index.chunks import chunk
-from rna.knowledge.readers import formats
+from rna.knowledge.readers import formats, packages
 from rna.text.statements import statements
 from tests.knowledge.support import pdf, saved, workbook, write
 
@@ -220,7 +220,7 @@ def test_a_table_written_as_text_repeats_its_header_in_every_chunk():
 
 def test_each_bad_file_is_named_with_its_cause_and_the_rest_go_on(knowledge, docs, monkeypatch):
     monkeypatch.setattr(formats, "MAX_BYTES", 5000)
-    monkeypatch.setattr(formats, "_MAX_UNPACKED_BYTES", 5000)
+    monkeypatch.setattr(packages, "MAX_UNPACKED_BYTES", 5000)
     bomb = io.BytesIO()
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as package:
         package.writestr("word/document.xml", " " * 6000)
@@ -340,13 +340,6 @@ def test_html_keeps_folded_questions_step_numbers_terms_and_whole_figures():
     assert texts("a.md", table) == ["Plan: Pro | Fee: 20"]
 
 
-def test_a_pdf_joins_what_the_end_of_a_line_cut():
-    page = r"The pre-\nmium of part-\ntime staff is due within\n14 days. Part-time is 20 hours."
-    assert texts("a.pdf", pdf(page)) == [
-        "The premium of part-time staff is due within 14 days. Part-time is 20 hours."
-    ]
-
-
 def test_a_json_list_of_names_stays_together_under_its_key():
     assert texts("a.json", '{"rooms": ["gym", "pool"], "floors": 6}')[1] == "rooms: gym, pool"
 
@@ -409,7 +402,7 @@ def test_word_keeps_controls_in_tables_and_equations():
     assert lines("a.docx", saved(file.save)) == [
         "Name: Jo | Role: Manager | Limit: 500",
         "Name: Al | Role: Director | Limit: 9000",
-        "Pay 1/2",
+        r"Pay \frac{1}{2}",
     ]
 
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import re
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
 from rna.knowledge.documents import Block, Document, UnreadableError
-from rna.knowledge.readers.html import add_html
+from rna.knowledge.readers.markup.html import add_html
 from rna.knowledge.readers.outline import Outline, raised
-from rna.knowledge.search.filters import instant
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -26,8 +23,6 @@ _WITHDRAWN = re.compile(
 _FIELD = r"""["']?[\w\- ]+["']?:(?:\s|$)"""
 _RAISED = re.compile(r"<sup>(.{0,100}?)</sup>")
 _TAG = re.compile(r"<(/?)([a-z]\w*)([^<>]*)>", re.IGNORECASE)
-_DATE_FORMATS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
-_DATE_KEYS = ("timestamp", "updated", "date")
 
 
 def paragraphs(text: str, section: str | None = None) -> tuple[Block, ...]:
@@ -41,13 +36,18 @@ def read_plain(text: str) -> Document:
 
 
 def read_markdown(text: str) -> Document:
+    fields, text = _front_matter(text)
+    outline = Outline()
+    add_markdown(text, outline)
+    return described(outline.blocks(), fields, outline.title)
+
+
+def add_markdown(text: str, outline: Outline) -> None:
     from markdown_it import MarkdownIt
 
-    fields, text = _front_matter(text)
     lines = [line.rstrip() for line in text.split("\n")]
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
     starts = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
-    outline = Outline()
     for start, end in zip(starts, [*starts[1:], len(tokens)], strict=False):
         token = tokens[start]
         if token.type == "heading_open":
@@ -61,33 +61,16 @@ def read_markdown(text: str) -> Document:
             written = "\n".join(lines[token.map[0] : token.map[1]])
             is_code = token.type in ("fence", "code_block")
             outline.paragraph(written if is_code else _in_force(written))
-    return described(outline.blocks(), fields, outline.title)
 
 
 def described(blocks: tuple[Block, ...], fields: dict[str, Json], title: str | None) -> Document:
-    """A document whose title, time and metadata come from named fields."""
+    """A document whose title and metadata come from named fields."""
     return Document(
         "",
         blocks,
         title=str(fields.get("title") or "").strip() or title,
-        timestamp=dated(fields),
         metadata={key: value for key, value in fields.items() if key != "title"},
     )
-
-
-def dated(fields: Mapping[str, Json]) -> datetime | None:
-    return next(filter(None, (_date(fields.get(key)) for key in _DATE_KEYS)), None)
-
-
-def _date(value: Json) -> datetime | None:
-    if isinstance(value, int | float) and 1e8 < value < 1e13:  # Seconds or milliseconds since 1970.
-        return datetime.fromtimestamp(value if value < 1e10 else value / 1000, UTC)
-    if (moment := instant(value)) or not isinstance(value, str):
-        return moment
-    for written in _DATE_FORMATS:
-        with contextlib.suppress(ValueError):
-            return datetime.strptime(value.strip(), written).replace(tzinfo=UTC)
-    return None
 
 
 def _holds_fields(block: str) -> bool:

@@ -6,7 +6,8 @@ import re
 from typing import TYPE_CHECKING
 
 from rna.knowledge.documents import Document
-from rna.knowledge.readers.outline import Outline, raised
+from rna.knowledge.readers.outline import Outline, list_mark, raised
+from rna.knowledge.readers.tables.cells import Marked
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -18,6 +19,9 @@ _UNSEEN = (
 )
 _TICKS = "td :is(img[alt], svg[aria-label], input[type=checkbox])"
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
+_BOLD = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)", re.IGNORECASE)
+_RAISED = "sup, :is(span, font, a)[style]"
+_RAISING_STYLE = re.compile(r"vertical-align\s*:\s*super|(?:^|;)\s*top\s*:\s*-\.?\d", re.I)
 _OPENERS = ("aria-controls", "href", "data-target", "data-bs-target")
 _BLOCK_TAGS = """
 address article aside blockquote caption dd details div dl dt fieldset figcaption figure footer
@@ -26,13 +30,6 @@ form header hr li main ol p section summary table td th tr ul
 _BLOCKS = frozenset(_BLOCK_TAGS.split())
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _WIDEST_SPAN = 100
-
-
-def declared_encoding(data: bytes) -> str | None:
-    found = re.search(rb"<meta[^>]+charset=[\"']?([\w\-]+)", data[:4096], re.IGNORECASE)
-    name = found[1].decode().lower() if found else "utf"
-    # A page that claims UTF-8 or Latin-1 is often neither, and detection gets those right.
-    return None if name.startswith(("utf", "iso-8859-1", "latin", "us-", "windows-1252")) else name
 
 
 def read_html(text: str) -> Document:
@@ -54,8 +51,9 @@ def add_html(text: str, outline: Outline) -> str | None:
         node.replace_with(f" {_tick(node)} ")
     for node in reversed(page.css(_UNSEEN)):
         node.remove()
-    for node in reversed(page.css("sup")):
-        node.replace_with(raised(node.text()))
+    for node in reversed(page.css(_RAISED)):
+        if node.tag == "sup" or _RAISING_STYLE.search(node.attributes.get("style") or ""):
+            node.replace_with(raised(node.text()))
     if page.body is not None:
         _walk(page.body, outline)
     return title
@@ -167,7 +165,7 @@ def _marks(body: LexborNode) -> dict[int, str]:
         start = (ordered.attributes.get("start") or "")[:6]
         items = (child for child in ordered.iter() if child.tag == "li")
         for number, item in enumerate(items, int(start) if start.isdecimal() else 1):
-            marks[item.mem_id] = f"{number}."
+            marks[item.mem_id] = list_mark(number, ordered.attributes.get("type") or "1")
     for term in body.css("dt"):
         label, after = " ".join(_inline(term).split()).rstrip(":"), term.next
         while label and after is not None and after.tag in ("dd", "-text", "-comment"):
@@ -199,8 +197,8 @@ def _holds_data(table: LexborNode) -> bool:
 
 def _has_header(table: LexborNode) -> bool | None:
     """None where the markup does not say. A heading cell beside a value labels its row."""
-    cells = table.css("tr")[0].css("td, th")
-    kinds = {cell.tag for cell in cells if cell.text().strip()}
+    cells = [cell for cell in table.css("tr")[0].css("td, th") if cell.text().strip()]
+    kinds = {cell.tag for cell in cells}
     if len(cells) < 2 or "th" not in kinds:
         return None
     return kinds == {"th"} or bool(table.css("thead"))
@@ -208,17 +206,31 @@ def _has_header(table: LexborNode) -> bool | None:
 
 def _rows(table: LexborNode) -> list[list[str]]:
     """The grid, with a cell that spans rows or columns repeated in each."""
-    grid: list[dict[int, str]] = [{} for _ in table.css("tr")]
-    for top, line in enumerate(table.css("tr")):
-        cells = [cell for cell in line.iter() if cell.tag in ("td", "th")]
+    lines = table.css("tr")
+    grid: list[dict[int, str]] = [{} for _ in lines]
+    for top, line in enumerate(lines):
         left = 0
-        for cell in cells:
+        for cell in (cell for cell in line.iter() if cell.tag in ("td", "th")):
             while left in grid[top]:
                 left += 1
-            width = _span(cell, "colspan") if len(cells) > 1 else 1
-            for row in grid[top : top + _span(cell, "rowspan")]:
-                row.update(dict.fromkeys(range(left, left + width), _inline(cell)))
+            text, width = _inline(cell), _span(cell, "colspan")
+            strong = cell.tag == "th" or _is_bold(cell, text)
+            for down, row in enumerate(grid[top : top + _span(cell, "rowspan")]):
+                for across in range(width):
+                    row[left + across] = Marked(
+                        text, across=across > 0, down=down > 0, strong=strong
+                    )
     return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in grid]
+
+
+def _is_bold(cell: LexborNode, text: str) -> bool:
+    inner = cell
+    while not (inner.tag in ("b", "strong") or _BOLD.search(inner.attributes.get("style") or "")):
+        whole = (child for child in inner.iter() if child.text().strip() == text.strip())
+        if (child := next(whole, None)) is None:
+            return False
+        inner = child
+    return True
 
 
 def _span(cell: LexborNode, name: str) -> int:

@@ -1,0 +1,1 @@
+"""Formats that are written as text: HTML, Markdown, notebooks, mail and others."""

@@ -1,0 +1,124 @@
+"""Prepares a Word file, so that the parser keeps what it would otherwise lose or misread."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from rna.knowledge.readers.office.places import place_marker
+from rna.knowledge.readers.outline import raised
+from rna.knowledge.readers.packages import Package, attribute, is_on, local_name
+
+_MARGINS = {"headerReference": "page header", "footerReference": "page footer"}
+_CONTENT = ("p", "tbl", "sdt")
+
+
+def prepared(package: Package) -> tuple[bytes, str | None]:
+    """Return the file with raised figures marked, hidden text gone and page headers added.
+
+    The second value is the text of its paragraph in the Title style.
+    """
+    main = package.main_part()
+    root, links = package.xml(main), package.links(main)
+    parts = dict(links.values())
+    kinds = [kind for kind in ("styles", "numbering", "footnotes", "endnotes") if kind in parts]
+    changed = {main: root} | {parts[kind]: package.xml_if_sound(parts[kind]) for kind in kinds}
+    sheet = changed.get(parts.get("styles", ""))
+    styles = {} if sheet is None else {attribute(s, "styleId"): s for s in sheet.iter("{*}style")}
+    title = _title(root, styles)
+    body = root.find("{*}body")
+    body.extend(list(_margins(package, root, links)))
+    high = {name for name, style in styles.items() if _is_raised(style.find("{*}rPr"))}
+    for part in changed.values():
+        if part is not None and part is not sheet:
+            _unwrap(part)
+            _mark_runs(part, high)
+    for mark in root.iter("{*}tblHeader"):
+        if is_on(mark):
+            _embolden(mark.getparent().getparent())
+    return package.repacked(changed), title
+
+
+def _title(root: Any, styles: dict[str, Any]) -> str | None:
+    for style in root.iterfind("{*}body/{*}p/{*}pPr/{*}pStyle"):
+        known = styles.get(attribute(style, "val"))
+        if known is not None and attribute(known.find("{*}name"), "val").lower() == "title":
+            return _text(style.getparent().getparent()).strip() or None
+    return None
+
+
+def _text(element: Any) -> str:
+    return "".join(each.text or " " for each in element.iter("{*}t", "{*}br"))
+
+
+def _margins(package: Package, root: Any, links: dict[str, tuple[str, str]]) -> Iterator[Any]:
+    """Yield each different page header and footer once, after a paragraph that names its place."""
+    seen = set()
+    for reference in root.iter(*(f"{{*}}{name}" for name in _MARGINS)):
+        unused = attribute(reference, "type") == "first" and not is_on(
+            reference.getparent().find("{*}titlePg")
+        )
+        _, name = links.get(attribute(reference, "id"), ("", None))
+        if unused or (part := package.xml_if_sound(name)) is None:
+            continue
+        if (text := _text(part).strip()) not in seen and any(map(str.isalpha, text)):
+            seen.add(text)
+            paragraph = _element(root, "p")
+            paragraph.append(_element(root, "r"))
+            paragraph[0].append(_element(root, "t"))
+            paragraph[0][0].text = place_marker(_MARGINS[local_name(reference)])
+            yield paragraph
+            yield from (copy.deepcopy(each) for each in part if local_name(each) in _CONTENT)
+
+
+def _unwrap(part: Any) -> None:
+    """Free rows and cells from their content controls, inside which the parser does not look."""
+    for wrapper in list(part.iter("{*}sdt", "{*}customXml")):
+        if local_name(wrapper.getparent()) in ("tbl", "tr"):
+            content = wrapper.find("{*}sdtContent")
+            for child in list(wrapper if content is None else content):
+                wrapper.addprevious(child)
+            wrapper.getparent().remove(wrapper)
+
+
+def _mark_runs(part: Any, high_styles: set[str]) -> None:
+    last_raised = None
+    for setting in list(part.iter("{*}vanish", "{*}vertAlign", "{*}rStyle", "{*}position")):
+        properties = setting.getparent()
+        run = properties.getparent()
+        if local_name(run) != "r" or run is last_raised:
+            continue
+        text = run.find("{*}t")
+        if is_on(properties.find("{*}vanish")):
+            for each in run.findall("{*}t"):
+                each.text = ""
+        elif text is not None and _is_raised(properties, high_styles):
+            if (
+                last_raised is None
+                or next(run.itersiblings("{*}r", preceding=True), 0) != last_raised
+            ):
+                text.text = raised(text.text or "")
+            last_raised = run
+
+
+def _is_raised(properties: Any, high_styles: set[str] | None = None) -> bool:
+    if properties is None:
+        return False
+    if alignment := attribute(properties.find("{*}vertAlign"), "val"):
+        return alignment == "superscript"
+    lift = attribute(properties.find("{*}position"), "val")
+    styled = attribute(properties.find("{*}rStyle"), "val") in (high_styles or ())
+    return styled or (lift.isdecimal() and int(lift) >= 6)
+
+
+def _embolden(row: Any) -> None:
+    """Make a row that repeats on each page bold, which is how a header is recognised."""
+    for run in row.iter("{*}r"):
+        if run.find("{*}rPr") is None:
+            run.insert(0, _element(row, "rPr"))
+        run.find("{*}rPr").insert(0, _element(row, "b"))
+
+
+def _element(like: Any, name: str) -> Any:
+    return like.makeelement(like.tag.removesuffix(local_name(like)) + name)

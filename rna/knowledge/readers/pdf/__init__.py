@@ -1,0 +1,1 @@
+"""PDF, read by the position of each character."""

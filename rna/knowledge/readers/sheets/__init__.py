@@ -1,0 +1,1 @@
+"""Spreadsheets, with their values as they are shown."""

@@ -1,0 +1,1 @@
+"""Tables from any format, as rows that each name their columns."""

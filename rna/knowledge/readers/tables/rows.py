@@ -1,0 +1,231 @@
+"""Turns a table into blocks. Each row repeats its column names, so it makes sense alone."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from rna.knowledge.documents import Block, trail
+from rna.knowledge.readers.tables.cells import (
+    LONGEST_CAPTION,
+    LOOK_AHEAD,
+    NUMBER,
+    YEAR,
+    Row,
+    all_strong,
+    filled,
+    is_across,
+    is_lone,
+    is_period,
+    is_strong,
+    is_total,
+    names_columns,
+    tidied,
+    values,
+)
+from rna.knowledge.readers.tables.columns import visible_columns
+from rna.knowledge.readers.tables.headers import Header, find_header, is_form
+
+_MOST_TITLE_ROWS = 4
+_LONGEST_LABEL = 80
+
+
+def table_blocks(
+    rows: Iterable[Row],
+    section: str | None = None,
+    *,
+    has_header: bool | None = None,
+    may_be_form: bool = True,
+    needs_proof: bool = False,
+) -> list[Block]:
+    """Return a block for each row that has any text. Titles and group headings join the section.
+
+    ``has_header`` is None where the file does not say. A form has no header: each of its rows is a
+    label and a value. With ``needs_proof``, a first row of words is not assumed to be a header.
+    """
+    tidy = ((number, [cell and tidied(cell) for cell in row]) for number, row in rows)
+    kept: list[Row] = [(number, row) for number, row in tidy if any(row)]
+    if not kept:
+        return []
+    kept = visible_columns(kept)
+    blocks: list[Block] = []
+    for start, end in itertools.pairwise([0, *_later_tables(kept), len(kept)]):
+        table = kept if end - start == len(kept) else visible_columns(kept[start:end])
+        marked = None if start else has_header
+        header = find_header(table, marked=marked, needs_proof=needs_proof)
+        body = [row for _, row in table[header.end : header.end + LOOK_AHEAD + 1]]
+        if marked is None and may_be_form and is_form(header.names, body):
+            header = Header()
+        blocks += _blocks(table, header, section)
+    return blocks
+
+
+def row_text(cells: Iterable[tuple[str | None, str | None]]) -> str:
+    return " | ".join(f"{name}: {value}" if name else value for name, value in cells if value)
+
+
+def _later_tables(rows: Sequence[Row]) -> Iterator[int]:
+    """Find where further tables start: perhaps a blank row and titles, and then a new header."""
+    header: Sequence[str] | None = None
+    has_amounts, last = False, -1
+    for index, (number, row) in enumerate(rows[:-1]):
+        if len(values(row)) < 2 and not any(map(is_across, row[2:] if not row[0] else ())):
+            continue
+        previous, last = last, index
+        if header is None:
+            header = row
+        elif has_amounts or number - rows[previous][0] > index - previous:
+            start = _first_title(rows, previous, index)
+            apart = rows[start][0] > rows[start - 1][0] + 1 or number > rows[index - 1][0] + 1
+            ahead = [each for _, each in rows[index + 1 : index + 5] if not is_lone(each)]
+            if ahead and names_columns(row):
+                earlier = rows[previous][1]
+                if row == header:
+                    is_new = start < index
+                elif _are_periods(row, ahead[0]) or _is_set_apart(row, ahead[0], earlier):
+                    is_new = has_amounts or (apart and rows[previous][1] is not header)
+                else:
+                    is_new = (
+                        has_amounts and (apart or start < index) and _heads(row, ahead, earlier)
+                    )
+                if is_new:
+                    yield start
+                    header, has_amounts = row, False
+        has_amounts = has_amounts or not names_columns(row)
+
+
+def _first_title(rows: Sequence[Row], previous: int, index: int) -> int:
+    """Lines that follow a table directly, and end at a blank row, are its notes."""
+    first = max(previous + 1, index - _MOST_TITLE_ROWS)
+    return next((n for n in range(first, index + 1) if rows[n][0] > rows[n - 1][0] + 1), first)
+
+
+def _are_periods(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether several years stand over amounts, as in the second half of a balance sheet."""
+    cells = [(cell, under) for cell, under in zip(row[1:], below[1:], strict=True) if cell]
+    years = sorted({int(cell[-4:]) for cell, _ in cells if YEAR.fullmatch(cell[-4:])})
+    return (
+        len(years) > 1
+        and all(later - earlier == 1 for earlier, later in itertools.pairwise(years))
+        and all(YEAR.search(cell) and not YEAR.search(under) for cell, under in cells)
+        and not names_columns(below)
+    )
+
+
+def _is_set_apart(row: Sequence[str], below: Sequence[str], earlier: Sequence[str]) -> bool:
+    """Whether a row of words is bold, and the rows on either side of it are not."""
+    words = all(any(map(str.isalpha, cell)) for cell in row if cell) and not is_total(row[0])
+    after_header = all_strong(earlier) and names_columns(earlier)
+    return words and all_strong(row) and not all_strong(below) and not after_header
+
+
+def _heads(row: Sequence[str], ahead: Sequence[Sequence[str]], earlier: Sequence[str]) -> bool:
+    """In the same columns as before, one word over an amount is a value, such as "Free"."""
+    below = ahead[0]
+    if any(map(is_across, row)) and not row[0]:
+        return not all(map(names_columns, ahead))
+    names = [name for name, value in zip(row, below, strict=True) if NUMBER.fullmatch(value)]
+    words = {name for name in names if any(map(str.isalnum, name))}
+    reshaped = filled(row) == filled(below) != filled(earlier)
+    return len(words) == len(names) >= (1 if reshaped else 2)
+
+
+def _blocks(rows: Sequence[Row], header: Header, section: str | None) -> Iterator[Block]:
+    caption = " ".join(cell for _, row in rows[: header.start] for cell in values(row))
+    if len(caption) > LONGEST_CAPTION:
+        yield Block(caption, section)
+        caption = ""
+    where = trail([section, caption])
+    if not header.names:
+        yield from (Block(_as_it_stands(row), where, number) for number, row in rows)
+        return
+    repeats = [row for _, row in rows[header.start : header.end]]
+    body = [(number, row) for number, row in rows[header.end :] if row not in repeats]
+    names = list(header.names)
+    headings = _group_headings(body)
+    group: list[str] = []
+    if len(headings) == 1 and 0 not in headings and not _is_statement(names):
+        headings = set()  # Nothing shows where the only group ends.
+    if headings and _is_statement(names):
+        # The corner may itself head the first group: "Assets" is not true of the liabilities.
+        corner, names[0] = names[0], ""
+        if corner and 0 in headings:
+            yield Block(corner, where, rows[header.start][0])
+        group = [corner] if corner and 0 not in headings else []
+    for index, (number, row) in enumerate(body):
+        if index in headings:
+            group = [*(group if index - 1 in headings else []), row[0].rstrip(":")]
+            continue
+        if index and index - 1 not in headings and number > body[index - 1][0] + 1:
+            group = []
+        if is_total(row[0]) and group and not _totals(row[0], group[-1]):
+            group = []
+        is_remark = (
+            len(values(row)) == 1
+            and any(map(is_across, row))
+            or (len(row) > 1 and is_lone(row) and is_strong(row[0]))
+        )
+        text = values(row)[0] if is_remark else _labelled(names, row)
+        yield Block(text, trail([where, *group]), number)
+        if is_total(row[0]) or is_lone(row):
+            group = []
+
+
+def _is_statement(names: Sequence[str]) -> bool:
+    """Whether the columns are periods or amounts, so that the first one holds only labels."""
+    dated = any(is_period(name) or YEAR.search(name) for name in names[1:])
+    return dated or names[0].isupper() or names[0].lower().endswith("assets")
+
+
+def _totals(label: str, group: str) -> bool:
+    """Whether a total is that of this group, and not of several."""
+    rest = label.lower().partition("total")[2].strip(" s:")
+    return not label.lower().startswith("grand") and rest in group.lower()
+
+
+def _group_headings(body: Sequence[Row]) -> set[int]:
+    """Find the rows that head those below them, and are not just rows whose values are missing."""
+    found: set[int] = set()
+    if not body or len(body[0][1]) < 2:
+        return found
+    has_totals = any(is_total(row[0]) for _, row in body)
+    for index in reversed(range(len(body) - 1)):
+        (number, row), (_, below) = body[index], body[index + 1]
+        if not is_lone(row) or len(row[0]) > LONGEST_CAPTION:
+            continue
+        if is_lone(below) and index + 1 not in found:
+            continue
+        styled = is_strong(row[0]) and (not is_strong(below[0]) or index + 1 in found)
+        shouts = row[0].isupper() and not below[0].isupper()
+        opens = not index or is_total(body[index - 1][1][0]) or number > body[index - 1][0] + 1
+        if styled or shouts or any(row[1:]) or row[0].endswith(":") or (opens and has_totals):
+            found.add(index)
+    return found
+
+
+def _labelled(names: Sequence[str], row: Sequence[str]) -> str:
+    """A value that is merged under several names is true of each, unless it is their total."""
+    cells: list[tuple[str, str]] = []
+    for column, (name, cell) in enumerate(zip(names, row, strict=True)):
+        if not is_across(cell):
+            cells.append((name, cell))
+        elif len(cells) > 1 and is_total(row[0]):
+            cells[-1] = ("", cell)
+        elif len(cells) > 1 and name and name != names[column - 1]:
+            cells.append((name, cell))
+    return row_text(cells)
+
+
+def _as_it_stands(row: Sequence[str]) -> str:
+    """Blank cells among figures are kept, since they show which column each figure is in."""
+    cells = values(row)
+    is_label = len(cells[0]) < _LONGEST_LABEL and not cells[0].endswith(".") if cells else False
+    if (
+        is_label
+        and len(cells) == 2
+        and (len(row) == 2 or cells[0].endswith(":") or names_columns(cells))
+    ):
+        return f"{cells[0].rstrip(':')}: {cells[1]}"
+    if len(cells) > 1 and any(map(NUMBER.fullmatch, cells[1:])):
+        cells = [cell for cell in row[: filled(row)[-1] + 1] if not is_across(cell)]
+    return " ".join(" | ".join(cells).split())
