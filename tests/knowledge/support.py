@@ -2,14 +2,18 @@
 
 import io
 import re
+import zipfile
 import zlib
+from pathlib import PurePath
 
+import pytest
 from langchain_core.embeddings import Embeddings
 
 from rna.contracts.principal import Principal
 from rna.contracts.tool import ToolContext
 from rna.episodes.journal.unrecorded import Unrecorded
 from rna.knowledge import Knowledge
+from rna.knowledge.readers import formats
 
 
 class WordEmbeddings(Embeddings):
@@ -110,3 +114,32 @@ def saved(save):
     buffer = io.BytesIO()
     save(buffer)
     return buffer.getvalue()
+
+
+def packed(parts):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def unpacked(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def read_documents(name, content, problems=None, **options):
+    """Any problem fails the test, unless there is a list to collect it."""
+    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    report = pytest.fail if problems is None else problems.append
+    return list(formats.read(stream, name, PurePath(name).suffix, report, **options))
+
+
+def read_blocks(name, content, problems=None, **options):
+    documents = read_documents(name, content, problems, **options)
+    return [(block.section, block.text) for each in documents for block in each.blocks]
+
+
+def read_texts(name, content, problems=None, **options):
+    return [text for _, text in read_blocks(name, content, problems, **options)]

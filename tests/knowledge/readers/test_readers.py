@@ -2,7 +2,6 @@ import datetime
 import io
 import json
 import zipfile
-from pathlib import PurePath
 
 import docx
 import openpyxl
@@ -12,20 +11,18 @@ from rna.knowledge.documents import UnreadableError
 from rna.knowledge.index.chunks import chunk
 from rna.knowledge.readers import formats, packages
 from rna.text.statements import statements
-from tests.knowledge.support import pdf, saved, workbook, write
+from tests.knowledge.support import (
+    pdf,
+    read_blocks,
+    read_documents,
+    read_texts,
+    saved,
+    workbook,
+    write,
+)
 
 PRICES = 'Plan,Price,Note\nBasic,7,"Café, tea"\nPro,20.5,Zoë\'s pick\n'
 ROWS = ["Plan: Basic | Price: 7 | Note: Café, tea", "Plan: Pro | Price: 20.5 | Note: Zoë's pick"]
-
-
-def read(name, content, problems=None, **options):
-    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    report = pytest.fail if problems is None else problems.append
-    return list(formats.read(stream, name, PurePath(name).suffix, report, **options))
-
-
-def blocks(name, content, **options):
-    return [(b.section, b.text) for each in read(name, content, **options) for b in each.blocks]
 
 
 def words(text):
@@ -33,7 +30,7 @@ def words(text):
 
 
 def test_markdown_keeps_headings_front_matter_and_tables():
-    [document] = read(
+    [document] = read_documents(
         "a.md",
         "---\nteam: legal\ndate: 2024-03-01\n---\n# Travel\n\nBook early.\n\n"
         "```sh\n# not a heading\n```\n\nHotels\n------\n\n| City | **Cap** |\n|--|--|\n"
@@ -54,7 +51,7 @@ def test_html_keeps_what_a_visitor_reads():
     <p>Wire <b>trans</b>fers cost&nbsp;&euro;5.</p><p hidden>Secret</p><ul><li><p>Cards</p></ul>
     <h2>Abroad</h2><table><tr><th>Zone<th>Kind<th>Fee<tr><td rowspan=2>EU<td>Card<td>1
     <tr><td>Wire<td>2</table><table><tr><th>Opens<td>Monday<tr><th>Closes<td>Friday</table>"""
-    assert blocks("a.html", page) == [
+    assert read_blocks("a.html", page) == [
         ("Fees", "Wire transfers cost €5."),
         ("Fees", "- Cards"),
         ("Fees > Abroad", "Zone: EU | Kind: Card | Fee: 1"),
@@ -80,11 +77,11 @@ def test_html_keeps_what_a_visitor_reads():
     ],
 )
 def test_hidden_html_is_left_out_unless_a_click_shows_it(markup, kept):
-    assert ("It" in [text for _, text in blocks("a.html", f"<p>Top</p>{markup}")]) == kept
+    assert ("It" in [text for _, text in read_blocks("a.html", f"<p>Top</p>{markup}")]) == kept
 
 
 def test_html_nested_deeper_than_python_recurses_is_read():
-    assert blocks("a.html", "<div>" * 3000 + "Deep") == [(None, "Deep")]
+    assert read_blocks("a.html", "<div>" * 3000 + "Deep") == [(None, "Deep")]
 
 
 def test_word_tables_are_read_in_their_place():
@@ -95,7 +92,7 @@ def test_word_tables_are_read_in_their_place():
         cell.text = text
     file.add_heading("Sickness", 2)
     file.add_paragraph("Call by nine.", style="List Bullet")
-    assert blocks("a.docx", saved(file.save)) == [
+    assert read_blocks("a.docx", saved(file.save)) == [
         ("Leave", "Grade: Senior | Days: 30"),
         ("Leave > Sickness", "- Call by nine."),
     ]
@@ -109,7 +106,9 @@ def test_a_workbook_names_sheet_and_rows_and_shows_numbers_as_typed():
         ["Plan", "Seats", "From"],
         ["Pro", 7, datetime.date(2024, 1, 2)],
     ]
-    [document] = read("a.xlsx", workbook(Prices=[*rows, [], ["Max", 0.1 + 0.2, None]], Blank=[]))
+    [document] = read_documents(
+        "a.xlsx", workbook(Prices=[*rows, [], ["Max", 0.1 + 0.2, None]], Blank=[])
+    )
     [piece] = chunk(document, words, 100)
     assert piece.section == "sheet Prices > Price list > rows 5-7"
     assert piece.text == "Plan: Pro | Seats: 7 | From: 2024-01-02\n\nPlan: Max | Seats: 0.3\n\n"
@@ -120,7 +119,7 @@ def test_a_pdf_names_pages_and_reports_those_that_are_scans():
     file = pdf(
         "Tents are rented by the day.", None, "Stoves need a deposit.", bookmarks=[("Kit", 2)]
     )
-    assert blocks("a.pdf", file, problems=problems) == [
+    assert read_blocks("a.pdf", file, problems=problems) == [
         ("page 1", "Tents are rented by the day."),
         ("Kit > page 3", "Stoves need a deposit."),
     ]
@@ -142,7 +141,7 @@ def test_a_pdf_names_pages_and_reports_those_that_are_scans():
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(content):
-    assert [text for _, text in blocks("a.csv", content)] == ROWS
+    assert [text for _, text in read_blocks("a.csv", content)] == ROWS
 
 
 @pytest.mark.parametrize(
@@ -158,11 +157,14 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
     ],
 )
 def test_a_header_of_two_rows_is_told_from_a_first_row_of_words(table, row):
-    assert blocks("a.csv", table)[0][1] == row
+    assert read_blocks("a.csv", table)[0][1] == row
 
 
 def test_a_table_with_no_header_keeps_its_first_row():
-    assert [text for _, text in blocks("a.csv", "Basic,7\nPro,20\n")] == ["Basic: 7", "Pro: 20"]
+    assert [text for _, text in read_blocks("a.csv", "Basic,7\nPro,20\n")] == [
+        "Basic: 7",
+        "Pro: 20",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -173,17 +175,17 @@ def test_a_table_with_no_header_keeps_its_first_row():
     ],
 )
 def test_other_scripts_are_detected(text, encoding):
-    assert blocks("a.txt", text.encode(encoding)) == [(None, text)]
+    assert read_blocks("a.txt", text.encode(encoding)) == [(None, text)]
 
 
 def test_a_named_encoding_overrides_detection():
-    assert blocks("a.txt", "Přes".encode("cp1250"), encoding="cp1250") == [(None, "Přes")]
+    assert read_blocks("a.txt", "Přes".encode("cp1250"), encoding="cp1250") == [(None, "Přes")]
 
 
 def test_each_json_line_with_text_is_a_document_and_a_bad_line_is_named():
     problems = []
     lines = '{"_id": 7, "title": "T", "text": "One\\u0000\\ud800.", "metadata": {"n": NaN}}\n'
-    first, second = read("a.jsonl", lines + '{"text": \n\n{"text": "Two."}\n', problems)
+    first, second = read_documents("a.jsonl", lines + '{"text": \n\n{"text": "Two."}\n', problems)
     assert (first.source, first.title, first.metadata) == ("7", "T", {"n": "nan"})
     assert (first.blocks[0].text, second.source) == ("One.", "a.jsonl#4")
     assert problems[0].startswith("line 2 is not valid JSON")
@@ -191,20 +193,20 @@ def test_each_json_line_with_text_is_a_document_and_a_bad_line_is_named():
 
 def test_json_of_any_shape_keeps_its_keys():
     shop = {"name": "Acme", "hours": {"mon": [9, 17]}, "staff": [{"who": "Ann", "on": True}]}
-    assert blocks("a.json", json.dumps(shop, indent=2)) == [
+    assert read_blocks("a.json", json.dumps(shop, indent=2)) == [
         (None, "name: Acme"),
         ("hours", "mon: 9, 17"),
         ("staff", "who: Ann | on: true"),
     ]
     listed = json.dumps([{"id": "x", "text": "One."}], indent=2)
-    assert [document.source for document in read("a.jsonl", listed)] == ["x"]
+    assert [document.source for document in read_documents("a.jsonl", listed)] == ["x"]
     one_a_line = '[\n{"id": "x", "text": "One."},\n{"id": "y", "text": "Two."}\n]'
-    assert [document.source for document in read("a.json", one_a_line)] == ["x", "y"]
+    assert [document.source for document in read_documents("a.json", one_a_line)] == ["x", "y"]
 
 
 def test_chunks_fit_lose_nothing_and_stay_in_their_section():
     long = " ".join(f"Sentence number {n} is here." for n in range(200))
-    [document] = read("a.md", f"# A\n\n{long}\n\n{'x' * 3000}\n\n# B\n\nShort.")
+    [document] = read_documents("a.md", f"# A\n\n{long}\n\n{'x' * 3000}\n\n# B\n\nShort.")
     pieces = chunk(document, lambda text: len(text) // 4, 64)
     assert all(len(piece.text) // 4 <= 64 for piece in pieces)
     assert "".join(p.text for p in pieces if p.section == "A") == f"{long}\n\n{'x' * 3000}\n\n"
@@ -212,7 +214,9 @@ def test_chunks_fit_lose_nothing_and_stay_in_their_section():
 
 
 def test_a_table_written_as_text_repeats_its_header_in_every_chunk():
-    [document] = read("a.txt", "Item | 2019\n" + "\n".join(f"Row {n} | {n}" for n in range(90)))
+    [document] = read_documents(
+        "a.txt", "Item | 2019\n" + "\n".join(f"Row {n} | {n}" for n in range(90))
+    )
     pieces = chunk(document, words, 50)
     assert len(pieces) > 3
     assert all(piece.text.startswith("Item | 2019\nRow") for piece in pieces)
@@ -247,10 +251,6 @@ def test_each_bad_file_is_named_with_its_cause_and_the_rest_go_on(knowledge, doc
     assert knowledge.add(docs).problems == report.problems
 
 
-def texts(name, content):
-    return [text for _, text in blocks(name, content)]
-
-
 def word_table(rows, bold=False):
     file = docx.Document()
     table = file.add_table(len(rows), len(rows[0]))
@@ -269,7 +269,7 @@ def word_table(rows, bold=False):
     ],
 )
 def test_a_row_reaches_the_models_with_nothing_of_another_row(table, said):
-    [piece] = chunk(read("a.csv", table)[0], words, 100)
+    [piece] = chunk(read_documents("a.csv", table)[0], words, 100)
     assert [statement.text for statement in statements(piece.text)] == said
 
 
@@ -284,9 +284,11 @@ def test_the_first_row_of_a_form_does_not_label_the_others():
         "a.md": markdown,
     }
     form = ["Manager: Dana Fox", "Billing: Li Wen", "Staff: 40"]
-    assert {name: texts(name, file) for name, file in files.items()} == dict.fromkeys(files, form)
+    assert {name: read_texts(name, file) for name, file in files.items()} == dict.fromkeys(
+        files, form
+    )
     marked = word_table([("Role", "Name"), rows[0]], bold=True)
-    assert texts("a.docx", saved(marked.save)) == ["Role: Manager | Name: Dana Fox"]
+    assert read_texts("a.docx", saved(marked.save)) == ["Role: Manager | Name: Dana Fox"]
 
 
 def test_merged_cells_hold_for_each_row_and_a_title_for_none():
@@ -294,10 +296,10 @@ def test_merged_cells_hold_for_each_row_and_a_title_for_none():
     for row in [[], ["Zone", "Item", "Fee"], ["North", "Tea", 3], [None, "Milk", 4]]:
         book.active.append([None, *row] if row else [])
     book.active.merge_cells("B3:B4")
-    assert texts("a.xlsx", saved(book.save))[1] == "Zone: North | Item: Milk | Fee: 4"
+    assert read_texts("a.xlsx", saved(book.save))[1] == "Zone: North | Item: Milk | Fee: 4"
     file = word_table([("Prices", "", ""), ("Plan", "Seats", "Fee"), ("Pro", "5", "20")])
     file.tables[0].cell(0, 0).merge(file.tables[0].cell(0, 2))
-    assert blocks("a.docx", saved(file.save)) == [("Prices", "Plan: Pro | Seats: 5 | Fee: 20")]
+    assert read_blocks("a.docx", saved(file.save)) == [("Prices", "Plan: Pro | Seats: 5 | Fee: 20")]
 
 
 @pytest.mark.parametrize(
@@ -310,12 +312,12 @@ def test_merged_cells_hold_for_each_row_and_a_title_for_none():
     ],
 )
 def test_a_second_table_on_a_sheet_has_its_own_header(rest, last):
-    assert blocks("a.csv", f"Plan,Seats,Fee\nPro,5,20\n\n{rest}")[-1] == last
+    assert read_blocks("a.csv", f"Plan,Seats,Fee\nPro,5,20\n\n{rest}")[-1] == last
 
 
 def test_a_quote_that_is_never_closed_is_named():
     with pytest.raises(UnreadableError, match="row 2 opens a quote"):
-        read("a.csv", 'Item,Size\nPipe,"12 inch\nValve,3 inch\n')
+        read_documents("a.csv", 'Item,Size\nPipe,"12 inch\nValve,3 inch\n')
 
 
 def test_struck_out_text_is_left_out_and_a_power_is_not_more_digits():
@@ -325,9 +327,9 @@ def test_struck_out_text_is_left_out_and_a_power_is_not_more_digits():
     line.add_run("$15 for 10").font.strike = False
     line.add_run("6").font.superscript = True
     line.add_run(" (draft)").font.hidden = True
-    assert texts("a.docx", saved(file.save)) == ["Pay $15 for 10^6"]
-    assert texts("a.html", "Pay <del>$9</del> $15 for 10<sup>6</sup>") == ["Pay $15 for 10^6"]
-    assert texts("a.md", "<!-- x --> Pay ~~$9~~ $15, `~~a~~`") == ["Pay $15, `~~a~~`"]
+    assert read_texts("a.docx", saved(file.save)) == ["Pay $15 for 10^6"]
+    assert read_texts("a.html", "Pay <del>$9</del> $15 for 10<sup>6</sup>") == ["Pay $15 for 10^6"]
+    assert read_texts("a.md", "<!-- x --> Pay ~~$9~~ $15, `~~a~~`") == ["Pay $15, `~~a~~`"]
 
 
 def test_html_keeps_folded_questions_step_numbers_terms_and_whole_figures():
@@ -335,17 +337,13 @@ def test_html_keeps_folded_questions_step_numbers_terms_and_whole_figures():
     <ol start=3><li>Log in<li><p>Pay</ol><dl><dt>Bikes<dd>Free</dl>
     <table><tr><th>Fee<th>VAT<tr><td><b>1</b>,200<span>.50</span><td><img alt=Yes></table>"""
     said = ["3. Log in", "4. Pay", "Bikes: Free", "Fee: 1,200.50 | VAT: Yes"]
-    assert blocks("a.html", page) == [("How do I pay?", text) for text in said]
+    assert read_blocks("a.html", page) == [("How do I pay?", text) for text in said]
     table = "<table><tr><th>Plan<th>Fee<tr><td>Pro<td>20</table>"
-    assert texts("a.md", table) == ["Plan: Pro | Fee: 20"]
+    assert read_texts("a.md", table) == ["Plan: Pro | Fee: 20"]
 
 
 def test_a_json_list_of_names_stays_together_under_its_key():
-    assert texts("a.json", '{"rooms": ["gym", "pool"], "floors": 6}')[1] == "rooms: gym, pool"
-
-
-def lines(name, content):
-    return [text for _, text in blocks(name, content)]
+    assert read_texts("a.json", '{"rooms": ["gym", "pool"], "floors": 6}')[1] == "rooms: gym, pool"
 
 
 @pytest.mark.parametrize(
@@ -367,14 +365,14 @@ def lines(name, content):
     ],
 )
 def test_a_header_that_lacks_its_last_name_is_told_from_a_title(table, first):
-    assert lines("a.csv", table)[0] == first
+    assert read_texts("a.csv", table)[0] == first
 
 
 def test_quote_marks_between_tabs_swallow_no_row():
     table = 'Id\tNote\n1\t"Open\n2\t"Best" seller\n3\t27" screen\n4\t"Say ""hi"""\n'
-    notes = [line.partition("Note: ")[2] for line in lines("a.tsv", table)]
+    notes = [line.partition("Note: ")[2] for line in read_texts("a.tsv", table)]
     assert notes == ['"Open', '"Best" seller', '27" screen', 'Say "hi"']
-    assert lines("a.tsv", 'Id\tNote\n1\t"Two\nlines"\n') == ["Id: 1 | Note: Two lines"]
+    assert read_texts("a.tsv", 'Id\tNote\n1\t"Two\nlines"\n') == ["Id: 1 | Note: Two lines"]
 
 
 def test_a_value_merged_across_columns_is_true_of_each():
@@ -382,7 +380,7 @@ def test_a_value_merged_across_columns_is_true_of_each():
     for row in (["Plan", "Jan", "Feb"], ["Basic", 10], ["Pro", 20, 21]):
         book.active.append(row)
     book.active.merge_cells("B2:C2")
-    assert lines("a.xlsx", saved(book.save))[0] == "Plan: Basic | Jan: 10 | Feb: 10"
+    assert read_texts("a.xlsx", saved(book.save))[0] == "Plan: Basic | Jan: 10 | Feb: 10"
 
 
 def test_word_keeps_controls_in_tables_and_equations():
@@ -399,7 +397,7 @@ def test_word_keeps_controls_in_tables_and_equations():
         control[1].append(element)
     half = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
     file.add_paragraph("Pay ")._p.append(parse_xml(f"<m:oMath {nsdecls('m')}>{half}</m:oMath>"))
-    assert lines("a.docx", saved(file.save)) == [
+    assert read_texts("a.docx", saved(file.save)) == [
         "Name: Jo | Role: Manager | Limit: 500",
         "Name: Al | Role: Director | Limit: 9000",
         r"Pay \frac{1}{2}",
@@ -423,12 +421,14 @@ def test_a_cell_says_what_it_shows(name, cell, value):
         "a.md": f"| Plan | Limit |\n|--|--|\n| A | {cell} |\n",
         "a.html": f"<table><tr><th>Plan<th>Limit<tr><td>A<td>{cell}</table>",
     }
-    assert lines(name, table[name]) == [f"Plan: A | Limit: {value}"]
+    assert read_texts(name, table[name]) == [f"Plan: A | Limit: {value}"]
 
 
 def test_prose_between_two_rules_is_not_front_matter():
-    assert "Please note: closed" in lines("a.md", "---\nPlease note: closed\n\n---\nMore.")
-    assert "Last words: none" in lines("a.md", "---\n# Slide\n\nLast words: none\n\n---\nMore.")
+    assert "Please note: closed" in read_texts("a.md", "---\nPlease note: closed\n\n---\nMore.")
+    assert "Last words: none" in read_texts(
+        "a.md", "---\n# Slide\n\nLast words: none\n\n---\nMore."
+    )
 
 
 def test_a_filled_form_keeps_its_values():
@@ -439,14 +439,14 @@ def test_a_filled_form_keeps_its_values():
     entries = {"/Subtype": "/Widget", "/T": "amount", "/V": "840 EUR"}
     field = DictionaryObject({NameObject(k): TextStringObject(v) for k, v in entries.items()})
     writer.add_annotation(0, field)
-    assert lines("a.pdf", saved(writer.write)) == ["Amount claimed:", "amount: 840 EUR"]
+    assert read_texts("a.pdf", saved(writer.write)) == ["Amount claimed:", "amount: 840 EUR"]
 
 
 @pytest.mark.parametrize(
     "date", ["March 3, 2019", "3 Mar 2019", "2019/03/03", 1551571200, 1551571200000]
 )
 def test_a_date_is_read_as_people_write_it(date):
-    [document] = read("a.json", json.dumps({"text": "Old.", "date": date}))
+    [document] = read_documents("a.json", json.dumps({"text": "Old.", "date": date}))
     assert document.timestamp == datetime.datetime(2019, 3, 3, tzinfo=datetime.UTC)
 
 
@@ -454,10 +454,10 @@ def test_a_date_is_read_as_people_write_it(date):
     "fields", ["# ours\nlevel: high", '"level": high', "Next review: 2\nlevel: high"]
 )
 def test_front_matter_may_begin_in_any_valid_way(fields):
-    assert read("a.md", f"---\n{fields}\n---\nText.")[0].metadata["level"] == "high"
+    assert read_documents("a.md", f"---\n{fields}\n---\nText.")[0].metadata["level"] == "high"
 
 
 @pytest.mark.parametrize(("name", "row"), [("Done", "Done: yes | Task: Pay"), ("", "Task: Pay")])
 def test_a_box_that_only_selects_its_row_says_nothing(name, row):
     page = f"<table><tr><th>{name}<th>Task<tr><td><input type=checkbox checked><td>Pay</table>"
-    assert lines("a.html", page) == [row]
+    assert read_texts("a.html", page) == [row]

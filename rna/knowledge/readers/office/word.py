@@ -34,6 +34,7 @@ def prepared(package: Package) -> tuple[bytes, str | None]:
         if part is not None and part is not sheet:
             _unwrap(part)
             _mark_runs(part, high)
+    _number_by_style(root, styles)
     for mark in root.iter("{*}tblHeader"):
         if is_on(mark):
             _embolden(mark.getparent().getparent())
@@ -70,6 +71,17 @@ def _margins(package: Package, root: Any, links: dict[str, tuple[str, str]]) -> 
             paragraph[0][0].text = place_marker(_MARGINS[local_name(reference)])
             yield paragraph
             yield from (copy.deepcopy(each) for each in part if local_name(each) in _CONTENT)
+
+
+def _number_by_style(root: Any, styles: dict[str, Any]) -> None:
+    """Give each paragraph its style's list level, which Word honours and the parser does not."""
+    levels = {
+        name: style.find("{*}pPr/{*}numPr[{*}ilvl][{*}numId]") for name, style in styles.items()
+    }
+    for style in list(root.iter("{*}pStyle")):
+        numbering = levels.get(attribute(style, "val"))
+        if numbering is not None and style.getparent().find("{*}numPr") is None:
+            style.addnext(copy.deepcopy(numbering))
 
 
 def _unwrap(part: Any) -> None:

@@ -8,7 +8,14 @@ from collections.abc import Iterator, Sequence
 
 from rna.knowledge.readers.pdf.lines import MARK, Line, Phrase
 from rna.knowledge.readers.pdf.ruled_tables import Table
-from rna.knowledge.readers.tables.cells import NUMBER, Marked, is_amount, is_total, reworded
+from rna.knowledge.readers.tables.cells import (
+    NUMBER,
+    Marked,
+    is_across,
+    is_amount,
+    is_total,
+    reworded,
+)
 
 _FARTHEST_ROW = 3.2
 _MOST_LINES_BETWEEN = 3
@@ -39,7 +46,7 @@ def _end_of_table(lines: Sequence[Line], start: int) -> int:
     for index in range(start + 1, len(lines)):
         line, above = lines[index], lines[index - 1]
         drop = above.baseline - line.baseline
-        farthest = max(min(line.size, above.size) * _FARTHEST_ROW, pitch * 1.3)
+        farthest = min(line.size, above.size) * _FARTHEST_ROW
         if not 0 < drop < farthest or index - last > _MOST_LINES_BETWEEN + 1:
             break
         if not _has_cells(line):
@@ -59,7 +66,7 @@ def _end_of_table(lines: Sequence[Line], start: int) -> int:
             break
         if parted and last > start and not _lines_up(line, lines[max(start, last - 8) : last + 1]):
             break
-        last, pitch = index, drop if index == last + 1 else pitch
+        last, pitch = index, min(pitch or drop, drop)
     while last + 1 < len(lines) and last > start and _goes_on(lines[last + 1], lines[last]):
         if _has_cells(lines[last + 1]) or lines[last + 1].left < lines[start].phrases[0].right:
             break
@@ -109,7 +116,7 @@ def _under(phrase: Phrase, columns: Sequence[tuple[float, float]]) -> list[int]:
 
 def _table(lines: Sequence[Line]) -> Table | None:
     columns = _columns(lines)
-    if len(columns) < 2:
+    if len(columns) < 2 or _is_loose_prose(lines):
         return None
     rows: list[list[str]] = []
     for index, line in enumerate(lines):
@@ -126,6 +133,13 @@ def _table(lines: Sequence[Line]) -> Table | None:
     return Table(_with_spans(rows, lines[0], columns), edges, lines[0].baseline, lines[0].order)
 
 
+def _is_loose_prose(lines: Sequence[Line]) -> bool:
+    """Whether these are only lines of prose with some wide spaces, which do not line up."""
+    cut = [line for line in lines if _has_cells(line)]
+    narrow = all(" | " not in line.text for line in cut)
+    return narrow and not all(_lines_up(line, cut[:1]) for line in cut[1:])
+
+
 def _row(line: Line, columns: Sequence[tuple[float, float]], *, may_span: bool) -> list[str]:
     row = [""] * len(columns)
     has_amounts = any(is_amount(phrase.text) for phrase in line.phrases)
@@ -134,9 +148,10 @@ def _row(line: Line, columns: Sequence[tuple[float, float]], *, may_span: bool) 
         first, *others = _under(phrase, columns) or [before]
         if others and is_amount(phrase.text):
             first, others = others[-1], []
-        row[first] = Marked(f"{row[first]} {phrase.text}".strip(), strong=phrase.bold)
+        held = "" if is_across(row[first]) else row[first]
+        row[first] = Marked(f"{held} {phrase.text}".strip(), strong=phrase.bold)
         # In the body, a long text only runs on under the next names. It is not their value.
-        for column in others if may_span and not has_amounts or len(line.phrases) == 1 else ():
+        for column in others if (may_span and not has_amounts) or len(line.phrases) == 1 else ():
             row[column] = Marked(phrase.text, across=True, strong=phrase.bold)
     return row
 

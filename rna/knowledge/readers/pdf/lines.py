@@ -16,6 +16,7 @@ from rna.knowledge.readers.pdf.words import Word
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 MARK = re.compile(r"[^\w$€£¥(#%]|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4})[.)]|\.\d{1,2}")
 """A bullet or a list item's number."""
+_CONTROL = re.compile("[\x00-\x1f]")
 _PHRASE_GAP = 0.75
 _PROSE_WIDTH = 11
 
@@ -49,6 +50,8 @@ class Line:
         figures = sum(word.text[-1].isdigit() for word in self.words) * 2 >= len(self.words)
         widest = self.size * (1.6 if stretched and not figures else _PHRASE_GAP)
         cuts = [n for n, gap in enumerate(gaps, 1) if gap > widest]
+        if len(self.words) > 3 and not figures:
+            cuts = [n for n in cuts if gaps[n - 1] > self.size * 2 or not self._ends_clause(n - 1)]
         if (
             cuts[:1] == [1]
             and gaps[0] < self.size * (3 if cuts[1:] else 8)
@@ -77,6 +80,11 @@ class Line:
     def is_prose(self) -> bool:
         widest = max(phrase.right - phrase.left for phrase in self.phrases)
         return widest > self.size * _PROSE_WIDTH
+
+    def _ends_clause(self, index: int) -> bool:
+        """Justified prose has wider spaces after punctuation."""
+        text = self.words[index].text
+        return text[-1] in ".!?,;" and self.words[index + 1].text[0].isalpha()
 
     def _opens_with_mark(self) -> bool:
         return bool(MARK.fullmatch(self.words[0].text)) and not self.words[1].text[0].isdigit()
@@ -135,6 +143,16 @@ def lines_of(words: Sequence[Word]) -> list[Line]:
     return sorted(lines, key=lambda line: line.order) if gutters else lines
 
 
+def legible(words: Sequence[Word]) -> list[Word]:
+    """Drop the lines whose font does not say which letters it draws."""
+    kept: list[Word] = []
+    for run in _runs(words):
+        text = "".join(word.text for word in run)
+        if len(text) < 6 or len(_CONTROL.findall(text)) * 2 < len(text):
+            kept += run
+    return kept
+
+
 def _runs(words: Sequence[Word]) -> Iterator[list[Word]]:
     """Yield the words that the file writes one after another along a line."""
     run: list[Word] = []
@@ -160,13 +178,15 @@ def _is_level(one: Line, other: Line) -> bool:
 
 
 def _gutters(runs: Sequence[Line]) -> list[float]:
-    """Find where columns of prose begin that have other prose to their left."""
-    prose = [run for run in runs if run.is_prose and len(run.phrases) < 3]
+    """Find where columns begin: prose stands beside other prose, or beside text that is not level."""
+    single = [run for run in runs if len(run.phrases) < 3]
     beside: defaultdict[int, set[Line]] = defaultdict(set)
-    for index, one in enumerate(prose):
-        for other in prose[index + 1 : index + 5]:
+    for index, one in enumerate(single):
+        for other in single[index + 1 : index + 5]:
             left, right = sorted((one, other), key=lambda run: run.left)
-            if one.baseline - other.baseline < one.size and left.right < right.left:
+            drop = (one.baseline - other.baseline) / one.size
+            prose = one.is_prose + other.is_prose
+            if drop < 1 and left.right < right.left and prose + (0.12 < drop < 0.7) > 1:
                 beside[round(right.left / 6)].add(right)
     return sorted(min(run.left for run in found) - 2 for found in beside.values() if len(found) > 2)
 

@@ -16,7 +16,7 @@ from rna.knowledge.documents import Block, Document, Picture, UnreadableError, t
 from rna.knowledge.readers.packages import ENCRYPTED
 from rna.knowledge.readers.pdf import margins
 from rna.knowledge.readers.pdf.aligned_tables import with_tables
-from rna.knowledge.readers.pdf.lines import Line, lines_of
+from rna.knowledge.readers.pdf.lines import Line, legible, lines_of
 from rna.knowledge.readers.pdf.prose import Hyphens, paragraphs_of
 from rna.knowledge.readers.pdf.ruled_tables import Table, ruled_tables
 from rna.knowledge.readers.pdf.words import quarter_turns, read_drawing, read_words, turned
@@ -86,7 +86,12 @@ def _read_page(file: Any, index: int, report: Callable[[str], None], keep_scan: 
         page.close()
     if has_image and sum(len(word.text) for word in words) < _FEWEST_CHARACTERS:
         return _Page(scan=_alone(file, index) if keep_scan else b"", has_form=has_form)
-    tables, words = ruled_tables(rules, words)
+    readable = legible(words)
+    if len(readable) < len(words):
+        report(
+            f"page {index + 1} has text in a font that does not say which letters it draws. Run OCR on it."
+        )
+    tables, words = ruled_tables(rules, readable)
     lines = lines_of([word for word in words if word.upright])
     edges = margins.margin_lines(lines, box[1], box[3])
     parts: list[_Part] = list(_body([line for line in lines if line not in edges], tables))

@@ -18,6 +18,7 @@ _Rule: TypeAlias = tuple[float, float, float]
 _Slot: TypeAlias = tuple[int, int]
 
 _NEAR = 3.0
+_MOST_LINES = 10
 _MOST_RULES = 600
 _MOST_SLOTS = 20_000
 
@@ -130,8 +131,13 @@ def _origins(
 
 
 def _is_frame(cells: dict[_Slot, list[Line]]) -> bool:
-    """Whether the lines only frame parts of a page: a "cell" has columns of its own."""
-    return any(sum(" | " in line.text for line in lines) > 1 for lines in cells.values())
+    """Whether the lines only frame parts of a page: a "cell" has columns or headings of its own."""
+    for lines in cells.values():
+        sizes = [line.size for line in lines]
+        has_headings = len(lines) > _MOST_LINES and max(sizes) > min(sizes) * 1.3
+        if has_headings or sum(" | " in line.text for line in lines) > 1:
+            return True
+    return False
 
 
 def _rows(row: int, slots: Sequence[_Slot], cells: dict[_Slot, list[Line]]) -> Iterator[list[str]]:

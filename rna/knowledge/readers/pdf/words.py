@@ -6,6 +6,7 @@ Positions are in points, turned so that most of the text is upright. Heights gro
 from __future__ import annotations
 
 import ctypes
+import itertools
 import math
 import re
 import unicodedata
@@ -71,29 +72,57 @@ def read_words(text: Any, turns: int, page: Box) -> list[Word]:
         raw.FPDFText_GetLooseCharBox,
     )
     word, spaced, low, high = None, False, 0.0, 0.0
+    sides, ligature = (0.0, 0.0), 0
     for index in range(raw.FPDFText_CountChars(text)):
         code = unicode_at(text, index)
         letter = _HYPHENS.get(code) or chr(min(code, 0x10FFFF))
-        if letter.isspace():
+        if letter.isspace() and (code > 0x1F or letter in "\t\r\n"):
             word, spaced = None, spaced or letter not in "\r\n"
             continue
         box_at(text, index, rectangle)
         box = (rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
         left, bottom, right, top = turned(box, turns) if turns else box
-        if word and abs(bottom - low) < 0.2 > abs(top - high) and _touches(word, left, right):
-            word.text += letter
+        level = abs(bottom - low) < 0.2 > abs(top - high)
+        if word and level and _touches(word, left, right) and not _is_leader(words, letter):
+            # PDFium turns Arabic and Hebrew round letter by letter, even within a ligature.
+            shares = (left, right) == sides and "\u0590" <= letter <= "\u08ff"
+            ligature = ligature + 1 if shares else 0
+            at = len(word.text) - ligature
+            word.text = word.text[:at] + letter + word.text[at:]
             word.left, word.right = min(word.left, left), max(word.right, right)
         elif code and right >= page[0] and left <= page[2] and top >= page[1] and bottom <= page[3]:
             word = _start(text, index, turns, Word(letter, left, right, bottom, 0, index))
             word.after_space, spaced, low, high = spaced, False, bottom, top
             words.append(word)
+            ligature = 0
+        sides = (left, right)
     for word in words:
         if not word.text.isascii():
             whole = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
             word.text = _PRESENTATION_FORMS.sub(
                 lambda m: unicodedata.normalize("NFKC", m[0]), whole
             )
-    return _printed_once(_join_slanted(words))
+    return _printed_once(_join_slanted(_without_leaders(words)))
+
+
+def _is_leader(words: list[Word], letter: str) -> bool:
+    """Each dot in a row of dots is a word of its own, so that none becomes a decimal point."""
+    text = words[-1].text
+    return text[-1] == "." and (
+        letter == "." or (text == "." and len(words) > 1 and words[-2].text[-1] == ".")
+    )
+
+
+def _without_leaders(words: list[Word]) -> list[Word]:
+    """Drop the rows of dots that lead from a label to its figure."""
+    kept: list[Word] = []
+    for is_dot, group in itertools.groupby(words, lambda word: word.text == "."):
+        run = list(group)
+        if not is_dot or len(run) < 4:
+            kept += run
+        elif kept and not run[0].after_space:
+            kept[-1].text = kept[-1].text.removesuffix(".") or "."
+    return kept
 
 
 def _touches(word: Word, left: float, right: float) -> bool:

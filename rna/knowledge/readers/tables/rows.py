@@ -15,6 +15,7 @@ from rna.knowledge.readers.tables.cells import (
     all_strong,
     filled,
     is_across,
+    is_amount,
     is_lone,
     is_period,
     is_strong,
@@ -56,7 +57,7 @@ def table_blocks(
         body = [row for _, row in table[header.end : header.end + LOOK_AHEAD + 1]]
         if marked is None and may_be_form and is_form(header.names, body):
             header = Header()
-        blocks += _blocks(table, header, section)
+        blocks += _blocks(table, header, section, pairs=not needs_proof)
     return blocks
 
 
@@ -130,18 +131,20 @@ def _heads(row: Sequence[str], ahead: Sequence[Sequence[str]], earlier: Sequence
     return len(words) == len(names) >= (1 if reshaped else 2)
 
 
-def _blocks(rows: Sequence[Row], header: Header, section: str | None) -> Iterator[Block]:
+def _blocks(
+    rows: Sequence[Row], header: Header, section: str | None, *, pairs: bool
+) -> Iterator[Block]:
     caption = " ".join(cell for _, row in rows[: header.start] for cell in values(row))
     if len(caption) > LONGEST_CAPTION:
         yield Block(caption, section)
         caption = ""
     where = trail([section, caption])
     if not header.names:
-        yield from (Block(_as_it_stands(row), where, number) for number, row in rows)
+        yield from (Block(_as_it_stands(row, pairs), where, number) for number, row in rows)
         return
     repeats = [row for _, row in rows[header.start : header.end]]
     body = [(number, row) for number, row in rows[header.end :] if row not in repeats]
-    names = list(header.names)
+    names = [name.rstrip(":") for name in header.names]
     headings = _group_headings(body)
     group: list[str] = []
     if len(headings) == 1 and 0 not in headings and not _is_statement(names):
@@ -161,8 +164,8 @@ def _blocks(rows: Sequence[Row], header: Header, section: str | None) -> Iterato
         if is_total(row[0]) and group and not _totals(row[0], group[-1]):
             group = []
         is_remark = (
-            len(values(row)) == 1
-            and any(map(is_across, row))
+            (len(values(row)) == 1
+            and any(map(is_across, row)))
             or (len(row) > 1 and is_lone(row) and is_strong(row[0]))
         )
         text = values(row)[0] if is_remark else _labelled(names, row)
@@ -216,16 +219,18 @@ def _labelled(names: Sequence[str], row: Sequence[str]) -> str:
     return row_text(cells)
 
 
-def _as_it_stands(row: Sequence[str]) -> str:
-    """Blank cells among figures are kept, since they show which column each figure is in."""
+def _as_it_stands(row: Sequence[str], pairs: bool) -> str:
+    """Blank cells among figures are kept, since they show which column each figure is in.
+
+    With ``pairs``, two columns are taken to be labels and their values.
+    """
     cells = values(row)
-    is_label = len(cells[0]) < _LONGEST_LABEL and not cells[0].endswith(".") if cells else False
-    if (
-        is_label
-        and len(cells) == 2
-        and (len(row) == 2 or cells[0].endswith(":") or names_columns(cells))
-    ):
-        return f"{cells[0].rstrip(':')}: {cells[1]}"
+    if len(cells) == 2 and len(cells[0]) < _LONGEST_LABEL and not cells[0].endswith("."):
+        label, value = cells
+        is_labelled = pairs or is_amount(value) or is_strong(label) > is_strong(value)
+        if (len(row) == 2 and is_labelled) or (label.endswith(":") and not is_amount(value)):
+            return f"{label.rstrip(':')}: {value}"
     if len(cells) > 1 and any(map(NUMBER.fullmatch, cells[1:])):
-        cells = [cell for cell in row[: filled(row)[-1] + 1] if not is_across(cell)]
+        columns = filled(row)
+        cells = [cell for cell in row[columns[0] : columns[-1] + 1] if not is_across(cell)]
     return " ".join(" | ".join(cells).split())

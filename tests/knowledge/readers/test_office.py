@@ -1,0 +1,137 @@
+import docx
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+
+from tests.knowledge.support import packed, read_blocks, read_texts, saved, unpacked
+
+W = nsdecls("w")
+LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+RELS = "word/_rels/document.xml.rels"
+
+
+def word(*body):
+    file = docx.Document()
+    for xml in body:
+        file.element.body.sectPr.addprevious(parse_xml(f"<w:body {W}>{xml}</w:body>")[0])
+    return file
+
+
+def run(text):
+    return f'<w:r><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def link(number, kind, target):
+    return f'<Relationship Id="r{number}" Type="{LINKS}/{kind}" Target="{target}"/>'
+
+
+def links(*each):
+    space = "http://schemas.openxmlformats.org/package/2006/relationships"
+    return f'<Relationships xmlns="{space}">{"".join(each)}</Relationships>'
+
+
+def with_footnotes(xml):
+    cited = f'<w:p>{run("It costs 250")}<w:r><w:footnoteReference w:id="7"/></w:r></w:p>'
+    parts = unpacked(saved(word(cited, f"<w:p>{run('Next.')}</w:p>").save))
+    extra = link(1, "footnotes", "footnotes.xml") + link(2, "image", "missing.png")
+    parts[RELS] = parts[RELS].replace(b"</Rel", f"{extra}</Rel".encode())
+    return packed(parts | {"word/footnotes.xml": xml})
+
+
+def test_a_footnote_follows_the_paragraph_that_cites_it():
+    note = f'<w:footnote w:id="7"><w:p>{run("Before tax.")}</w:p></w:footnote>'
+    file = with_footnotes(f"<w:footnotes {W}>{note}</w:footnotes>")
+    assert read_texts("a.docx", file) == ["It costs 250 [1]", "[1] Before tax.", "Next."]
+
+
+def test_a_damaged_part_is_reported_and_the_rest_is_read():
+    problems = []
+    assert read_texts("a.docx", with_footnotes("<w:foot"), problems) == ["It costs 250", "Next."]
+    assert "word/footnotes.xml is damaged" in problems[0]
+
+
+def test_a_page_header_is_read_once_and_lists_keep_their_numbers():
+    file = docx.Document()
+    file.sections[0].footer.paragraphs[0].text = "Draft 3"
+    file.add_heading("Steps", 1)
+    for text in ("Knock.", "Wait."):
+        file.add_paragraph(text, style="List Number")
+    file.add_section()
+    assert read_blocks("a.docx", saved(file.save)) == [
+        ("Steps", "1. Knock."),
+        ("Steps", "2. Wait."),
+        ("page footer", "Draft 3"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        (f"<w:ins>{run('9')}</w:ins><w:del><w:r><w:delText>5</w:delText></w:r></w:del>", "Pay 9"),
+        (f"<w:moveFrom>{run('5')}</w:moveFrom><w:moveTo>{run('9')}</w:moveTo>", "Pay 9"),
+        (f"<w:smartTag>{run('9')}</w:smartTag>", "Pay 9"),
+        (f"<w:sdt><w:sdtContent>{run('9')}</w:sdtContent></w:sdt>", "Pay 9"),
+        (f'<w:fldSimple w:instr="SUM">{run("9")}</w:fldSimple>', "Pay 9"),
+        (f"{run('1')}<w:r><w:noBreakHyphen/></w:r>{run('9')}", "Pay 1-9"),
+        (f"{run('1')}<w:r><w:tab/></w:r>{run('9')}", "Pay 1 9"),
+        (f"{run('1')}<w:r><w:ptab/></w:r>{run('9')}", "Pay 1 9"),
+        (f"<w:r><w:rPr><w:dstrike/></w:rPr><w:t>5</w:t></w:r>{run('9')}", "Pay 9"),
+        (
+            f'{run("10")}<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>-</w:t></w:r>'
+            '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>3</w:t></w:r>',
+            "Pay 10^-3",
+        ),
+    ],
+)
+def test_a_paragraph_says_what_word_shows(markup, text):
+    [found] = read_texts("a.docx", saved(word(f"<w:p>{run('Pay ')}{markup}</w:p>").save))
+    assert " ".join(found.split()) == text
+
+
+def test_a_strict_file_with_a_text_box_is_read():
+    box = f"<w:txbxContent><w:p>{run('Gate 3')}</w:p><w:p>{run('25 bays')}</w:p></w:txbxContent>"
+    body = f"<w:body><w:p><w:r><w:pict>{box}</w:pict></w:r></w:p></w:body>"
+    space = "http://purl.oclc.org/ooxml/wordprocessingml/main"
+    parts = {
+        "_rels/.rels": links(link(1, "officeDocument", "word/document.xml")),
+        "word/document.xml": f'<w:document xmlns:w="{space}">{body}</w:document>',
+    }
+    assert read_texts("a.docx", packed(parts)) == ["Gate 3", "25 bays"]
+
+
+def test_slides_keep_their_numbers_and_a_hidden_one_is_left_out():
+    base = "http://schemas.openxmlformats.org/{}ml/2006/main"
+    spaces = f'xmlns:p="{base.format("presentation")}" xmlns:a="{base.format("drawing")}"'
+
+    def slide(text, shown=1):
+        mark = '<a:r><a:rPr baseline="30000"/><a:t>1</a:t></a:r>'
+        shape = f"<p:sp><p:txBody><a:p><a:r><a:t>{text}</a:t></a:r>{mark}</a:p></p:txBody></p:sp>"
+        return (
+            f'<p:sld {spaces} show="{shown}"><p:cSld><p:spTree>{shape}</p:spTree></p:cSld></p:sld>'
+        )
+
+    listed = "".join(f'<p:sldId id="{n}" r:id="r{n}"/>' for n in (1, 2))
+    parts = {
+        "_rels/.rels": links(link(1, "officeDocument", "ppt/presentation.xml")),
+        "ppt/_rels/presentation.xml.rels": links(*(link(n, "slide", f"{n}.xml") for n in (1, 2))),
+        "ppt/presentation.xml": f'<p:presentation {spaces} xmlns:r="{LINKS}">'
+        f"<p:sldIdLst>{listed}</p:sldIdLst></p:presentation>",
+        "ppt/1.xml": slide("Old", shown=0),
+        "ppt/2.xml": slide("Sales 480"),
+    }
+    assert read_blocks("a.pptx", packed(parts)) == [("slide 2", "Sales 480^1")]
+
+
+def test_open_document_text_and_rtf_keep_raised_figures_apart():
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "style", "text")
+    )
+    content = f"""<office:document-content {spaces}><office:automatic-styles>
+    <style:style style:name="up"><style:text-properties style:text-position="super 58%"/>
+    </style:style></office:automatic-styles><office:body><office:text>
+    <text:p>10<text:span text:style-name="up">6</text:span></text:p>
+    </office:text></office:body></office:document-content>"""
+    parts = {"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content}
+    assert read_texts("a.odt", packed(parts)) == ["10^6"]
+    assert read_texts("a.rtf", r"{\rtf1\ansi caf\'e9 10{\super\fs16 6}\par}") == ["café 10^6"]
