@@ -42,7 +42,7 @@ def _parse(text: str) -> datetime:
     if not re.search(r"\b\d{4}[-/.]\d\d?[-/.]\d|^\d{4}", text):
         readings.add(_reading(text, day_first=True, year_first=False))
         # With a month's name, nobody writes the year first in two digits.
-        readings.add(_reading(text, day_first=False, year_first=not re.search("[a-z]{3}", text)))
+        readings.add(_reading(text, day_first=False, year_first=not re.search("[A-Za-z]{3}", text)))
     if len(readings) > 1:
         raise ValueError("could be " + " or ".join(sorted(f"{each:%Y-%m-%d}" for each in readings)))
     return readings.pop()

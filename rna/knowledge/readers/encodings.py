@@ -11,6 +11,8 @@ from rna.errors import InputError
 from rna.knowledge.documents import UnreadableError
 
 _WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
+# These differ from the usual Latin encodings in a few signs, which a short text would get wrong.
+_RARE_LATIN = tuple(f"iso8859-{number}" for number in (3, 4, 10, 13, 14, 15, 16))
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ud800-\udfff]"
 )
@@ -47,6 +49,7 @@ def encoding_of(
     found = chardet.detect(
         sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        exclude_encodings=_RARE_LATIN,
         max_bytes=len(sample) + 1,
         prefer_superset=not sample.isascii(),
         compat_names=False,

@@ -14,7 +14,8 @@ _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 def raised(text: str) -> str:
     """A superscript, kept apart from the number before it: 10^6 is not 106."""
-    return f"^{text}" if text.lstrip("-−+")[:1].isdigit() else text
+    rest = text.lstrip("-−–+")
+    return f"^{text}" if rest[:1].isdigit() or (text and not rest) else text
 
 
 def list_mark(number: int, style: str) -> str:

@@ -73,6 +73,10 @@ def test_a_page_header_is_read_once_and_lists_keep_their_numbers():
         (f"<w:sdt><w:sdtContent>{run('9')}</w:sdtContent></w:sdt>", "Pay 9"),
         (f'<w:fldSimple w:instr="SUM">{run("9")}</w:fldSimple>', "Pay 9"),
         (f"{run('1')}<w:r><w:noBreakHyphen/></w:r>{run('9')}", "Pay 1-9"),
+        (f'<w:r><w:sym w:font="Symbol" w:char="F0B1"/></w:r>{run("9")}', "Pay ±9"),
+        (f"<w:customXml><w:dir>{run('9')}</w:dir></w:customXml>", "Pay 9"),
+        (f"{run('1')}<w:r><w:cr/></w:r>{run('9')}", "Pay 1 9"),
+        (f"{run('1')}<w:r><w:br w:type='page'/></w:r>{run('9')}", "Pay 1 9"),
         (f"{run('1')}<w:r><w:tab/></w:r>{run('9')}", "Pay 1 9"),
         (f"{run('1')}<w:r><w:ptab/></w:r>{run('9')}", "Pay 1 9"),
         (f"<w:r><w:rPr><w:dstrike/></w:rPr><w:t>5</w:t></w:r>{run('9')}", "Pay 9"),
@@ -134,4 +138,5 @@ def test_open_document_text_and_rtf_keep_raised_figures_apart():
     </office:text></office:body></office:document-content>"""
     parts = {"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content}
     assert read_texts("a.odt", packed(parts)) == ["10^6"]
+    assert read_texts("a.rtf", r"{\rtf1\ansi 1\_9 {\v 5}{\deleted 6}days\par}") == ["1-9 days"]
     assert read_texts("a.rtf", r"{\rtf1\ansi caf\'e9 10{\super\fs16 6}\par}") == ["café 10^6"]

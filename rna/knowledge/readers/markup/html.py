@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 # A button that unfolds a panel is that panel's title, often the question of a FAQ.
 _UNSEEN = (
-    "script, style, noscript, template, svg, iframe, nav, [role=navigation], select, del, s, strike, "
+    "script, style, noscript, template, svg, iframe, nav, select, del, s, strike, "
+    "[role=navigation], "
     "button:not([aria-expanded], [aria-controls], :is(h1, h2, h3, h4, h5, h6, dt) *)"
 )
 _TICKS = "td :is(img[alt], svg[aria-label], input[type=checkbox])"

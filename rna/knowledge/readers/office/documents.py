@@ -15,6 +15,7 @@ from rna.knowledge.readers.packages import ENCRYPTED, Package
 from rna.knowledge.readers.tables.cells import Marked
 
 _RTF_RAISED = re.compile(rb"(\\super(?![a-z])(?:\s*\\(?!nosupersub)[a-z]+-?\d*+)*+\s*)(?=[-+]?\d)")
+_RTF_WITHDRAWN = re.compile(rb"(?<!\\)\\(?:v|deleted|striked)(?![a-z])")
 _UPRIGHT = re.compile(r"\\(?:mathrm|text)\{([^{}]*)\}")
 _LIST_STYLES = {
     "decimal": "1",
@@ -40,7 +41,8 @@ def read_office(
         else:
             (data, title), kind = word.prepared(package), "docx"
     elif kind == "rtf":
-        data = _RTF_RAISED.sub(rb"\1^", data)
+        # The parser keeps hidden and deleted text, but it does tell what is struck out.
+        data = _RTF_WITHDRAWN.sub(rb"\\strike", _RTF_RAISED.sub(rb"\1^", data))
     elif kind in ("doc", "ppt"):
         note(
             f"in a .{kind} file, a raised figure cannot be told from the digits before it. "

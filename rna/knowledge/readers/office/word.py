@@ -11,6 +11,16 @@ from rna.knowledge.readers.outline import raised
 from rna.knowledge.readers.packages import Package, attribute, is_on, local_name
 
 _MARGINS = {"headerReference": "page header", "footerReference": "page footer"}
+_SYMBOLS = {
+    "Symbol": dict(
+        zip(
+            b"-<>abdmpDW\xa3\xb0\xb1\xb3\xb4\xb7\xb8\xb9\xbb\xae",
+            "−<>αβδμπΔΩ≤°±≥×•÷≠≈→",
+            strict=True,
+        )
+    ),
+    "Wingdings": dict(zip(b"\xfb\xfc\xfd\xfe\xa8\x6f\xe0", "✗✓☒☑☐☐→", strict=True)),
+}
 _CONTENT = ("p", "tbl", "sdt")
 
 
@@ -32,6 +42,7 @@ def prepared(package: Package) -> tuple[bytes, str | None]:
     high = {name for name, style in styles.items() if _is_raised(style.find("{*}rPr"))}
     for part in changed.values():
         if part is not None and part is not sheet:
+            _spell_out_signs(part)
             _unwrap(part)
             _mark_runs(part, high)
     _number_by_style(root, styles)
@@ -82,6 +93,21 @@ def _number_by_style(root: Any, styles: dict[str, Any]) -> None:
         numbering = levels.get(attribute(style, "val"))
         if numbering is not None and style.getparent().find("{*}numPr") is None:
             style.addnext(copy.deepcopy(numbering))
+
+
+def _spell_out_signs(part: Any) -> None:
+    """Write as text the signs that Word stores as elements, so that 1-9 is not read as 19."""
+    for sign in list(part.iter("{*}noBreakHyphen", "{*}sym")):
+        text, font = "-", attribute(sign, "font")
+        if local_name(sign) == "sym":
+            code = int(attribute(sign, "char") or "20", 16)
+            text = (
+                _SYMBOLS.get(font, {}).get(code & 0xFF, "□")
+                if font in _SYMBOLS or code >= 0xF000
+                else chr(code)
+            )
+        sign.attrib.clear()
+        sign.tag, sign.text = _element(sign, "t").tag, text
 
 
 def _unwrap(part: Any) -> None:

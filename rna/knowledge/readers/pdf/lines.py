@@ -178,7 +178,7 @@ def _is_level(one: Line, other: Line) -> bool:
 
 
 def _gutters(runs: Sequence[Line]) -> list[float]:
-    """Find where columns begin: prose stands beside other prose, or beside text that is not level."""
+    """Find where columns begin: prose stands beside prose, or beside text that is not level."""
     single = [run for run in runs if len(run.phrases) < 3]
     beside: defaultdict[int, set[Line]] = defaultdict(set)
     for index, one in enumerate(single):

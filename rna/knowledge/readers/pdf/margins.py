@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from rna.knowledge.readers.pdf.lines import Line
+from rna.knowledge.readers.tables.cells import is_amount
 
 Margin: TypeAlias = tuple[str, float]
 """A paragraph near a page's edge, and the height of the outermost line there."""
@@ -30,6 +31,8 @@ def margin_lines(lines: Sequence[Line], bottom: float, top: float) -> set[Line]:
         for count, line in enumerate(ordered[:_MOST_LINES], 1):
             if abs(line.baseline - edge) > (top - bottom) * _SHARE_OF_PAGE:
                 break
+            if count > 1 and _is_row(line) and len(ordered[count - 2].phrases) > 1:
+                break
             inner = ordered[count] if count < len(ordered) else None
             gap = abs(inner.baseline - line.baseline) / line.size if inner else 9
             # A table's header is repeated on each page too, and each page needs it.
@@ -37,6 +40,10 @@ def margin_lines(lines: Sequence[Line], bottom: float, top: float) -> set[Line]:
             if gap > (3.5 if in_table else 1.7):
                 found.update(ordered[:count])
     return found
+
+
+def _is_row(line: Line) -> bool:
+    return len(line.phrases) > 1 and any(is_amount(phrase.text) for phrase in line.phrases)
 
 
 def repeats(pages: Sequence[Sequence[Margin]]) -> set[tuple[int, Margin]]:

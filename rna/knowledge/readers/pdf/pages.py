@@ -88,9 +88,7 @@ def _read_page(file: Any, index: int, report: Callable[[str], None], keep_scan: 
         return _Page(scan=_alone(file, index) if keep_scan else b"", has_form=has_form)
     readable = legible(words)
     if len(readable) < len(words):
-        report(
-            f"page {index + 1} has text in a font that does not say which letters it draws. Run OCR on it."
-        )
+        report(f"page {index + 1} has text whose font does not name its letters. Run OCR on it.")
     tables, words = ruled_tables(rules, readable)
     lines = lines_of([word for word in words if word.upright])
     edges = margins.margin_lines(lines, box[1], box[3])

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from rna.knowledge.readers.tables.cells import Marked, is_strong
 from rna.knowledge.readers.tables.regions import SparseRow
 
-# A file gives these formats by number alone. Those of dates and currencies follow the reader's own
-# country, so a date is written in ISO 8601 and an amount with no sign.
+# A file gives these formats by number alone. Short dates follow the reader's own country, so they
+# are written in ISO 8601. A file with any currency but the dollar spells its format out.
 BUILT_IN_FORMATS = {
     1: "0",
     2: "0.00",
@@ -30,8 +30,10 @@ BUILT_IN_FORMATS = {
     **dict.fromkeys((20, 32, 34), "h:mm"),
     **dict.fromkeys((21, 33, 35), "h:mm:ss"),
     22: "yyyy-mm-dd h:mm",
-    **dict.fromkeys((5, 6, 37, 38, 41, 42), "#,##0;(#,##0)"),
-    **dict.fromkeys((7, 8, 39, 40, 43, 44), "#,##0.00;(#,##0.00)"),
+    **dict.fromkeys((37, 38, 41), "#,##0;(#,##0)"),
+    **dict.fromkeys((5, 6, 42), "$#,##0;($#,##0)"),
+    **dict.fromkeys((39, 40, 43), "#,##0.00;(#,##0.00)"),
+    **dict.fromkeys((7, 8, 44), "$#,##0.00;($#,##0.00)"),
     45: "mm:ss",
     46: "[h]:mm:ss",
     47: "mm:ss.0",

@@ -63,7 +63,8 @@ def reworded(cell: str, text: str) -> str:
 
 
 def tidied(cell: str) -> str:
-    return reworded(cell, " ".join(cell.split()))
+    text = " ".join(cell.split())
+    return cell if text == cell else reworded(cell, text)
 
 
 def filled(row: Sequence[str]) -> list[int]:
@@ -77,7 +78,7 @@ def values(row: Sequence[str]) -> list[str]:
 
 def is_lone(row: Sequence[str]) -> bool:
     """Whether only the first column has text, as with a title or a group's heading."""
-    return bool(row[0]) and len(values(row)) == 1
+    return bool(row[0]) and all(map(is_across, filter(None, row[1:])))
 
 
 def is_period(cell: str) -> bool:

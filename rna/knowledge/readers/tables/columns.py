@@ -18,6 +18,7 @@ from rna.knowledge.readers.tables.cells import (
 
 _OPENING = re.compile(rf"\(?{CURRENCY}\(?|\(")
 _CLOSING = re.compile(r"\)%?|%\)?")
+_SIGN = re.compile(f"{_OPENING.pattern}|{_CLOSING.pattern}")
 _DASHES = ("-", "–", "—")
 
 
@@ -53,6 +54,8 @@ def _join_amounts(grid: list[list[str]]) -> set[tuple[int, int]]:
     named -= {n for n in named if is_amount(header[n]) or _OPENING.fullmatch(header[n])}
     joined = set()
     for row in grid:
+        if not any(map(_SIGN.fullmatch, row)):
+            continue
         own = [n for n, cell in enumerate(row) if cell and not is_across(cell)]
         for left, right in itertools.pairwise(own):
             if left in named and right in named:

@@ -192,11 +192,16 @@ def _continues(
         labels_row = 0 in own and 0 not in spanned and not all_strong(row)
         if not labels_row and 0 not in spanned.intersection(own):
             return True
+    data = [each for each in below if not is_lone(each)][:3]
+    spanned_names = [row[n] for n in spanned.intersection(own)]
+    if len(set(spanned_names)) > 1 and any(
+        is_amount(each[n]) for each in data[:1] for n in spanned
+    ):
+        return True
     if not is_second and not spanned and row[0]:
         return False
     if row[0] and not is_down(row[0]):
         own = [n for n in own if n and (n in spanned or names[n] in ("", names[n - 1]))]
-    data = [each for each in below if not is_lone(each)][:3]
     under = [next((each[n] for each in data if any(map(str.isalnum, each[n]))), "") for n in own]
     return any(under) and all(map(is_amount, filter(None, under)))
 

@@ -70,19 +70,22 @@ def _later_tables(rows: Sequence[Row]) -> Iterator[int]:
     header: Sequence[str] | None = None
     has_amounts, last = False, -1
     for index, (number, row) in enumerate(rows[:-1]):
-        if len(values(row)) < 2 and not any(map(is_across, row[2:] if not row[0] else ())):
+        if row.count("") > len(row) - 2 or is_lone(row):
             continue
         previous, last = last, index
         if header is None:
             header = row
         elif has_amounts or number - rows[previous][0] > index - previous:
+            if not names_columns(row):
+                has_amounts = True
+                continue
             start = _first_title(rows, previous, index)
             apart = rows[start][0] > rows[start - 1][0] + 1 or number > rows[index - 1][0] + 1
             ahead = [each for _, each in rows[index + 1 : index + 5] if not is_lone(each)]
-            if ahead and names_columns(row):
+            if ahead:
                 earlier = rows[previous][1]
-                if row == header:
-                    is_new = start < index
+                if row[1:] == header[1:]:
+                    is_new = start < index or row[0] != header[0]
                 elif _are_periods(row, ahead[0]) or _is_set_apart(row, ahead[0], earlier):
                     is_new = has_amounts or (apart and rows[previous][1] is not header)
                 else:
@@ -163,10 +166,8 @@ def _blocks(
             group = []
         if is_total(row[0]) and group and not _totals(row[0], group[-1]):
             group = []
-        is_remark = (
-            (len(values(row)) == 1
-            and any(map(is_across, row)))
-            or (len(row) > 1 and is_lone(row) and is_strong(row[0]))
+        is_remark = (len(values(row)) == 1 and any(map(is_across, row))) or (
+            len(row) > 1 and is_lone(row) and is_strong(row[0])
         )
         text = values(row)[0] if is_remark else _labelled(names, row)
         yield Block(text, trail([where, *group]), number)
@@ -208,6 +209,8 @@ def _group_headings(body: Sequence[Row]) -> set[int]:
 
 def _labelled(names: Sequence[str], row: Sequence[str]) -> str:
     """A value that is merged under several names is true of each, unless it is their total."""
+    if not any(map(is_across, row)):
+        return row_text(zip(names, row, strict=True))
     cells: list[tuple[str, str]] = []
     for column, (name, cell) in enumerate(zip(names, row, strict=True)):
         if not is_across(cell):
@@ -228,7 +231,9 @@ def _as_it_stands(row: Sequence[str], pairs: bool) -> str:
     if len(cells) == 2 and len(cells[0]) < _LONGEST_LABEL and not cells[0].endswith("."):
         label, value = cells
         is_labelled = pairs or is_amount(value) or is_strong(label) > is_strong(value)
-        if (len(row) == 2 and is_labelled) or (label.endswith(":") and not is_amount(value)):
+        if (
+            not any(row[2:]) and row[0] and is_labelled and (len(row) == 2 or not is_amount(value))
+        ) or (label.endswith(":") and not is_amount(value)):
             return f"{label.rstrip(':')}: {value}"
     if len(cells) > 1 and any(map(NUMBER.fullmatch, cells[1:])):
         columns = filled(row)
