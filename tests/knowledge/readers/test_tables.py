@@ -101,6 +101,17 @@ def test_an_open_document_sheet_skips_its_repeated_blanks():
             (None, "Name: Cy | Age: 52 | City: Oslo"),
         ),
         ("Item,Sign,Fee\nTea,€,3\nMilk,$,4", (None, "Item: Milk | Sign: $ | Fee: 4")),
+        (  # A heading may be centred over its group.
+            ",,East,,,West,\nCrop,A,B,C,A,B,C\nRye,1,2,3,4,5,6",
+            (
+                None,
+                "Crop: Rye | East A: 1 | East B: 2 | East C: 3 | West A: 4 | West B: 5 | West C: 6",
+            ),
+        ),
+        (  # The last total is of no one group.
+            "(In tons),2024,2023\nGrain:,,\nRye,1,2\nFruit:,,\nFigs,3,4\nTotal,4,6",
+            ("(In tons)", "Total | 2024: 4 | 2023: 6"),
+        ),
         ("Rye,1,2\nOats,,4", (None, "Oats | | 4")),
     ],
 )

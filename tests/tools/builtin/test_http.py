@@ -65,7 +65,7 @@ def test_json_is_parsed_a_query_stays_text_and_a_replay_asks_nobody(store, site)
         ("text/html", "<script>x()</script><h1>Leave</h1><p>25 days.</p>", "Leave\n\n25 days."),
         ("text/plain; charset=cp1252", b"caf\xe9", "café"),
         ("text/html", b'<meta charset="iso-8859-1"><p>caf\xe9</p>', "café"),
-        ("text/html", b"<p>caf\xe9 \x805</p>", "café €5"),
+        ("text/html", b"<p>Le caf\xe9 co\xfbte \x805</p>", "Le café coûte €5"),
         ("text/html", b'<meta charset="iso-8859-1"><p>\x805</p>', "€5"),
         ("text/html", '<meta charset="koi8-r"><p>да</p>'.encode("koi8-r"), "да"),
         ("text/html", "<p>café</p>".encode("utf-16"), "café"),

@@ -173,7 +173,7 @@ def _text(part: _Part) -> str:
 def _sections(file: Any) -> Iterator[str | None]:
     """Yield each page's name, under the top-level bookmark that it belongs to."""
     marks: dict[int, list[str]] = {}
-    for mark in file.get_toc(max_depth=1):
+    for mark in (mark for mark in file.get_toc() if not mark.level):
         target, title = mark.get_dest(), " ".join(mark.get_title().split())[:100]
         if target is not None and title and (index := target.get_index()) is not None:
             marks.setdefault(index, []).append(title)

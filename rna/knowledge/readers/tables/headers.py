@@ -105,10 +105,11 @@ def _may_be_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def _covers(names: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """A title block, unlike a header, leaves many of the columns that are in use unnamed."""
+    """A title block, unlike a header, leaves many columns of text unnamed."""
     columns = list(zip(names, *body, strict=True))[1:]
-    used = [name for name, *cells in columns if len(values(cells)) * 3 > len(body)]
-    return used.count("") < 2 or used.count("") * 3 < len(used)
+    used = [(name, cells) for name, *cells in columns if len(values(cells)) * 3 > len(body)]
+    unnamed = sum(not name and not any(map(is_amount, cells)) for name, cells in used)
+    return unnamed < 2 or unnamed * 3 < len(used)
 
 
 def _is_proven(last: Sequence[str], names: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
@@ -213,6 +214,8 @@ def _stacked(
     named = values(lower)
     merged = any(is_across(cell) for row in rows for cell in row)
     reaches = not merged and len(set(named)) < len(named)
+    if reaches:
+        upper = _spread(upper, lower)
     names, group = [], ""
     for column, (above, name) in enumerate(zip(upper, lower, strict=True)):
         group = above or (group if name and column > 1 and (reaches or _is_gap(upper)) else "")
@@ -220,6 +223,17 @@ def _stacked(
         repeated = is_down(name) or name == group
         names.append(" ".join(filter(None, [group, "" if repeated else name])))
     return names
+
+
+def _spread(upper: Sequence[str], lower: Sequence[str]) -> Sequence[str]:
+    """Move each heading to the start of its group, if it was centred over names that repeat."""
+    headings, columns = ([n for n in filled(row) if n] for row in (upper, lower))
+    size, rest = divmod(len(columns), len(headings) or 1)
+    names = [lower[n] for n in columns]
+    if rest or not size or names != names[:size] * len(headings):
+        return upper
+    starts = dict(zip(columns[::size], headings, strict=True))
+    return [upper[0], *(upper[starts[n]] if n in starts else "" for n in range(1, len(upper)))]
 
 
 def _is_gap(upper: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rna.knowledge.documents import Block, trail
@@ -29,6 +30,8 @@ from rna.knowledge.readers.tables.headers import Header, find_header, is_form
 
 _MOST_TITLE_ROWS = 4
 _LONGEST_LABEL = 80
+# A corner such as "(in millions)" or "Year ended June 30," is true of the table, not a column's name.
+_QUALIFIER = re.compile(r"^\(.*\)$|,$|\bended\b", re.IGNORECASE)
 
 
 def table_blocks(
@@ -148,30 +151,47 @@ def _blocks(
     repeats = [row for _, row in rows[header.start : header.end]]
     body = [(number, row) for number, row in rows[header.end :] if row not in repeats]
     names = [name.rstrip(":") for name in header.names]
+    unused = (name for n, name in enumerate(names) if not any(row[n] for _, row in body))
+    if not body or any(map(NUMBER.search, unused)):
+        # A name with nothing under it would be lost, and this one holds a figure.
+        yield Block(" | ".join(values(names)), where, rows[header.start][0])
+    if _QUALIFIER.search(names[0]) and len(names) > 1:
+        where, names[0] = trail([where, names[0]]), ""
     headings = _group_headings(body)
-    group: list[str] = []
-    if len(headings) == 1 and 0 not in headings and not _is_statement(names):
-        headings = set()  # Nothing shows where the only group ends.
+    first_group = ""
     if headings and _is_statement(names):
         # The corner may itself head the first group: "Assets" is not true of the liabilities.
-        corner, names[0] = names[0], ""
-        if corner and 0 in headings:
-            yield Block(corner, where, rows[header.start][0])
-        group = [corner] if corner and 0 not in headings else []
+        first_group, names[0] = names[0], ""
+        if first_group and 0 in headings:
+            yield Block(first_group, where, rows[header.start][0])
+    elif len(headings) == 1 and 0 not in headings:
+        headings = set()  # Nothing shows where the only group ends.
+    for (number, row), group in _grouped(body, headings, first_group):
+        own = values(row)
+        is_remark = len(own) == 1 < len(row) and (is_strong(row[0]) or any(map(is_across, row)))
+        text = own[0] if is_remark else _labelled(names, row)
+        yield Block(text, trail([where, *group]) if group else where, number)
+
+
+def _grouped(
+    body: Sequence[Row], headings: set[int], first: str
+) -> Iterator[tuple[Row, list[str]]]:
+    """Yield each row with the headings over it. A group ends at its total or at a blank row."""
+    group = [first] if first else []
+    # Where only one row says just "Total", it is the total of all the groups.
+    totals = sum(is_total(row[0]) and not _totalled(row[0]) for _, row in body) if headings else 0
     for index, (number, row) in enumerate(body):
         if index in headings:
             group = [*(group if index - 1 in headings else []), row[0].rstrip(":")]
             continue
         if index and index - 1 not in headings and number > body[index - 1][0] + 1:
             group = []
-        if is_total(row[0]) and group and not _totals(row[0], group[-1]):
-            group = []
-        is_remark = (len(values(row)) == 1 and any(map(is_across, row))) or (
-            len(row) > 1 and is_lone(row) and is_strong(row[0])
-        )
-        text = values(row)[0] if is_remark else _labelled(names, row)
-        yield Block(text, trail([where, *group]), number)
-        if is_total(row[0]) or is_lone(row):
+        if group and is_total(row[0]):
+            subject = _totalled(row[0])
+            is_own = subject in group[-1].lower() if subject else totals > 1 or len(headings) == 1
+            group = group if is_own and not row[0].lower().startswith("grand") else []
+        yield (number, row), group
+        if group and (is_total(row[0]) or is_lone(row)):
             group = []
 
 
@@ -181,10 +201,9 @@ def _is_statement(names: Sequence[str]) -> bool:
     return dated or names[0].isupper() or names[0].lower().endswith("assets")
 
 
-def _totals(label: str, group: str) -> bool:
-    """Whether a total is that of this group, and not of several."""
-    rest = label.lower().partition("total")[2].strip(" s:")
-    return not label.lower().startswith("grand") and rest in group.lower()
+def _totalled(label: str) -> str:
+    """Return what a total's label says that it is the total of."""
+    return label.lower().partition("total")[2].strip(" s:")
 
 
 def _group_headings(body: Sequence[Row]) -> set[int]:
