@@ -99,7 +99,7 @@ def _middle(phrase: Phrase) -> float:
 def _columns(lines: Sequence[Line]) -> list[tuple[float, float]]:
     """Find the columns from the fullest lines first. A phrase over several does not join them."""
     columns: list[tuple[float, float]] = []
-    for line in sorted(lines[::-1], key=lambda line: -len(line.phrases)):
+    for line in sorted(lines, key=lambda line: (-len(line.phrases), line.baseline)):
         for phrase in line.phrases:
             under = _under(phrase, columns)
             if not under and _has_cells(line):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,10 @@ _FEWEST_CHARACTERS = 20  # A scan may carry a stamped page number.
 _SAME_COLUMN = 12
 # PDFium may be used by only one thread at a time, even for different files.
 _PDFIUM = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_PDFIUM.acquire, after_in_parent=_PDFIUM.release, after_in_child=_PDFIUM.release
+    )
 
 
 @dataclass

@@ -193,7 +193,8 @@ def _continues(
         labels_row = 0 in own and 0 not in spanned and not all_strong(row)
         if not labels_row and 0 not in spanned.intersection(own):
             return True
-    data = [each for each in below if not is_lone(each)][:3]
+    body = itertools.dropwhile(lambda each: not each[0] and names_columns(each), below)
+    data = [each for each in body if not is_lone(each)][:3]
     spanned_names = [row[n] for n in spanned.intersection(own)]
     if len(set(spanned_names)) > 1 and any(
         is_amount(each[n]) for each in data[:1] for n in spanned

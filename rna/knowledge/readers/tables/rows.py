@@ -30,7 +30,7 @@ from rna.knowledge.readers.tables.headers import Header, find_header, is_form
 
 _MOST_TITLE_ROWS = 4
 _LONGEST_LABEL = 80
-# A corner such as "(in millions)" or "Year ended June 30," is true of the table, not a column's name.
+# A corner such as "(in millions)" or "Year ended June 30," is true of the whole table.
 _QUALIFIER = re.compile(r"^\(.*\)$|,$|\bended\b", re.IGNORECASE)
 
 
@@ -157,7 +157,7 @@ def _blocks(
         yield Block(" | ".join(values(names)), where, rows[header.start][0])
     if _QUALIFIER.search(names[0]) and len(names) > 1:
         where, names[0] = trail([where, names[0]]), ""
-    headings = _group_headings(body)
+    headings = _group_headings(body, is_statement=not names[0] or _is_statement(names))
     first_group = ""
     if headings and _is_statement(names):
         # The corner may itself head the first group: "Assets" is not true of the liabilities.
@@ -206,12 +206,14 @@ def _totalled(label: str) -> str:
     return label.lower().partition("total")[2].strip(" s:")
 
 
-def _group_headings(body: Sequence[Row]) -> set[int]:
+def _group_headings(body: Sequence[Row], *, is_statement: bool) -> set[int]:
     """Find the rows that head those below them, and are not just rows whose values are missing."""
     found: set[int] = set()
     if not body or len(body[0][1]) < 2:
         return found
     has_totals = any(is_total(row[0]) for _, row in body)
+    # A statement that opens with a heading is in groups throughout.
+    in_groups = is_statement and is_lone(body[0][1]) and sum(is_lone(row) for _, row in body) > 1
     for index in reversed(range(len(body) - 1)):
         (number, row), (_, below) = body[index], body[index + 1]
         if not is_lone(row) or len(row[0]) > LONGEST_CAPTION:
@@ -221,7 +223,8 @@ def _group_headings(body: Sequence[Row]) -> set[int]:
         styled = is_strong(row[0]) and (not is_strong(below[0]) or index + 1 in found)
         shouts = row[0].isupper() and not below[0].isupper()
         opens = not index or is_total(body[index - 1][1][0]) or number > body[index - 1][0] + 1
-        if styled or shouts or any(row[1:]) or row[0].endswith(":") or (opens and has_totals):
+        is_marked = styled or shouts or any(row[1:]) or row[0].endswith(":")
+        if is_marked or in_groups or (opens and has_totals):
             found.add(index)
     return found
 
