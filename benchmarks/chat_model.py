@@ -7,7 +7,7 @@ and every method found there is reported. The methods are:
 
     plain-rag     the best three passages and the question, in one prompt
     rna-run       Agent.run: the model plans and writes, and the local verifier checks
-    rna-write     the same, with the planner that needs no model (rna ask --planner local)
+    rna-write     the same, with the planner that needs no model, and with no repairs
     native-calls  the model's own tool calling, through LangChain
     rna-calls     the calls that Agent.chat would make
 """
@@ -94,12 +94,12 @@ def plain_rag(data, model, row):
     return {"answer": None if refuses else message.text, "text": message.text, **usage_of(message)}
 
 
-def rna_run(data, model, row, planner=None):
+def rna_run(data, model, row, planner=None, **limits):
     agent = Agent(
         Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT),
         planner=planner,
         tools=[handbook(data).as_tool()],
-        limits=Limits(context_tokens=CONTEXT_TOKENS),
+        limits=Limits(context_tokens=CONTEXT_TOKENS, **limits),
     )
     result = agent.run(row["question"])
     about = {"status": result.status, "reason": result.reason, "episode": result.episode_id}
@@ -107,7 +107,7 @@ def rna_run(data, model, row, planner=None):
 
 
 def rna_write(data, model, row):
-    return rna_run(data, model, row, LocalPlanner())
+    return rna_run(data, model, row, LocalPlanner(), repairs=0)
 
 
 def messages_of(row):

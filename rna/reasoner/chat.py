@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from rna.contracts.base import Component, Json
 from rna.contracts.claims import Citation, Claim, Draft
 from rna.contracts.context import Context
+from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
 from rna.models.chat import (
@@ -26,6 +27,7 @@ from rna.models.chat import (
     remembered,
     sources,
 )
+from rna.text.statements import statements
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -145,7 +147,7 @@ class ChatReasoner:
         """
         if not request.evidence:
             return request.previous or Draft(missing="No evidence was found.")
-        messages, schema = self._messages(request), _schema(request)
+        messages, schema = self._messages(request), _schema(request, self._chat.name)
         for attempt in range(1, _ATTEMPTS + 1):
             reply = await self._chat.complete(context, f"write.{attempt}", messages, schema=schema)
             try:
@@ -183,17 +185,36 @@ class ChatReasoner:
         return messages
 
 
-def _schema(request: ReasonRequest) -> dict[str, Json]:
-    """The shape that the prompt asks for. Providers compile a schema once, so it seldom varies."""
+def _schema(request: ReasonRequest, model: str) -> dict[str, Json]:
+    """The shape that the prompt asks for.
+
+    A hosted provider compiles and keeps each schema, so it gets one that seldom varies. Ollama
+    builds a grammar for each request, so there a quote can only be a sentence of its source.
+    """
+    citation = record(evidence=TEXT, quote=TEXT)
+    if model.startswith("ollama:") and (quotes := list(_real_quotes(request.evidence))):
+        citation = {"anyOf": quotes}
     claim = record(
         id=TEXT,
         text=TEXT,
-        citations=listing(record(evidence=TEXT, quote=TEXT)),
+        citations=listing(citation),
         premises=listing(TEXT),
         calculation=nullable(TEXT),
     )
     answer = TEXT if request.output is None else inlined(request.output)
     return record(claims=listing(claim), answer=nullable(answer), missing=nullable(TEXT))
+
+
+def _real_quotes(evidence: Sequence[Evidence]) -> Iterator[dict[str, Json]]:
+    """The quote comes first and settles the id, so that a wrong id cannot force a wrong quote."""
+    for item in evidence:
+        spans = (item.text[each.start : each.end] for each in statements(item.text))
+        # A model leaves out the marks of a list item or of emphasis when it quotes.
+        forms = dict.fromkeys(
+            form for span in spans for form in (span, span.strip("*-#>_ ")) if form
+        )
+        if forms:
+            yield record(quote={**TEXT, "enum": list(forms)}, evidence={**TEXT, "enum": [item.id]})
 
 
 def _as_written(draft: Draft) -> str:

@@ -6,6 +6,9 @@ import jsonschema
 import pytest
 
 from rna import Passage, tool
+from rna.contracts.evidence import Evidence
+from rna.contracts.seams import ReasonRequest
+from rna.reasoner.chat import _schema
 from tests.support.agents import assert_replays_both_ways
 from tests.support.protocols import Says
 from tests.support.providers import ANSWER, PLAN, planning, schema_in
@@ -96,3 +99,20 @@ def test_an_open_ended_argument_can_still_be_written(store, api, kind, open_ende
     assert result.answer == "The team is a."
     jsonschema.validate(plan, schema_in(api.requests[0]))
     assert_replays_both_ways(agent, result)
+
+
+def test_on_ollama_a_quote_can_only_be_a_sentence_of_the_source_that_it_names():
+    sources = [
+        Evidence(id="e1", source="a", text="One is first. Two is next."),
+        Evidence(id="e2", source="b", text="- Three"),
+    ]
+    schema = _schema(ReasonRequest(question="q", evidence=sources), "ollama:any")
+
+    def allowed(evidence, quote):
+        claim = {"id": "c1", "text": "t", "premises": [], "calculation": None}
+        claim["citations"] = [{"evidence": evidence, "quote": quote}]
+        draft = {"claims": [claim], "answer": "a", "missing": None}
+        return jsonschema.Draft202012Validator(schema).is_valid(draft)
+
+    assert (allowed("e1", "Two is next."), allowed("e2", "Three")) == (True, True)
+    assert (allowed("e2", "Two is next."), allowed("e1", "Two follows.")) == (False, False)
