@@ -143,7 +143,7 @@ def test_no_package_uses_a_private_attribute_of_another():
                 for member in node.body:
                     defined[getattr(member, "name", "")].add(package)
             elif isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
-                if getattr(node.value, "id", None) == "self":
+                if getattr(node.value, "id", None) in ("self", "cls"):
                     defined[node.attr].add(package)
                 else:
                     used.add((package, node.attr))

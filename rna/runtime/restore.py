@@ -27,7 +27,7 @@ def _restored(described: Description, role: str) -> Seam:
     if kind is None or getattr(kind, "version", "1") != recorded.version:
         return Seam(recorded.name)
     try:
-        return seam_of(kind.restore(recorded.settings), recorded, described, role)
+        code = kind.restore(recorded.settings)
     except Exception as error:
         # The seam holds the application's own code, or its hook has rewritten the settings.
         if isinstance(error, CodeAbsent) or described.redacts:
@@ -36,6 +36,8 @@ def _restored(described: Description, role: str) -> Seam:
             f"The recorded settings of {recorded.name} cannot be read: {explain(error)}. "
             "Use the application's own agent: --app module:agent."
         ) from error
+    same = describe(code).version == recorded.version
+    return seam_of(code, recorded, described, role) if same else Seam(recorded.name)
 
 
 def is_upgraded(seam: Seam, recorded: Component) -> bool:

@@ -1,11 +1,15 @@
 """A judge that an application implements itself."""
 
+import pytest
+
 from rna import ClaimEvaluator, tool
 from rna.evaluator import Judgement
 from rna.reasoner import ChatReasoner
 from rna.testing import ScriptedModel
 from tests.support.agents import assert_replays_both_ways, replay_without_code, scripted, step
+from tests.support.shop import Shop
 
+LEAVE = "Staff get a month of holiday."
 FACT = "Staff get 28 days of leave."
 
 
@@ -46,3 +50,11 @@ def test_its_scores_decide_and_a_replay_never_takes_it_for_a_built_in_one(store)
     assert (result.answer, result.confidence) == ("28 days", 0.9)
     assert_replays_both_ways(agent, result)
     assert replay_without_code(store, result.episode_id).served_whole == ("rna.ClaimEvaluator",)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(("score", "status"), [(0.99, "answered"), (0.001, "inconclusive")])
+def test_it_checks_a_conversations_replies_too(store, score, status):
+    replies = ["Employees are given a month of holiday."] * 3
+    shop = Shop(store, replies, evaluator=ClaimEvaluator(OwnJudge(score)), instructions=LEAVE)
+    assert shop.say("How much leave is there?").status == status

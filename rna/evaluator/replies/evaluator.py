@@ -11,7 +11,7 @@ from rna.contracts.context import Context
 from rna.contracts.seams import EvaluationRequest, StepRequest
 from rna.errors import CallFailed
 from rna.evaluator.judges.chat import ChatJudge
-from rna.evaluator.judges.choice import judge_for, restored
+from rna.evaluator.judges.choice import judge_for, restored, settings_of
 from rna.evaluator.judges.decision import DecisionJudge
 from rna.evaluator.replies import steps
 from rna.evaluator.replies.assessment import Assessment, Reply
@@ -35,17 +35,22 @@ class ReplyEvaluator:
     ``verifier`` is as for `ClaimEvaluator`, whose ``for_conversation`` method makes one of these.
     """
 
+    version = "1"
+
     def __init__(self, verifier: Any = None, *, thresholds: Thresholds | None = None) -> None:
         self._judge = judge_for(verifier, None)
         self.thresholds = thresholds or Thresholds()
 
     def describe(self) -> Component:
         settings = {
-            "verifier": self._judge.settings(),
+            "verifier": settings_of(self._judge),
             "thresholds": self.thresholds.model_dump(mode="json"),
         }
         return Component(
-            name="rna.ReplyEvaluator", version="1", settings=settings, models=(self._judge.name,)
+            name="rna.ReplyEvaluator",
+            version=self.version,
+            settings=settings,
+            models=(self._judge.name,),
         )
 
     @classmethod
@@ -76,7 +81,7 @@ class ReplyEvaluator:
             return await assess_by_chat(reply, self._judge.chat, context)
         if isinstance(self._judge, DecisionJudge):
             return await assess_by_decisions(reply, self._judge, context)
-        return await assess_locally(reply, self._judge.name, context)
+        return await assess_locally(reply, self._judge, context)
 
     def _verdict(self, reply: Reply, assessments: Sequence[Assessment]) -> Verdict:
         claims: list[Claim] = []

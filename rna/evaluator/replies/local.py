@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rna.contracts.context import Context
+from rna.evaluator.judges.base import Judge
+from rna.evaluator.judges.local import LocalJudge
 from rna.evaluator.replies.assessment import Assessment, Reply, not_found, only_from_user
 from rna.evaluator.replies.details import CURRENCIES
 from rna.evaluator.replies.facts import Facts
@@ -17,7 +19,7 @@ from rna.evaluator.replies.grounds import failed
 from rna.evaluator.replies.questions import Question
 from rna.evaluator.replies.reports import check_report
 from rna.evaluator.replies.sentences import Sentence, clauses
-from rna.models.local import SpeechAct, Verifier, classify_speech_acts
+from rna.models.local import Entailment, SpeechAct, Verifier, classify_speech_acts
 from rna.text.english.actions import actions, denied_actions
 
 Acts = Mapping[SpeechAct, float]
@@ -33,7 +35,8 @@ _DIGITS = re.compile(r"\d+")
 _PRONOUN = re.compile(r"(?:\w+, )?(?:it|they) (?!(?:seems|appears|looks|shows)\b)", re.IGNORECASE)
 
 
-async def assess_locally(reply: Reply, model: str, context: Context) -> list[Assessment]:
+async def assess_locally(reply: Reply, judge: Judge, context: Context) -> list[Assessment]:
+    """An application's own ``judge`` takes the place of the local verifier."""
     parts = [_parts(sentence) for sentence in reply.sentences]
     needed = {each for n in reply.positions for each in (n, *reply.sentences[n].headings)}
     asked = _instruction(reply.grounds.request.question)
@@ -53,7 +56,7 @@ async def assess_locally(reply: Reply, model: str, context: Context) -> list[Ass
     doomed = any(isinstance(each, Assessment) and each.score == 0 for row in open_ for each in row)
     questions = [each for row in open_ for each in row if isinstance(each, Question)]
     pairs = [] if doomed else list(dict.fromkeys(question.pair for question in questions))
-    rulings = dict(zip(pairs, await Verifier(model).entail(context, "follows", pairs), strict=True))
+    rulings = dict(zip(pairs, await _entail(judge, context, pairs), strict=True))
     assessments = []
     for row in open_:
         done = [each for each in row if isinstance(each, Assessment)]
@@ -61,9 +64,16 @@ async def assess_locally(reply: Reply, model: str, context: Context) -> list[Ass
         if doomed and waiting:
             done = [each for each in done if each.score == 0]
         else:
-            done += [replace(each.settle(rulings[each.pair]), model=model) for each in waiting]
+            done += [replace(each.settle(rulings[each.pair]), model=judge.name) for each in waiting]
         assessments.append(_joined(done))
     return assessments
+
+
+async def _entail(judge: Judge, context: Context, pairs: list[tuple[str, str]]) -> list[Entailment]:
+    if type(judge) is LocalJudge:  # the scores of replies were fitted on its raw likelihoods
+        return await Verifier(judge.name).entail(context, "follows", pairs)
+    found = await judge.follows(context, "follows", pairs)
+    return [Entailment(supports=each.supports, contradicts=each.contradicts) for each in found]
 
 
 def _sentence(
