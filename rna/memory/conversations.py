@@ -203,15 +203,23 @@ class Thread:
             for row, message in zip(rows[len(rows) - len(fitted) :], fitted, strict=True)
         ]
 
-    async def remember_messages(self, episode_id: str, messages: Sequence[ChatMessage]) -> None:
-        """Store a turn's messages, replacing any that it stored before it waited for a decision."""
-        await self.remember(episode_id, list(map(_row, messages)))
+    async def remember_messages(
+        self, episode_id: str, messages: Sequence[ChatMessage], *, waited: bool
+    ) -> None:
+        """Store a turn, in the place of what it stored when it began to wait.
+
+        If it has ``waited`` and none of that is left, the thread was reset, and it stores nothing.
+        """
+        rows = list(map(_row, messages))
+        await database_of(self._store).run(self._insert, episode_id, rows, waited)
 
     async def remember(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
         """Store (role, text) pairs. Doing this twice, as after a crash, stores them once."""
         await database_of(self._store).run(self._insert, episode_id, items)
 
-    def _insert(self, episode_id: str, items: Sequence[tuple[str, str]]) -> None:
+    def _insert(
+        self, episode_id: str, items: Sequence[tuple[str, str]], only_again: bool = False
+    ) -> None:
         database = database_of(self._store)
         number = find_row(database, episode_id).number
         mine = memories.c.episode == number
@@ -229,6 +237,8 @@ class Thread:
             if lock_head(connection, number).salt is None:  # it has just been erased
                 return
             earlier = connection.execute(sa.select(memories.c.created).where(mine)).first()
+            if only_again and earlier is None:
+                return
             created = earlier.created if earlier else now()  # a turn keeps its place in the thread
             connection.execute(memories.delete().where(mine, ~memories.c.retracted))
             rows = [row | {"created": created} for row in rows]

@@ -130,7 +130,13 @@ class ToolCallingPlanner:
             return _refused(text, _CUT_OFF)
         calls = reply.calls
         if names and not calls:
-            calls = written_calls(text, f"{len(request.conversation)} {text}")
+            reads = {
+                name
+                for shown, each in offer.by_name.items()
+                for name in (shown, each.name)
+                if each.effect == "read" and not each.composite
+            }
+            calls = written_calls(text, f"{len(request.conversation)} {text}", reads)
             text = "" if calls else text
         if not calls:
             if looks_like_a_call(text, names):

@@ -24,10 +24,11 @@ _DECODER = json.JSONDecoder(strict=False)
 _MOST_OBJECTS = 100
 
 
-def written_calls(text: str, salt: str) -> tuple[RequestedCall, ...]:
+def written_calls(text: str, salt: str, reads: Collection[str]) -> tuple[RequestedCall, ...]:
     """The calls in ``text``, if it is plain that the model meant to make them.
 
-    That is so when they are all that it says, or each has its chat template's tags around it.
+    That is so when they are all that it says. Among other words it may only be quoting them, so
+    there a call counts only if it is to one of the ``reads`` and has its chat template's tags.
     """
     found: list[tuple[str, Json]] = []
     between, end = [], 0
@@ -42,7 +43,7 @@ def written_calls(text: str, salt: str) -> tuple[RequestedCall, ...]:
     between.append(text[end:])
     alone = not _WRAPPING.sub("", _TAG.sub("", "".join(between)))
     tagged = all(map(_TAG.search, between[:-1])) and "{" not in "".join(between)
-    if not (alone or tagged):
+    if not (alone or (tagged and all(name in reads for name, _ in found))):
         return ()
     return tuple(
         read_call(f"call_{digest([salt, number])[:20]}", name, args)
@@ -70,10 +71,15 @@ def looks_like_a_call(text: str, tools: Collection[str]) -> bool:
         return True
     names = "|".join(map(re.escape, tools))
     named = rf"""["'](?:{"|".join(_NAME_KEYS)})["']\s{{0,9}}:\s{{0,9}}["'](?:{names})["']"""
-    called = rf"""(?<!\w)(?:{names})(?:\((?:\w{{1,64}} ?=|["'{{)]|\d)|["']?:? ?\{{)"""
-    return bool(tools) and re.search(f"{named}|{called}", text) is not None
+    called = rf"(?<!\w)(?:{names})(?:\((?!e?s\))|[\"':\s]{{0,9}}(?:```\w{{0,12}}\s{{0,9}})?\{{)"
+    marked = rf"(?:<|\b(?:Action|Tool|Function): {{0,9}})(?:{names})(?![\w-])"
+    return bool(tools) and re.search(f"{named}|{called}|{marked}", text) is not None
 
 
 def may_begin_a_call(text: str, tools: Collection[str]) -> bool:
     """Whether a streamed sentence must be held back until the whole message is known."""
-    return any(mark in text for mark in ("{", "<", "```")) or looks_like_a_call(text, tools)
+    return (
+        any(mark in text for mark in ("{", "<", "```"))
+        or text.strip() in tools
+        or looks_like_a_call(text, tools)
+    )

@@ -32,7 +32,7 @@ from rna.foundation.secrets import mark_environment
 from rna.foundation.values import Unrecordable, to_json
 from rna.machine import Listener
 from rna.runtime.adapters.isolation import isolated
-from rna.runtime.conversation import confirmations
+from rna.runtime.conversation.confirmations import MessageEffect, settle
 from rna.runtime.conversation.reply_relay import ReplyRelay
 from rna.runtime.notifications import Notify, announce
 from rna.runtime.restore import restore_code
@@ -92,24 +92,27 @@ class Engine:
         deps: object = None,
     ) -> Result:
         """Cancelling this cancels the episode, since whoever asked has gone."""
-        if (confirmed := await self._settle(start, episode_id)) is not None:
-            return await self.resume(confirmed, listener, deps)
-        episode_id = new_id() if episode_id is None else require_id(episode_id)
+        own_id = new_id() if episode_id is None else require_id(episode_id)
         drivers: list[Driver] = []
         gone: list[Decision] = []
 
-        async def work() -> Result:
-            driver = await Driver.begin(self.store, episode_id, start)
-            if driver is None:
-                require_same_request(
-                    episode_id, (await self.episode(episode_id)).record.start, start
-                )
-                retried.set()
-                return await self.resume(episode_id, listener, deps)
+        def follow(driver: Driver) -> None:
             drivers.append(driver)
             for decision in gone:
                 driver.cancel(decision)
-            self._keep_deps(episode_id, deps)
+
+        async def work() -> Result:
+            effect = await self._settle(start, episode_id)
+            if effect.continues and effect.decided:
+                return await self.resume(effect.continues, listener, deps, follow)
+            driver = None if effect.continues else await Driver.begin(self.store, own_id, start)
+            if driver is None:
+                if not effect.continues:
+                    require_same_request(own_id, (await self.episode(own_id)).record.start, start)
+                retried.set()
+                return await self.resume(effect.continues or own_id, listener, deps)
+            follow(driver)
+            self._keep_deps(own_id, deps)
             return await self._drive(driver, listener, fresh=True)
 
         retried = asyncio.Event()
@@ -124,23 +127,25 @@ class Engine:
                 task.cancel()
             with contextlib.suppress(Exception):
                 if (await asyncio.shield(task)).status == Status.ESCALATED and drivers:
-                    await self.cancel(episode_id, gone[0].by, gone[0].reason)
+                    await self.cancel(drivers[0].episode_id, gone[0].by, gone[0].reason)
             raise
 
-    async def _settle(self, start: dict[str, Json], episode_id: str | None) -> str | None:
-        """The waiting episode that this message confirms or declines, if it does."""
+    async def _settle(self, start: dict[str, Json], episode_id: str | None) -> MessageEffect:
+        """Has a thread's next message decide or withdraw the confirmations that wait in it."""
         if "chat" not in start or "thread" not in start:
-            return None
-        message_id = episode_id and require_id(episode_id)
-        settled = await database_of(self.store).run(
-            confirmations.settle, self.store, start, message_id
-        )
-        for withdrawn in settled.withdrawn:
-            try:
-                await self.resume(withdrawn)
-            except (ChangedError, CodeAbsent):
-                await self.cancel(withdrawn, "rna", "its confirmation was withdrawn")
-        return settled.continues
+            return MessageEffect()
+        run, message_id = database_of(self.store).run, episode_id and require_id(episode_id)
+        # A turn that had to be finished first may ask for more, which this message cannot answer.
+        for may_answer in (True, False):
+            effect = await run(settle, self.store, start, message_id, may_answer)
+            for earlier in effect.to_finish:
+                try:
+                    await self.resume(earlier)
+                except (ChangedError, CodeAbsent):
+                    await self.cancel(earlier, "rna", "the conversation went on without it")
+            if not effect.to_finish:
+                break
+        return effect
 
     def _keep_deps(self, episode_id: str, deps: object) -> None:
         if deps is not None:
@@ -156,7 +161,7 @@ class Engine:
 
     async def submit(self, start: dict[str, Json], episode_id: str | None) -> str:
         """Record a request, and give the id of the episode that is left for a driver to resume."""
-        if (confirmed := await self._settle(start, episode_id)) is not None:
+        if (confirmed := (await self._settle(start, episode_id)).continues) is not None:
             return confirmed
         episode_id = new_id() if episode_id is None else require_id(episode_id)
 
@@ -172,7 +177,11 @@ class Engine:
         return episode_id
 
     async def resume(
-        self, episode_id: str, listener: Listener | None = None, deps: object = None
+        self,
+        episode_id: str,
+        listener: Listener | None = None,
+        deps: object = None,
+        on_driver: Callable[[Driver], None] | None = None,
     ) -> Result:
         """Cancelling this leaves the episode for another driver."""
         summary = await database_of(self.store).run(self.store.summary, episode_id)
@@ -181,6 +190,8 @@ class Engine:
         if isinstance(taken, Result):
             ReplyRelay(listener).finish(taken)
             return self.typed(taken)
+        if on_driver is not None:
+            on_driver(taken)
         self._keep_deps(summary.episode_id, deps)
         return await self._tracked(self._drive(taken, listener, fresh=False))
 

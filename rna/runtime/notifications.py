@@ -22,7 +22,7 @@ async def announce(store: Store, notify: Notify, agent: str, episode_id: str | N
     run, inbox = database_of(store).run, inbox_of(store)
     for escalation in await run(inbox.unannounced, episode_id, agent):
         # A confirmation is for the requester, who has it in the reply.
-        if escalation.kind == "confirmation" or await _told(notify, escalation):
+        if escalation.kind != "confirmation" and await _told(notify, escalation):
             await run(inbox.announced, escalation.id)
 
 

@@ -35,6 +35,7 @@ _SETBACKS = {
     "pending": "The call waits for a person's decision and has not been made. Do not ask again",
 }
 _REPEATED = "\n[This exact call was made before, and was not made again.]"
+_UNSETTLED = "an earlier turn asked for exactly this, and a person has still to settle it"
 _REWRITE = (
     "A checker withheld that reply, so the user has not seen it. Its findings follow. Write the "
     "reply again without these faults, and do not mention the checker. If a fact or an action is "
@@ -81,6 +82,10 @@ async def plan(state: State) -> None:
     if dialogue.streams and message.text.strip() and state.description.output is None:
         await checker.finish(message.text, proposed.model)  # what fails here is simply not said
         dialogue.reply.separator = "\n\n"
+        # "I don't know yet" before a call says nothing about how the turn ends.
+        dialogue.reply.verdicts = [
+            each.model_copy(update={"abstains": False}) for each in dialogue.reply.verdicts
+        ]
     dialogue.calls, dialogue.results = message.calls, {a.call_id or "": a for a in answers}
     await _drop_invalid_steps(state, here)
     useful = state.planning.plan.steps or not all(each.failed for each in dialogue.results.values())
@@ -152,6 +157,8 @@ async def _drop_invalid_steps(state: State, here: Cursor) -> None:
     found = await recorded_check(state, here, addresses.problems(1), problems)
     calls = [call for call in dialogue.calls if call.id not in dialogue.results]
     for call, step, own in zip(calls, steps, found, strict=True):
+        if dialogue.is_unsettled(call):
+            own.append(_UNSETTLED)
         if own:
             why = "; ".join(each.removeprefix(f"step {step.id}: ") for each in own)
             dialogue.results[call.id] = ChatMessage(
@@ -248,7 +255,11 @@ def _result(
         call_id=call_id,
         failed=not succeeded,
         evidence=() if outcome.same_as else _dialogue(state).add_evidence(evidence),
-        trusted=outcome.trusted or outcome.status not in ("succeeded", "failed", "unknown"),
+        # A sub-agent that waits has its arguments quoted in the reply, so what it read counts too.
+        trusted=(outcome.trusted or outcome.status not in ("succeeded", "failed", "unknown"))
+        and all(
+            each.trusted for each in (child.steps if child else ()) if each.status != "pending"
+        ),
     )
 
 

@@ -31,7 +31,9 @@ def result_of(state: State, route: Route) -> Result:
         findings=tuple(finding for each in verdicts for finding in each.findings),
         conflicts=tuple(conflict for each in verdicts for conflict in each.conflicts),
         evidence=tuple(
-            e for e in dialogue.evidence if e.id in cited or "earlier" not in e.metadata
+            e
+            for e in dialogue.evidence
+            if e.id in cited or "earlier" not in e.metadata or status == Status.ESCALATED
         ),
         actions=actions_of(state, status),
         escalations=(state.waiting or ()) if status == Status.ESCALATED else (),

@@ -43,7 +43,8 @@ def after_evaluate(state: State) -> Route:
             "plan" if state.dialogue.repairs < state.description.limits.repairs else "inconclusive",
             why,
         )
-    if any(verdict.abstains for verdict in reply.verdicts):
+    claims = any(each.claims and not each.abstains for each in reply.verdicts)
+    if any(each.abstains for each in reply.verdicts) and not claims:
         return Route("inconclusive", DOES_NOT_KNOW)
     if reply.answer is not None or states_facts(state, reply.text, reply.verdicts):
         short = any(each.score < each.thresholds.accept for each in reply.verdicts)

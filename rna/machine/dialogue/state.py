@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from rna.contracts.base import Json
 from rna.contracts.claims import Verdict
 from rna.contracts.conversation import ChatMessage, RequestedCall
 from rna.contracts.evidence import Evidence
@@ -46,6 +47,8 @@ class Dialogue:
     """The model has read text that an outsider may have written."""
     reply: VerifiedReply = field(default_factory=VerifiedReply)
 
+    unsettled: list[tuple[str, Json]] = field(default_factory=list)
+    """The calls of earlier turns that wait for a person, or whose outcome is unknown."""
     visible: list[str] | None = None
     calls: tuple[RequestedCall, ...] = ()
     """Those of the model's latest message."""
@@ -75,7 +78,21 @@ class Dialogue:
             for message in recalled
             for item in message.evidence
         )
+        calls: dict[str, RequestedCall] = {}
+        for message in recalled:
+            calls |= {call.id: call for call in message.calls}
+            for item in message.evidence:
+                if item.metadata.get("status") in ("pending", "unknown") and message.failed:
+                    asked = calls[message.call_id or ""]
+                    dialogue.unsettled += [
+                        (asked.name, asked.args),
+                        (item.tool, item.metadata["args"]),
+                    ]
         return dialogue
+
+    def is_unsettled(self, call: RequestedCall) -> bool:
+        """Whether the call would be a second copy of one that may yet take effect."""
+        return (call.name, call.args) in self.unsettled
 
     def add_evidence(self, items: Iterable[Evidence]) -> tuple[Evidence, ...]:
         """Numbers ``items`` after what is already held, and returns them with their ids."""

@@ -61,6 +61,9 @@ async def execute_plan(
         untrusted=untrusted,
         needs=needs,
         known=state.acting.by_step,
+        # A fork could not tell such a retry from the one that its parent has made already.
+        retries_failures=bool(state.dialogue)
+        and "fork" not in state.env.cursor.journal.record.start,
     )
     execution = await execute(state.planning.plan, round)
     state.acting.outcomes += execution.outcomes

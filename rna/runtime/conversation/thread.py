@@ -66,7 +66,7 @@ def _begin(state: State, recalled: Json) -> None:
         state.inquiry.memory = tuple(map(Recollection.model_validate, recalled))
         if history:
             given = as_recollections(history, "history")
-            state.inquiry.memory = tuple(summarise(given, state.description.memory.tokens))
+            state.inquiry.memory = tuple(summarise(given, state.description.memory.chat_tokens))
         return
     held = paired(ChatMessage.model_validate(each["message"]) for each in recalled)
     only_instructions = all(each.role == "system" for each in history)
@@ -91,9 +91,9 @@ async def _remember(state: State, thread: Thread | None, result: Result) -> None
         write = functools.partial(thread.remember, episode_id, items) if thread else None
     else:
         request = {"messages": len(messages := transcript(state, result))}
-        write = (
-            functools.partial(thread.remember_messages, episode_id, messages) if thread else None
-        )
+        waited = bool(state.env.cursor.journal.decided)
+        if thread is not None:
+            write = functools.partial(thread.remember_messages, episode_id, messages, waited=waited)
     if not waits:
         await state.env.cursor.journal.call(
             addresses.REMEMBER, request, Call("read", "memory", write)

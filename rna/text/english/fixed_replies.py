@@ -26,6 +26,7 @@ _OUTCOMES = {
 }
 _WAITS = {
     "outcome_unknown": "I do not know whether this was done, so I have asked {who} to find out",
+    "repeat": "I have asked {who} whether to do this a second time",
     "uncertain_answer": "I am not sure of the answer, so I have asked {who} to check it.",
     "conflict": "My sources disagree, so I have asked {who} to decide between them.",
 }
@@ -44,14 +45,14 @@ def fixed_reply(result: Result, *, in_thread: bool, said_so: bool = False) -> st
         lines.append(_UNFINISHED if unverified else _OPENINGS[result.status])
     asked = [(each.tool, each.args) for each in result.escalations]
     lines += [
-        f"{_OUTCOMES.get(action.status, 'This was not done')}: {_call(action.tool, action.args)}"
-        for action in result.actions
-        if (action.tool, action.args) not in asked
+        f"{_OUTCOMES.get(each.status, 'This was not done')}: {shown_call(each.tool, each.args)}"
+        for each in result.actions
+        if each.status not in ("pending", "unknown") or (each.tool, each.args) not in asked
     ]
     for each in result.escalations:
         if each.kind != "confirmation":
             wait = _WAITS.get(each.kind, _APPROVAL).format(who=each.owner or "a reviewer")
-            lines.append(f"{wait}: {_call(each.tool, each.args)}" if each.tool else wait)
+            lines.append(f"{wait}: {shown_call(each.tool, each.args)}" if each.tool else wait)
     if confirmations := [each for each in result.escalations if each.kind == "confirmation"]:
         lines.append(confirmation_request(confirmations, in_thread=in_thread))
     return "\n".join(lines)
@@ -59,12 +60,12 @@ def fixed_reply(result: Result, *, in_thread: bool, said_so: bool = False) -> st
 
 def confirmation_request(confirmations: Sequence[Escalation], *, in_thread: bool) -> str:
     """Shows the exact arguments of each call that waits for the user."""
-    calls = [f"- {_call(each.tool, each.args)}" for each in confirmations]
+    calls = [f"- {shown_call(each.tool, each.args)}" for each in confirmations]
     how = ['Reply "yes" to go ahead, or "no" to stop.'] if in_thread else []
     return "\n".join(["Please confirm that you want me to do this:", *calls, *how])
 
 
-def _call(tool: str | None, args: Mapping[str, Json] | None) -> str:
+def shown_call(tool: str | None, args: Mapping[str, Json] | None) -> str:
     """As Markdown code, in which no character can hide, start a line or become a link."""
     shown = "".join(
         each

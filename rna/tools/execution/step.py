@@ -44,6 +44,8 @@ class Round:
     needs: Mapping[str, tuple[str, ...]]
     known: dict[str, StepOutcome]
     """The outcomes of earlier rounds, and of this one as they come."""
+    retries_failures: bool = False
+    """In a conversation, a failed write that is marked as a repeat needs no reviewer."""
 
     def address_of(self, step: str) -> str:
         return self.cursor.at(addresses.step(step))
@@ -134,6 +136,8 @@ class StepRun:
         call = self._permitted(permit)
         kind: EscalationKind = "approval"
         doubts = [permit["reason"]] if permit["effect"] == "ask" else []
+        if call.identity is not None and self._round.retries_failures:
+            call.identity = await self._after_failures(call.identity)
         if call.identity is not None and (owner := self._other_owner(call.identity)):
             first = await writes_of(self._here.journal).outcome(owner)
             if not (self._step.repeat or self._round.wrote_between(owner, self._step.id)):
@@ -158,6 +162,17 @@ class StepRun:
         result = await call.call()
         self._args = call.ran_with
         return self._outcome("succeeded", result=result, reason=call.remark)
+
+    async def _after_failures(self, identity: str) -> str:
+        """A write that failed becomes a new write once another has changed what it failed on."""
+        writes = writes_of(self._here.journal)
+        while (owner := self._other_owner(identity)) is not None:
+            again = f"{identity}+"
+            failed = (await writes.outcome(owner)).status == "failed"
+            if not (failed and (self._step.repeat or writes.is_claimed(again))):
+                break
+            identity = again
+        return identity
 
     async def _authorise(self, key: str, args: dict[str, Json]) -> dict[str, Json]:
         toolbox, here = self._round.toolbox, self._here

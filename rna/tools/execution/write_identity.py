@@ -48,6 +48,9 @@ class Writes:
         """The address of the step that owns the write."""
         return self._owners.setdefault(key, step)
 
+    def is_claimed(self, key: str) -> bool:
+        return key in self._owners
+
     def _future(self, step: str) -> asyncio.Future[tuple[StepOutcome, bool]]:
         return self._outcomes.setdefault(step, asyncio.get_running_loop().create_future())
 

@@ -1,13 +1,15 @@
 """A write that the requester confirms, by a decision or by the thread's next message."""
 
+import asyncio
 import time
 
 import pytest
 
-from rna import Limits, Policy, Principal
+from rna import Limits, Policy, Principal, tool
 from rna.errors import ConflictError, InputError, NotAllowedError
 from rna.memory import Conversations
 from rna.text.english.short_messages import yes_or_no
+from tests.fixtures.agent import Killed
 from tests.support.agents import BOSS, assert_replays_both_ways
 from tests.support.shop import CANCEL, CUSTOMER, LOOK, Shop, calls, together
 
@@ -114,6 +116,8 @@ def test_arguments_that_a_reviewer_edits_are_confirmed_again(store):
         shop.say("Yes").escalations[0].id, "edit", by=BOSS, args={"order": "W-2"}
     )
     assert ("W-2" in edited.reply, shop.cancelled) == (True, [])
+    # That request went to the reviewer, so the user is shown it before a yes counts.
+    assert (shop.say("ok thanks").reply, shop.cancelled) == (edited.reply, [])
     assert (shop.say("Yes").reply, shop.cancelled) == ("Done.", ["W-2"])
 
 
@@ -161,3 +165,57 @@ def test_the_arguments_in_the_reply_cannot_pass_for_rnas_own_words(store):
 )
 def test_only_a_plain_yes_or_no_counts(meaning, texts):
     assert {text: yes_or_no(text) for text in texts} == dict.fromkeys(texts, meaning)
+
+
+async def test_a_caller_that_leaves_after_its_yes_leaves_the_truth_in_the_thread(store):
+    started = asyncio.Event()
+
+    async def hang() -> str:
+        started.set()
+        await asyncio.Event().wait()
+
+    shop = Shop(store, [CANCEL, calls("hang")], tools=[tool(hang)], **CONFIRM)
+    options = {"principal": CUSTOMER, "thread": "t"}
+    asked = await shop.agent.achat("Cancel W-1.", **options)
+    task = asyncio.create_task(shop.agent.achat("Yes", **options))
+    await started.wait()
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert store.summary(asked.episode_id).status == "cancelled"
+    assert "Cancelled W-1." in [each.text for each in Conversations(store).history("t", CUSTOMER)]
+
+
+def test_a_confirmed_turn_that_crashed_is_finished_before_the_next(store):
+    async def dies() -> str:
+        raise Killed
+
+    shop = Shop(store, [CANCEL, calls("dies")], tools=[tool(dies)], **CONFIRM)
+    shop.say("Cancel W-1.")
+    with pytest.raises(Killed):
+        shop.say("Yes")
+    later = Shop(store, ["Done.", "It did."], tools=[tool(lambda: "", name="dies")], **CONFIRM)
+    assert (later.say("Did it go through?").reply, later.cancelled) == ("It did.", [])
+    assert ("tool", "Cancelled W-1.") in later.last_prompt()
+
+
+def test_a_yes_to_another_question_in_a_hosts_history_confirms_nothing(store):
+    shop = Shop(store, [CANCEL, "Looking."], **CONFIRM)
+    shop.say("Cancel W-1.")
+    history = [("user", "Where is W-1?"), ("assistant", "Shall I look?"), ("user", "yes")]
+    assert (shop.say(history).reply, shop.cancelled, store.escalations()) == ("Looking.", [], [])
+
+
+def test_a_reset_thread_has_nothing_to_confirm_and_stays_forgotten(store):
+    shop = Shop(store, [CANCEL, "To what?"], **CONFIRM)
+    shop.say("Cancel W-1.")
+    Conversations(store).reset("t", CUSTOMER)
+    shop.say("ok")
+    assert (shop.last_prompt(), shop.cancelled) == ([("human", "ok")], [])
+
+
+def test_a_run_in_the_thread_does_not_hide_a_confirmation(store):
+    shop = Shop(store, [CANCEL, {"steps": []}, "Done."], **CONFIRM)
+    shop.say("Cancel W-1.")
+    shop.agent.run("Anything new?", principal=CUSTOMER, thread="t")
+    assert (shop.say("Yes").reply, shop.cancelled) == ("Done.", ["W-1"])
