@@ -31,7 +31,7 @@ from rna.planner import LocalPlanner
 from rna.testing import FixedEvaluator
 
 SEED, ANSWERABLE, UNANSWERABLE, CALLS_PER_CATEGORY = 0, 15, 5, 10
-MAX_TOKENS, CONTEXT_TOKENS, TIMEOUT = 400, 700, 1800
+MAX_TOKENS, MAX_TOKENS_FOR_CALLS, CONTEXT_TOKENS, TIMEOUT = 400, 200, 700, 1800
 RAG_PROMPT = (
     "Answer the question briefly, from the passages alone. If they do not answer it, reply with "
     "exactly: NO ANSWER\n\n{passages}\n\nQuestion: {question}"
@@ -77,9 +77,9 @@ def usage_in(agent, result, model):
     }
 
 
-def bare(model):
+def bare(model, max_tokens=MAX_TOKENS):
     cap = "num_predict" if model.startswith("ollama:") else "max_tokens"
-    return init_chat_model(model, **{cap: MAX_TOKENS})
+    return init_chat_model(model, **{cap: max_tokens})
 
 
 def is_right(row, answer):
@@ -116,7 +116,7 @@ def messages_of(row):
 
 def native_calls(data, model, row):
     tools = [{"type": "function", "function": each} for each in row["tools"]]
-    message = bare(model).bind_tools(tools).invoke(messages_of(row))
+    message = bare(model, MAX_TOKENS_FOR_CALLS).bind_tools(tools).invoke(messages_of(row))
     made = [{"name": call["name"], "args": call["args"]} for call in message.tool_calls]
     return {"made": made, "text": message.text, **usage_of(message)}
 
@@ -124,7 +124,7 @@ def native_calls(data, model, row):
 def rna_calls(data, model, row):
     """Each tool needs approval, so the turn stops where the first calls would run."""
     agent = Agent(
-        Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT),
+        Chat(model, max_tokens=MAX_TOKENS_FOR_CALLS, timeout=TIMEOUT),
         evaluator=FixedEvaluator(1),
         tools=[Tool(ToolSpec(**each, approval=True), None) for each in row["tools"]],
     )
