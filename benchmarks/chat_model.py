@@ -7,7 +7,7 @@ and every method found there is reported. The methods are:
 
     plain-rag     the best three passages and the question, in one prompt
     rna-run       Agent.run: the model plans and writes, and the local verifier checks
-    rna-write     the same, with the planner that needs no model (rna ask --planner local)
+    rna-write     the same, with the planner that needs no model, and with no repairs
     native-calls  the model's own tool calling, through LangChain
     rna-calls     the calls that Agent.chat would make
 """
@@ -31,7 +31,7 @@ from rna.planner import LocalPlanner
 from rna.testing import FixedEvaluator
 
 SEED, ANSWERABLE, UNANSWERABLE, CALLS_PER_CATEGORY = 0, 15, 5, 10
-MAX_TOKENS, CONTEXT_TOKENS, TIMEOUT = 400, 700, 1800
+MAX_TOKENS, MAX_TOKENS_FOR_CALLS, CONTEXT_TOKENS, TIMEOUT = 400, 200, 700, 1800
 RAG_PROMPT = (
     "Answer the question briefly, from the passages alone. If they do not answer it, reply with "
     "exactly: NO ANSWER\n\n{passages}\n\nQuestion: {question}"
@@ -77,9 +77,9 @@ def usage_in(agent, result, model):
     }
 
 
-def bare(model):
+def bare(model, max_tokens=MAX_TOKENS):
     cap = "num_predict" if model.startswith("ollama:") else "max_tokens"
-    return init_chat_model(model, **{cap: MAX_TOKENS})
+    return init_chat_model(model, **{cap: max_tokens})
 
 
 def is_right(row, answer):
@@ -94,12 +94,12 @@ def plain_rag(data, model, row):
     return {"answer": None if refuses else message.text, "text": message.text, **usage_of(message)}
 
 
-def rna_run(data, model, row, planner=None):
+def rna_run(data, model, row, planner=None, **limits):
     agent = Agent(
         Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT),
         planner=planner,
         tools=[handbook(data).as_tool()],
-        limits=Limits(context_tokens=CONTEXT_TOKENS),
+        limits=Limits(context_tokens=CONTEXT_TOKENS, **limits),
     )
     result = agent.run(row["question"])
     about = {"status": result.status, "reason": result.reason, "episode": result.episode_id}
@@ -107,7 +107,7 @@ def rna_run(data, model, row, planner=None):
 
 
 def rna_write(data, model, row):
-    return rna_run(data, model, row, LocalPlanner())
+    return rna_run(data, model, row, LocalPlanner(), repairs=0)
 
 
 def messages_of(row):
@@ -116,7 +116,7 @@ def messages_of(row):
 
 def native_calls(data, model, row):
     tools = [{"type": "function", "function": each} for each in row["tools"]]
-    message = bare(model).bind_tools(tools).invoke(messages_of(row))
+    message = bare(model, MAX_TOKENS_FOR_CALLS).bind_tools(tools).invoke(messages_of(row))
     made = [{"name": call["name"], "args": call["args"]} for call in message.tool_calls]
     return {"made": made, "text": message.text, **usage_of(message)}
 
@@ -124,7 +124,7 @@ def native_calls(data, model, row):
 def rna_calls(data, model, row):
     """Each tool needs approval, so the turn stops where the first calls would run."""
     agent = Agent(
-        Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT),
+        Chat(model, max_tokens=MAX_TOKENS_FOR_CALLS, timeout=TIMEOUT),
         evaluator=FixedEvaluator(1),
         tools=[Tool(ToolSpec(**each, approval=True), None) for each in row["tools"]],
     )
