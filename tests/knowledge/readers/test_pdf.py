@@ -97,6 +97,11 @@ def test_a_running_footer_is_kept_once_and_a_changing_number_each_time():
     ]
 
 
+def test_a_figure_at_the_foot_of_each_page_is_not_taken_for_its_number():
+    feet = [f"Number of crates carried forward {count}" for count in (40, 95, 130)]
+    assert read_texts("a.pdf", pdf(*[[(60, 30, 8, foot)] for foot in feet])) == feet
+
+
 def test_a_cut_word_is_joined_and_a_real_hyphen_kept():
     page = lines(
         "The premium is set each year, and the whole pre-",

@@ -119,6 +119,11 @@ def test_a_row_gets_only_the_labels_that_are_true_of_it(table, last):
     assert read_blocks("a.csv", table)[-1] == last
 
 
+def test_the_title_block_of_a_data_sheet_labels_nothing():
+    sheet = "P-7,,PUMP DATA,,,Draft\n1,Flow,l/s,=,40,\n2,Seal,,=,Double,\n3,Use,,=,Indoor,Note\n"
+    assert read_texts("a.csv", sheet)[1] == "1 | Flow | l/s | = | 40"
+
+
 def test_a_bold_row_starts_a_second_table_of_words():
     book = openpyxl.Workbook()
     rows = [["Team", "Lead", "Site"], ["HR", "Ann", "Rome"], ["IT", "Bob", "Oslo"], []]

@@ -17,9 +17,7 @@ _SHARE_OF_PAGE = 0.15
 _MOST_LINES = 4
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,4}(?![\w,]|\.\d)")
 _BEFORE_PAGE_NUMBER = re.compile(r"(?:^|\n|\bpage|\bp\.|[|–-])\s*$", re.IGNORECASE)
-_OUTER_NUMBER = re.compile(
-    r"^\d{1,3} (?:\| )?(?=[A-Z])|(?<=[a-z]{3}) \d{1,3}$| \| (?:\d{1,3}|[ivx]{1,6})$"
-)
+_OUTER_NUMBER = re.compile(r"^\d{1,3} (?:\| )?(?=[A-Z])| \| [ivx]{1,6}$")
 _MOST_FRONT_PAGES = 30
 
 
@@ -68,7 +66,8 @@ def _keys(margin: Margin, index: int) -> Iterator[tuple[str, int]]:
     """A line repeats if it is the same but for one number, which must count the pages."""
     text, height = margin[0], round(margin[1] / 8)
     yield text, height
-    # Pages may be missing, so a number beside a long title need not count them exactly.
+    # Pages may be missing, so a number before a long title need not count them exactly. A number
+    # after the words may be a figure, such as a sum that is carried forward.
     if len(text.split()) > 4 and (rest := _OUTER_NUMBER.sub("", text, count=1)) != text:
         yield rest, height
     for number in _NUMBER.finditer(text[:300]):

@@ -19,6 +19,7 @@ _Slot: TypeAlias = tuple[int, int]
 
 _NEAR = 3.0
 _MOST_LINES = 10
+_MOST_LINES_REPEATED = 4
 _MOST_RULES = 600
 _MOST_SLOTS = 20_000
 
@@ -158,6 +159,8 @@ def _rows(row: int, slots: Sequence[_Slot], cells: dict[_Slot, list[Line]]) -> I
             lines = cells.get(slot, [])
             if len(starts) > 1 and slot[0] == row and not _is_centred(lines, starts):
                 lines = [line for line in lines if _row_of(line, starts) == index]
+            if slot[0] < row and len(lines) > _MOST_LINES_REPEATED:
+                lines = []  # So long a text labels nothing, and once is enough.
             bold = all(phrase.bold for line in lines for phrase in line.phrases)
             text = "\n".join(" ".join(p.text for p in line.phrases) for line in lines)
             across = column > 0 and slots[column - 1] == slot

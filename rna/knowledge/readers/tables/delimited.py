@@ -12,13 +12,22 @@ from collections.abc import Iterable, Iterator
 from rna.knowledge.documents import Document, UnreadableError
 from rna.knowledge.readers.tables.cells import Row
 from rna.knowledge.readers.tables.regions import sheet_blocks
+from rna.knowledge.readers.tables.rows import table_blocks
 
 _SEPARATORS = ",;\t|"
 _END = "\ue000end"
 
 
 def read_delimited(text: str) -> Document:
-    cells = ((number, dict(enumerate(row))) for number, row in delimited_rows(text))
+    rows = [(number, tuple(row)) for number, row in delimited_rows(text) if row]
+    first = rows[0][1] if rows else ()
+    is_one_grid = all(map(str.strip, first)) and all(
+        number == at and len(row) == len(first) and row[0]
+        for at, (number, row) in enumerate(rows, 1)
+    )
+    if is_one_grid:  # With no blank row or column, there are no regions to look for.
+        return Document("", tuple(table_blocks(rows, may_be_form=False)))
+    cells = ((number, dict(enumerate(row))) for number, row in rows)
     return Document("", tuple(sheet_blocks(cells, None, may_be_form=False)))
 
 

@@ -108,8 +108,12 @@ def _covers(names: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """A title block, unlike a header, leaves many columns of text unnamed."""
     columns = list(zip(names, *body, strict=True))[1:]
     used = [(name, cells) for name, *cells in columns if len(values(cells)) * 3 > len(body)]
-    unnamed = sum(not name and not any(map(is_amount, cells)) for name, cells in used)
+    unnamed = sum(not name and not _are_amounts(values(cells)) for name, cells in used)
     return unnamed < 2 or unnamed * 3 < len(used)
+
+
+def _are_amounts(cells: Sequence[str]) -> bool:
+    return sum(map(is_amount, cells)) * 2 > len(cells)
 
 
 def _is_proven(last: Sequence[str], names: Sequence[str], body: Sequence[Sequence[str]]) -> bool:

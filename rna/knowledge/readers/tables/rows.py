@@ -47,7 +47,7 @@ def table_blocks(
     ``has_header`` is None where the file does not say. A form has no header: each of its rows is a
     label and a value. With ``needs_proof``, a first row of words is not assumed to be a header.
     """
-    tidy = ((number, [cell and tidied(cell) for cell in row]) for number, row in rows)
+    tidy = ((number, tuple(map(tidied, row))) for number, row in rows)
     kept: list[Row] = [(number, row) for number, row in tidy if any(row)]
     if not kept:
         return []
