@@ -83,12 +83,16 @@ def measure(paths: list[Path]) -> dict[str, float]:
 
     times: dict[str, float] = {}
     for path in paths * 3:
-        stream, start = io.BytesIO(path.read_bytes()), time.process_time()
+        # The small file is read ten times over, so that both timings see as much of a busy machine.
+        data, repeats = path.read_bytes(), 10 if path.stem == "1" else 1
+        start = time.process_time()
         try:
-            list(formats.read(stream, path.name, path.suffix.lower(), lambda _: None))
+            for _ in range(repeats):
+                list(formats.read(io.BytesIO(data), path.name, path.suffix.lower(), lambda _: None))
         except UnreadableError:
             continue
-        times[str(path)] = min(times.get(str(path), 1e9), time.process_time() - start)
+        taken = (time.process_time() - start) / repeats
+        times[str(path)] = min(times.get(str(path), taken), taken)
     status = Path("/proc/self/status").read_text()
     return times | {"memory": int(status.partition("VmHWM:")[2].split()[0]) / 1024}
 

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import bisect
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from rna.knowledge.readers.tables.cells import Marked, is_strong
 from rna.knowledge.readers.tables.regions import SparseRow
+
+Formatter: TypeAlias = Callable[[float, str], str]
+"""Takes a value and its number format, and returns the text that is shown."""
 
 # A file gives these formats by number alone. Short dates follow the reader's own country, so they
 # are written in ISO 8601. A file with any currency but the dollar spells its format out.
@@ -70,14 +75,14 @@ class Sheet:
         return [(number, self.rows[number]) for number in numbers]
 
 
-def shown(value: float, number_format: str, *, from_1904: bool) -> str:
+def formatter(*, from_1904: bool) -> Formatter:
+    """Return one workbook's formatter, which remembers values that repeat, such as dates."""
+    return functools.lru_cache(maxsize=4096)(functools.partial(_shown, from_1904))
+
+
+def _shown(from_1904: bool, value: float, number_format: str) -> str:
     if number_format.lower() in ("general", "@", ""):
         return f"{value:.15g}"  # 7 for 7.0, and 0.3 for 0.1 + 0.2.
-    return _formatted(value, number_format, from_1904)
-
-
-@functools.lru_cache(maxsize=4096)
-def _formatted(value: float, number_format: str, from_1904: bool) -> str:
     import xlfmt
 
     try:

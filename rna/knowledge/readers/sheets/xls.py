@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from rna.knowledge.documents import UnreadableError
 from rna.knowledge.readers.packages import ENCRYPTED
-from rna.knowledge.readers.sheets.sheet import BUILT_IN_FORMATS, Sheet, shown
+from rna.knowledge.readers.sheets.sheet import BUILT_IN_FORMATS, Sheet, formatter
 
 _COUNTRY_DATES = (14, 22, *range(27, 37), *range(50, 59))
 
@@ -25,6 +25,7 @@ def sheets(data: bytes) -> Iterator[Sheet]:
         raise
     formats = {key: each.format_str or "" for key, each in book.format_map.items()}
     formats |= {key: BUILT_IN_FORMATS[key] for key in _COUNTRY_DATES}
+    shown = formatter(from_1904=bool(book.datemode))
     for source in book.sheets():
         if source.visibility:
             continue
@@ -35,7 +36,7 @@ def sheets(data: bytes) -> Iterator[Sheet]:
                 style = book.xf_list[cell.xf_index]
                 if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
                     number_format = formats.get(style.format_key, "")
-                    text = shown(cell.value, number_format, from_1904=bool(book.datemode))
+                    text = shown(cell.value, number_format)
                 elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
                     text = "TRUE" if cell.value else "FALSE"
                 elif cell.ctype == xlrd.XL_CELL_ERROR:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rna.knowledge.readers.outline import raised
 from rna.knowledge.readers.packages import DAMAGE, Package, attribute, is_on, local_name
-from rna.knowledge.readers.sheets.sheet import BUILT_IN_FORMATS, Sheet, shown
+from rna.knowledge.readers.sheets.sheet import BUILT_IN_FORMATS, Formatter, Sheet, formatter
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _DIGITS = "0123456789"
@@ -23,12 +23,13 @@ def sheets(package: Package) -> Iterator[Sheet]:
     styles = _styles(package.xml_if_sound(parts.get("styles")))
     settings = workbook.find("{*}workbookPr")
     from_1904 = settings is not None and settings.get("date1904") in ("1", "true")
+    shown = formatter(from_1904=from_1904)
     for entry in workbook.iterfind("{*}sheets/{*}sheet"):
         kind, part = links.get(attribute(entry, "id"), ("", ""))
         if kind == "worksheet" and entry.get("state", "visible") == "visible":
             sheet = Sheet(entry.get("name", ""))
             try:
-                _fill(sheet, package.stream(part, "row", "mergeCell"), strings, styles, from_1904)
+                _fill(sheet, package.stream(part, "row", "mergeCell"), strings, styles, shown)
             except (*DAMAGE, ValueError, IndexError):
                 package.report_damage(f"sheet {sheet.name}")
             else:
@@ -40,7 +41,7 @@ def _fill(
     elements: Iterator[Any],
     strings: Sequence[str],
     styles: dict[str, tuple[str, bool]],
-    from_1904: bool,
+    shown: Formatter,
 ) -> None:
     number = 0
     for element in elements:
@@ -54,11 +55,11 @@ def _fill(
             column = _column(address.rstrip(_DIGITS)) if address else column + 1
             if len(cell):
                 number_format, bold = styles.get(cell.get("s", "0"), ("", False))
-                text = _value(cell, strings, number_format, from_1904)
+                text = _value(cell, strings, number_format, shown)
                 sheet.put(number, column, text, bold=bold)
 
 
-def _value(cell: Any, strings: Sequence[str], number_format: str, from_1904: bool) -> str:
+def _value(cell: Any, strings: Sequence[str], number_format: str, shown: Formatter) -> str:
     kind, last = cell.get("t", "n"), cell[-1]
     if kind == "inlineStr":
         return _text(last)
@@ -68,7 +69,7 @@ def _value(cell: Any, strings: Sequence[str], number_format: str, from_1904: boo
     if kind == "s":
         return strings[int(stored)]
     if kind == "n":
-        return shown(float(stored), number_format, from_1904=from_1904)
+        return shown(float(stored), number_format)
     if kind == "b":
         return "TRUE" if stored in ("1", "true") else "FALSE"
     return stored.removesuffix("T00:00:00") if kind == "d" else stored
