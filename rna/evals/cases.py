@@ -29,22 +29,29 @@ _OTHER_NAMES = {
 
 
 class Case(Frozen):
-    """A question and what is known of it. A field that is None is not scored."""
+    """A question and what is known about its right answer. A field that is None is not scored.
+
+    Attributes:
+        id: Names the case in a run. Each case in a set needs its own.
+        question: What the agent is asked.
+        answers: Any of these is right. An empty tuple means that the question should go unanswered.
+        relevant: The sources that retrieval should find, with their grades.
+        tools: The names of the tools that the plan should use.
+        subquestions: The parts that the plan should split the question into.
+        passages: What the reasoner is given when it is scored alone.
+        history: The messages before the question, in OpenAI's form. They make the case a chat turn.
+        calls: The calls that the turn should ask for, writes included. Empty means none at all.
+    """
 
     id: str
     question: str
     answers: tuple[str, ...] | None = None
-    """Any of these is right. None at all means that the question should go unanswered."""
     relevant: dict[str, float] = Field(default_factory=dict)
-    """The sources that retrieval should find, with their grades."""
     tools: tuple[str, ...] | None = None
     subquestions: tuple[str, ...] | None = None
     passages: tuple[Passage, ...] | None = None
-    """What the reasoner is given when it is scored alone."""
     history: History | None = None
-    """The messages before the question, in OpenAI's form. With these, the case is a turn."""
     calls: tuple[ExpectedCall, ...] | None = None
-    """The calls that the turn should ask for, writes included. Empty means none at all."""
 
     @property
     def is_turn(self) -> bool:
@@ -58,7 +65,15 @@ class Case(Frozen):
 
 
 def read_cases(path: str | os.PathLike[str]) -> list[Case]:
-    """From JSON Lines, a JSON list, CSV or TSV. In a cell, a list is JSON or has ``|`` between."""
+    """Read a file of questions, and check every line of it.
+
+    Args:
+        path: A JSON Lines, JSON, CSV or TSV file. In a cell, a list is JSON or has ``|`` between
+            its items.
+
+    Raises:
+        InputError: A line is malformed. The message names the line and the field.
+    """
     from rna.knowledge.readers import read_rows
     from rna.runtime import require_question
 

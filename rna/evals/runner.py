@@ -50,11 +50,24 @@ class Options(TypedDict, total=False):
 
 
 def evaluate(agent: Agent, questions: Questions, **options: Unpack[Options]) -> Run:
-    """Score each stage on a question file, or on cases. Writes are refused throughout."""
+    """Score each stage of an agent on a set of questions. Writes are refused throughout.
+
+    Each result is saved as it comes, so a run that was stopped can be resumed.
+
+    Args:
+        agent: The agent to score.
+        questions: The path of a question file, or a list of `Case`.
+        **options: ``name`` names the run, and ``resume=True`` continues it. ``stages`` picks what
+            is scored, ``k`` is how many passages retrieval is scored on, and ``repeat`` is how
+            often each question is asked. ``principal`` is the caller, ``judge`` is another
+            evaluator for faithfulness, and ``tags`` go on each episode. ``concurrency`` questions
+            run at once, and ``progress`` is called with the number done and the total.
+    """
     return wait_for(aevaluate(agent, questions, **options))
 
 
 async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Options]) -> Run:
+    """The async form of `evaluate`."""
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         known = ", ".join(Options.__annotations__)
         raise InputError(f"There is no option {unknown[0]}. Use: {known}.")

@@ -91,11 +91,23 @@ def path_of(name: str | os.PathLike[str]) -> Path:
 
 @dataclass(frozen=True)
 class Run:
+    """The stored scores of one evaluation.
+
+    Attributes:
+        header: The run's name and settings, and how many questions it has.
+        rows: The scores and the episode's id for each question that was finished.
+    """
+
     header: Header
     rows: tuple[Row, ...]
 
     @classmethod
     def load(cls, name: str | os.PathLike[str]) -> Run:
+        """Read a stored run.
+
+        Args:
+            name: The run's name, or a path that ends in ``.jsonl``.
+        """
         if not (path := path_of(name)).is_file():
             raise NotFoundError(f"There is no run at {path}. List them with: rna eval")
         # What follows the last newline is a line that a crash cut short.
@@ -119,6 +131,11 @@ class Run:
         return found
 
     def against(self, baseline: Run) -> Comparison:
+        """Compare this run with another, over the questions that both have.
+
+        Args:
+            baseline: The earlier run. Each difference is this run's score minus the baseline's.
+        """
         earlier = {row.key: row for row in baseline.rows}
         pairs = [(earlier[row.key], row) for row in self.rows if row.key in earlier]
         if not pairs:
@@ -157,9 +174,13 @@ class Run:
         )
 
     def breaches(self, under: Mapping[str, float], over: Mapping[str, float]) -> list[str]:
-        """The gates that the run fails, and a line if it is unfinished.
+        """List the gates that the run fails, with a line more if it is unfinished.
 
         A metric that was not measured fails its gate.
+
+        Args:
+            under: For each metric, the value that it must not fall under.
+            over: For each metric, the value that it must not go over.
         """
         values = {name: found.value for name, found in self.summary().items()}
         found, total = [], self.header.total

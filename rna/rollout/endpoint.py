@@ -35,14 +35,26 @@ def migrate(
     rate: float = 1,
     refresh: float = 1,
 ) -> Callable[[Old], Old]:
-    """A decorator that changes nothing until ``rna rollout set`` names a stage for ``endpoint``.
+    """Wrap a function or Runnable so that rna can take it over in stages.
 
-    ``respond`` turns a `Result` into the old response's shape. ``answer`` and ``passages`` read
-    an old response, and ``question``, ``principal`` and ``thread`` a request. Each also takes, by
-    name, any arguments of the wrapped function; a Runnable's are ``input`` and ``config``.
+    Nothing changes until ``rna rollout set`` names a stage. Each of the functions below may also
+    take, by name, any arguments of the wrapped function. A Runnable's are ``input`` and ``config``.
 
-    At most ``queue`` requests wait to be checked, and ``rate`` of them begin in a second. The stage
-    is read every ``refresh`` seconds. What is returned has ``.rollout.flush()`` and ``.close()``.
+    Args:
+        endpoint: The name by which the stage is set and reported.
+        agent: The agent that takes over. Its store holds the stage and the observations.
+        respond: Turns a `Result` into the shape of the old response.
+        question: Reads the question from a request.
+        answer: Reads the answer from an old response.
+        passages: Reads from an old response the passages that it rests on.
+        principal: Reads the caller from a request.
+        thread: Reads the conversation's id from a request.
+        queue: The most requests that may wait to be checked.
+        rate: How many of those checks may begin in a second.
+        refresh: The seconds between two readings of the stage.
+
+    Returns:
+        A decorator. What it returns has ``.rollout.flush()`` and ``.rollout.close()``.
     """
     from langchain_core.runnables import Runnable
 

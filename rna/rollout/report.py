@@ -71,16 +71,27 @@ class Recommendation(Frozen):
 
 
 class Report(Frozen):
+    """An endpoint's old code and rna side by side.
+
+    Attributes:
+        setting: The endpoint's current stage and limits.
+        old: Support, statuses, latency and cost of the old code's answers.
+        new: The same figures for rna's answers.
+        agreement: The share of answers that agree, over the requests that both answered.
+        fallbacks: The share of the requests given to rna that the old code then had to answer.
+        dropped: How many requests were answered and not recorded, because the queue was full.
+        blocked: How many of rna's runs asked for a write that was not allowed.
+        disagreements: The requests whose two answers differ most.
+        recommendation: Whether to go to the next stage, and why.
+    """
+
     setting: Setting
     old: Figures
     new: Figures
     agreement: Estimate
-    """Over the requests that both answered."""
     fallbacks: Estimate
     dropped: int
-    """Requests that were answered and not recorded, because the queue was full."""
     blocked: int
-    """Shadow runs that asked for a write."""
     disagreements: tuple[Disagreement, ...]
     recommendation: Recommendation
 

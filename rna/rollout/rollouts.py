@@ -25,7 +25,11 @@ _BOOKKEEPING = ("format", "endpoint", "revision", "changed", "rolled_back")
 
 
 class Rollouts:
-    """Reads and changes stages. A running service follows a change within about a second."""
+    """Reads and changes stages. A running service follows a change within about a second.
+
+    Args:
+        store: The store of the agent that was given to `migrate`.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._database = store, database_of(store)
@@ -38,10 +42,20 @@ class Rollouts:
         return list(map(self.get, found))
 
     def get(self, endpoint: str) -> Setting:
+        """Return the setting that is in force.
+
+        Args:
+            endpoint: The name that was given to `migrate`.
+        """
         return self.history(endpoint, 1)[0]
 
     def history(self, endpoint: str, limit: int = 50) -> list[Setting]:
-        """Newest first."""
+        """List an endpoint's settings, newest first.
+
+        Args:
+            endpoint: The name that was given to `migrate`.
+            limit: The most settings to return.
+        """
         query = sa.select(rollouts.c.body).where(rollouts.c.endpoint == require_name(endpoint))
         with self._database.read() as connection:
             rows = connection.scalars(query.order_by(rollouts.c.revision.desc()).limit(limit)).all()
@@ -53,7 +67,13 @@ class Rollouts:
         return [_read(Setting, row) for row in rows]
 
     def set(self, endpoint: str, stage: str | None = None, **changes: Any) -> Setting:
-        """``changes`` are fields of `Setting`. What is left out stays as it was."""
+        """Change an endpoint's stage or limits, and return the new setting.
+
+        Args:
+            endpoint: The name that was given to `migrate`.
+            stage: One of ``off``, ``observe``, ``shadow``, ``canary`` and ``live``.
+            **changes: Fields of `Setting`. What is left out stays as it was.
+        """
         if refused := sorted(changes.keys() & _BOOKKEEPING):
             raise InputError(f"{', '.join(refused)} cannot be set. Leave that out.")
         given = {"by": None, "reason": None, **changes, **({"stage": stage} if stage else {})}
@@ -63,7 +83,13 @@ class Rollouts:
         return changed
 
     def report(self, endpoint: str, *, since: datetime | None = None, worst: int = 5) -> Report:
-        """Old and new side by side, over the latest 20,000 requests."""
+        """Compare the old code with rna, over the latest 20,000 requests.
+
+        Args:
+            endpoint: The name that was given to `migrate`.
+            since: Leave out the requests before this time.
+            worst: The most disagreements to list.
+        """
         setting = self.get(endpoint)
         recent = observations.c.at >= (0 if since is None else from_time(since))
         return report_of(self._store, setting, self._latest(endpoint, recent, MOST_REPORTED), worst)

@@ -34,7 +34,15 @@ class ServerOptions(TypedDict, total=False):
 
 
 def create_app(served: Agent | Store, **options: Unpack[ServerOptions]) -> FastAPI:
-    """An ASGI application that runs an agent, or only reviews a store."""
+    """Build an ASGI application with rna's HTTP API and console.
+
+    Args:
+        served: An agent to run, or a store whose episodes are only reviewed.
+        **options: ``principal`` is a FastAPI dependency that gives the caller in place of API
+            keys. ``queue`` hands episodes to workers, and ``console=False`` leaves the console
+            out. ``max_running`` limits the episodes that run at once, and ``max_running_each``
+            those of one caller. ``grace`` is the seconds that a shutdown waits for them.
+    """
     service, authenticate = _parts(served, options)
     from rna.server.assembly import app_of
 
@@ -42,7 +50,12 @@ def create_app(served: Agent | Store, **options: Unpack[ServerOptions]) -> FastA
 
 
 def create_router(served: Agent | Store, **options: Unpack[ServerOptions]) -> APIRouter:
-    """The same routes, limits and console, for ``app.include_router(..., prefix=...)``."""
+    """Build the same routes, limits and console for ``app.include_router(..., prefix=...)``.
+
+    Args:
+        served: An agent to run, or a store whose episodes are only reviewed.
+        **options: The options of `create_app`.
+    """
     service, authenticate = _parts(served, options)
     from rna.server.assembly import router_of
 

@@ -34,13 +34,22 @@ class Key(Frozen):
 
 
 class Keys:
-    """The keys of one store. With a signing key, writing to the table cannot make or widen one."""
+    """The API keys of one store. With a signing key, writing to the table cannot make or widen one.
+
+    Args:
+        store: The store that holds a digest of each key.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def create(self, principal: Principal, *, lifetime: timedelta | None = None) -> str:
-        """A new key for ``principal``. This is the only time that it can be seen."""
+        """Make a new key and return it. This is the only time that it can be seen.
+
+        Args:
+            principal: Who the key stands for, with their scopes and tenant.
+            lifetime: How long the key works. By default it does not expire.
+        """
         id = secrets.token_hex(6)
         key = f"rna_{id}_{secrets.token_hex(24)}"
         holder = principal.model_dump_json()
@@ -51,7 +60,11 @@ class Keys:
         return key
 
     def principal(self, key: str) -> Principal | None:
-        """Whose key it is. None for one that is unknown, revoked or expired."""
+        """Return the key's holder, or None if the key is unknown, revoked or expired.
+
+        Args:
+            key: The whole key, as a client sent it.
+        """
         if (parts := _KEY.fullmatch(key)) is None:
             return None
         with database_of(self._store).read() as connection:
@@ -67,7 +80,11 @@ class Keys:
             return list(map(_described, connection.execute(keys.select().order_by(keys.c.created))))
 
     def revoke(self, id: str) -> None:
-        """It stops working at once, on every server. ``id`` may be the whole key."""
+        """Make a key stop working at once, on every server.
+
+        Args:
+            id: The key's id, or the whole key.
+        """
         id = parts[1] if (parts := _KEY.fullmatch(id)) else clean_text(id)
         with database_of(self._store).write() as connection:
             if not connection.execute(keys.delete().where(keys.c.id == plain(id))).rowcount:

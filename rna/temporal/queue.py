@@ -35,10 +35,15 @@ class QueueError(RnaError):
 
 
 class Queue:
-    """One agent's task queue. It connects on first use.
+    """One agent's Temporal task queue. It connects on first use.
 
-    ``address`` and ``namespace`` default to Temporal's own settings (``TEMPORAL_ADDRESS`` and
-    the like), which also give TLS and an API key; and then to a development server's.
+    Temporal's own settings (``TEMPORAL_ADDRESS`` and the like) give the defaults, TLS and an API
+    key. Without them, the queue uses a development server on this machine.
+
+    Args:
+        address: The server, as ``host:port``.
+        task_queue: The name of the queue that the agent's workers take from.
+        namespace: The Temporal namespace.
     """
 
     def __init__(
@@ -67,9 +72,17 @@ class Queue:
         episode_id: str | None = None,
         tags: Sequence[str] = (),
     ) -> str:
-        """Record the request for a worker to run, and give the episode's id.
+        """Record a question for a worker to run, and return the episode's id.
 
         If this returns, the episode will run. Submitting one id twice runs it once.
+
+        Args:
+            agent: The agent that the queue's workers run.
+            question: What to ask.
+            principal: Who is asking, with their scopes and tenant.
+            thread: The conversation that this belongs to.
+            episode_id: The id to give the episode. By default a new one is made.
+            tags: Labels by which the episode can be found.
         """
         return await self._submit(agent, Submission(question, principal, thread, tags), episode_id)
 
@@ -84,7 +97,16 @@ class Queue:
         tags: Sequence[str] = (),
         instructions: str = "",
     ) -> str:
-        """Record one turn of a conversation for a worker to take. It takes `Agent.chat`'s options.
+        """Record one turn of a conversation for a worker to take.
+
+        Args:
+            agent: The agent that the queue's workers run.
+            messages: The user's text, or a list of messages that ends with the user's.
+            principal: Who is asking, with their scopes and tenant.
+            thread: The conversation that this belongs to.
+            episode_id: The id to give the episode. By default a new one is made.
+            tags: Labels by which the episode can be found.
+            instructions: Text that is added to the agent's instructions for this turn.
 
         Returns:
             The id to pass to `result`. For a plain yes or no to a confirmation, that is the id of
@@ -119,7 +141,22 @@ class Queue:
         answer: str | None = None,
         claim: str | None = None,
     ) -> str:
-        """As `Agent.decide`, but a worker carries the episode on. Gives the episode's id."""
+        """Decide an escalation as `Agent.decide` does, and have a worker carry the episode on.
+
+        Args:
+            agent: The agent that the queue's workers run.
+            escalation_id: The escalation to decide.
+            choice: ``"approve"``, ``"edit"`` or ``"reject"``.
+            by: Who decides.
+            reason: Why, for the record.
+            args: With ``edit``, the arguments that the tool is to be called with.
+            result: With ``edit``, what a call whose outcome was unknown returned.
+            answer: With ``edit``, the answer to give in place of the draft.
+            claim: With ``edit``, the id of a wrong claim, which the reasoner then repairs.
+
+        Returns:
+            The episode's id, to pass to `result`.
+        """
         given = {"args": args, "answer": answer, "claim": claim}
         edit = {key: value for key, value in given.items() if value is not None}
         edit |= {} if result is UNSET else {"result": result}
@@ -128,7 +165,12 @@ class Queue:
         return episode_id
 
     async def result(self, agent: Agent, episode_id: str) -> Result:
-        """Wait until the episode ends or escalates. To stop waiting leaves it running."""
+        """Wait until an episode ends or escalates. To stop waiting leaves it running.
+
+        Args:
+            agent: The agent whose store holds the episode.
+            episode_id: What `submit`, `chat` or `decide` returned.
+        """
         run, store, pause = database_of(agent.store).run, agent.store, 0.02
         while True:
             if (await run(store.summary, episode_id)).status != RUNNING:
@@ -138,7 +180,11 @@ class Queue:
             await asyncio.sleep(pause := min(0.5, pause * 1.5))
 
     async def wake(self, episode_id: str) -> None:
-        """Have a worker look at the episode now, starting its workflow if it has none."""
+        """Have a worker look at an episode now, starting its workflow if it has none.
+
+        Args:
+            episode_id: The episode to look at.
+        """
         await self._start(episode_id, signal=True)
 
     async def connect(self) -> Client:

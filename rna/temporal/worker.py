@@ -27,9 +27,14 @@ _ANNOUNCE_SECONDS = 60
 
 
 class Worker:
-    """Drives up to ``concurrency`` episodes at a time. One that waits for a person takes no place.
+    """Runs the episodes that are submitted to a task queue.
 
-    ``report`` is called with each result that this worker reaches.
+    Args:
+        agent: The agent to run. It must use the same store as the process that submits.
+        queue: The task queue to take episodes from.
+        concurrency: The most episodes to run at a time. One that waits for a person does not count.
+        grace: The seconds that running episodes get to finish when the worker is stopped.
+        report: Called with each result that this worker reaches.
     """
 
     def __init__(

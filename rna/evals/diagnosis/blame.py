@@ -44,13 +44,23 @@ class Aids(TypedDict, total=False):
 def diagnose(
     episode: Episode, expected: str | Sequence[str] | None = None, **aids: Unpack[Aids]
 ) -> Diagnosis:
-    """``expected`` is the right answer, several that would do, or ``[]`` when there is none."""
+    """Name the stage at which an episode went wrong.
+
+    Args:
+        episode: An episode that has ended.
+        expected: The right answer, several that would do, or ``[]`` when there is none. Without
+            it, experiments look for a better answer.
+        **aids: ``knowledge`` is the index to search, and ``agent`` is the episode's own agent,
+            which allows forks. ``stronger`` is a chat model or reasoner to try on the same
+            passages. ``verifier`` is a `ClaimEvaluator`, or False for none.
+    """
     return wait_for(adiagnose(episode, expected, **aids))
 
 
 async def adiagnose(
     episode: Episode, expected: str | Sequence[str] | None = None, **aids: Unpack[Aids]
 ) -> Diagnosis:
+    """The async form of `diagnose`."""
     if unknown := sorted(aids.keys() - Aids.__annotations__.keys()):
         raise InputError(
             f"There is no option {unknown[0]}. Use: {', '.join(Aids.__annotations__)}."

@@ -30,7 +30,17 @@ class Check(Frozen):
 
 
 class Diagnosis(Frozen):
-    """``stage`` is None when the answer was right, or when nothing shows where it went wrong."""
+    """Where an episode went wrong, and what to change. Print it for a readable report.
+
+    Attributes:
+        episode_id: The episode that was examined.
+        stage: The stage at fault. It is None if the answer was right, or if no fault shows.
+        fix: What to change, in a sentence or two.
+        answer: The answer that the episode gave, if it gave one.
+        expected: The answers that count as right, if any are known.
+        assumed: No answer was expected, so one that an experiment found stands in.
+        checks: The checks that were made, each with its proof.
+    """
 
     episode_id: str
     stage: Stage | None
@@ -38,7 +48,6 @@ class Diagnosis(Frozen):
     answer: str | None
     expected: tuple[str, ...] | None
     assumed: bool = False
-    """No answer was expected, so one that an experiment found stands in."""
     checks: tuple[Check, ...] = ()
 
     def __str__(self) -> str:
@@ -52,7 +61,7 @@ class Diagnosis(Frozen):
             lines += [f"{number}. {_ASKS[check.name]} {said}", f"   {_flat(check.proof)}"]
             lines += [_flat(f'{check.source}: "{check.quote}"', "   ")] if check.quote else []
             lines += [f"   rna episodes diff {self.episode_id} {check.fork}"] if check.fork else []
-        return "\n".join([*lines, f"ScoreChange: {_flat(self.fix)}"])
+        return "\n".join([*lines, f"Change: {_flat(self.fix)}"])
 
 
 def _flat(text: str, indent: str = "") -> str:
