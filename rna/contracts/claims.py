@@ -176,6 +176,11 @@ class Verdict(Frozen):
     error: str | None = None
     abstains: bool = False
 
+    @property
+    def supported(self) -> bool:
+        """Whether the score reaches ``thresholds.accept``, and the verifier did not fail."""
+        return self.error is None and self.score >= self.thresholds.accept
+
 
 class StepVerdict(Frozen):
     """The evaluator's judgement of whether a step's arguments follow from the request and evidence.

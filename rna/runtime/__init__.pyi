@@ -10,6 +10,11 @@ from .conversation.reply_relay import ReplyRelay as ReplyRelay
 from .engine import Engine as Engine
 from .event_loop import iterate as iterate
 from .event_loop import wait_for as wait_for
+from .hosted.bridge import OnHost as OnHost
+from .hosted.bridge import arun_for_host as arun_for_host
+from .hosted.bridge import run_for_host as run_for_host
+from .hosted.engine import hosted_engine as hosted_engine
+from .hosted.sessions import Sessions as Sessions
 from .notifications import Notify as Notify
 from .replay import replay_episode as replay_episode
 from .seams import require_local_models as require_local_models

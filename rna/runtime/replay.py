@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Awaitable, Callable
 
 from rna.contracts.description import Description
 from rna.contracts.result import Result
@@ -19,7 +20,7 @@ from rna.episodes.journal import (
 )
 from rna.errors import IntegrityError
 from rna.foundation.values import to_json
-from rna.machine import Listener, can_run
+from rna.machine import Listener, State, can_run, follow_record
 from rna.runtime.adapters.isolation import isolated
 from rna.runtime.restore import for_replay, outdated_tools, restore_code
 from rna.runtime.runner import Runner
@@ -31,6 +32,7 @@ async def replay_episode(
     today: tuple[Description, AgentCode] | None = None,
     redact: Redact | None = None,
     listener: Listener | None = None,
+    host: Callable[[State], Awaitable[Result]] = follow_record,
 ) -> Replay:
     """With ``today``'s agent every seam runs. Without, the built-in ones do."""
     episode = episode.root
@@ -50,7 +52,8 @@ async def replay_episode(
     result, divergence = None, None
     try:
         with contextlib.suppress(EndOfRecord):
-            result = await isolated(Runner(episode.id, code, described, None, listener)(journal))
+            runner = Runner(episode.id, code, described, None, listener, host)
+            result = await isolated(runner(journal))
         journal.check_consumed()
         if record.complete:
             divergence = _other_ending(record, result)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
@@ -19,7 +20,7 @@ from rna.errors import ChangedError
 from rna.foundation import addresses
 from rna.foundation.values import digest
 from rna.graph import run_machine
-from rna.machine import Dialogue, Environment, Inquiry, Listener, State, can_run
+from rna.machine import Dialogue, Environment, Inquiry, Listener, State, can_run, follow_record
 from rna.runtime.conversation.thread import run_in_thread
 from rna.runtime.restore import is_upgraded, restore_code
 from rna.runtime.seams import AgentCode
@@ -35,6 +36,8 @@ class Runner:
     described: Description | None = None
     store: Store | None = None
     listener: Listener | None = None
+    host: Callable[[State], Awaitable[Result]] = follow_record
+    """Runs an episode whose loop is another framework's."""
 
     async def __call__(self, journal: Journal) -> Result:
         start = journal.record.start
@@ -51,6 +54,8 @@ class Runner:
         state = self._run(described, self.code, cursor, start["question"], described.limits.depth)
         if journal.live is not None:
             journal.live.ledger.limit("", _today(described, self.code), cursor.principal, 0)
+        if "host" in start:
+            return await self.host(state)
         return await run_in_thread(state, self.store)
 
     def _run(

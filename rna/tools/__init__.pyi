@@ -2,6 +2,7 @@ from .builtin.calculator import calculator as calculator
 from .builtin.http import http as http
 from .builtin.sandbox import sandbox as sandbox
 from .builtin.sql import sql as sql
+from .definitions.failures import with_other_code as with_other_code
 from .definitions.sync_calls import in_thread as in_thread
 from .evidence import gather as gather
 from .evidence import pack as pack

@@ -10,6 +10,8 @@ from .pricing import Usage as Usage
 from .pricing import charge as charge
 from .pricing import worst_case as worst_case
 from .providers import classified as classified
+from .providers import name_of as name_of
+from .providers import own_cap as own_cap
 from .providers import retry_after as retry_after
 from .providers import same_model as same_model
 from .replies import BadReply as BadReply

@@ -33,7 +33,18 @@ def with_declared_failures(plain: Tool, failed_if: Callable[[Any], object]) -> T
             raise CallFailed(as_text(to_json(value)))
         return result
 
+    vars(invoke).update(plain=plain, failed_if=failed_if)
     return dataclasses.replace(plain, invoke=invoke)
+
+
+def with_other_code(declared: Tool, invoke: Any) -> Tool:
+    """The same declaration, with its ``failed_if``, over code that someone else supplies."""
+    if (failed_if := getattr(declared.invoke, "failed_if", None)) is None:
+        return dataclasses.replace(declared, invoke=invoke)
+    failing = with_declared_failures(
+        with_other_code(vars(declared.invoke)["plain"], invoke), failed_if
+    )
+    return dataclasses.replace(declared, invoke=failing.invoke)
 
 
 def takes_failed_if(make: Callable[P, Tool]) -> Callable[P, Tool]:

@@ -2,3 +2,4 @@ from .approvals import refusal as refusal
 from .executor import Execution as Execution
 from .executor import execute as execute
 from .step import Round as Round
+from .write_identity import writes_of as writes_of

@@ -1,0 +1,1 @@
+"""An episode whose loop belongs to another framework, the host."""

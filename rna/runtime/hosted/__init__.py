@@ -1,0 +1,1 @@
+"""Keeps an episode open between the calls of a host that has its own loop."""
