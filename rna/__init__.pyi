@@ -1,4 +1,6 @@
 from .agent import Agent as Agent
+from .checking import acheck as acheck
+from .checking import check as check
 from .contracts.budget import Allowance as Allowance
 from .contracts.budget import Budget as Budget
 from .contracts.budget import Limits as Limits

@@ -1,0 +1,6 @@
+"""Middleware that gives a LangChain agent rna's record, permissions and checks."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
