@@ -4,6 +4,8 @@ from .audit import Review as Review
 from .episode import Change as Change
 from .episode import Entry as Entry
 from .episode import Episode as Episode
+from .feedback import Feedback as Feedback
+from .feedback import Rating as Rating
 from .store import Store as Store
 from .store import database_of as database_of
 from .store import inbox_of as inbox_of

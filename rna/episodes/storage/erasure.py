@@ -16,7 +16,7 @@ from rna.episodes.storage.schema import episodes, events, heads
 from rna.errors import InputError, StoreError
 
 _PERSONAL = ("principal", "tenant", "thread", "trace_id", "question", "answer")
-_CONTENT = (schema.labels, schema.escalations, schema.memories, schema.reviews)
+_CONTENT = (schema.labels, schema.escalations, schema.memories, schema.reviews, schema.feedback)
 _BATCH = 500
 
 

@@ -169,6 +169,16 @@ reviews = Table(
     Column("note", Text),
 )
 
+feedback = Table(
+    "rna_feedback",
+    metadata,
+    Column("episode", BigInteger, primary_key=True),
+    Column("giver", Text, primary_key=True),
+    Column("correct", Boolean, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("note", Text),
+)
+
 keys = Table(
     "rna_keys",
     metadata,
