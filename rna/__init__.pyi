@@ -18,6 +18,7 @@ from .contracts.result import Status as Status
 from .contracts.tool import Tool as Tool
 from .contracts.tool import ToolContext as ToolContext
 from .episodes.audit import Audit as Audit
+from .episodes.feedback import Feedback as Feedback
 from .episodes.store import Store as Store
 from .errors import RnaError as RnaError
 from .evaluator.base import Evaluator as Evaluator

@@ -6,12 +6,12 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rna.contracts.claims import Verdict
+from rna.contracts.claims import Claim, Draft, Verdict
 from rna.contracts.evidence import Evidence
-from rna.contracts.seams import Request
+from rna.contracts.seams import EvaluationRequest, Request
 from rna.episodes.journal import Unrecorded
 from rna.errors import InputError
-from rna.evaluator import ClaimEvaluator
+from rna.evaluator import ClaimEvaluator, Evaluator
 from rna.foundation.values import Unrecordable, as_text, clean_text, to_json
 from rna.runtime import require_local_models, wait_for
 
@@ -26,7 +26,7 @@ def check(
     evidence: object,
     *,
     question: str = "",
-    evaluator: Model | ClaimEvaluator | None = None,
+    evaluator: Model | Evaluator | None = None,
 ) -> Verdict:
     """Say whether the evidence supports an answer that was written anywhere. Nothing is recorded.
 
@@ -34,7 +34,7 @@ def check(
         answer: The text to check.
         evidence: A text, a `Passage`, a LangChain ``Document`` or a JSON record, or a list of them.
         question: What was asked. It lets a short answer such as "16 weeks" be checked.
-        evaluator: The model or `ClaimEvaluator` that checks. By default, the local verifier.
+        evaluator: The model or `Evaluator` that checks. By default, the local verifier.
 
     Returns:
         The verdict. Its ``supported`` says whether the answer passes, and its ``claims`` and
@@ -55,7 +55,7 @@ async def acheck(
     evidence: object,
     *,
     question: str = "",
-    evaluator: Model | ClaimEvaluator | None = None,
+    evaluator: Model | Evaluator | None = None,
 ) -> Verdict:
     """The async form of `check`."""
     if not isinstance(answer, str) or not answer.strip():
@@ -69,8 +69,13 @@ async def acheck(
     request = Request(question=clean_text(question), evidence=read)
     if evaluator is None:
         evaluator = _local_evaluator()
-    checker = evaluator if isinstance(evaluator, ClaimEvaluator) else ClaimEvaluator(evaluator)
-    return await checker.check(clean_text(answer), request, Unrecorded())
+    checker: Any = evaluator if hasattr(evaluator, "evaluate") else ClaimEvaluator(evaluator)
+    answer = clean_text(answer)
+    if hasattr(checker, "check"):
+        return Verdict.model_validate(await checker.check(answer, request, Unrecorded()))
+    draft = Draft(answer=answer, claims=(Claim(text=answer),))
+    asked = EvaluationRequest(**dict(request), draft=draft)
+    return Verdict.model_validate(await checker.evaluate(asked, Unrecorded()))
 
 
 @functools.cache

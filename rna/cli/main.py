@@ -14,7 +14,7 @@ import typer
 
 from rna.cli import options, telemetry
 from rna.cli.answers import ask, chat, init, knowledge
-from rna.cli.operations import rollout, serve, status, worker
+from rna.cli.operations import mcp, rollout, serve, status, worker
 from rna.cli.output import command_output, progress, say
 from rna.cli.quality import calibrate, check, diagnose, evals
 from rna.cli.review import audit_and_memory, episodes, replay, resume
@@ -57,6 +57,7 @@ app.command()(status.tools)
 app.command()(status.costs)
 app.command()(worker.worker)
 app.command()(serve.serve)
+app.command()(mcp.mcp)
 app.add_typer(episodes.commands, name="episodes", no_args_is_help=True)
 app.add_typer(resume.escalations, name="escalations", no_args_is_help=True)
 app.add_typer(audit_and_memory.audit, name="audit", no_args_is_help=True)

@@ -16,6 +16,7 @@ from .intervals import share as share
 from .metrics import NAMES as NAMES
 from .metrics import STAGES as STAGES
 from .metrics import form as form
+from .retriever import Search as Search
 from .runner import aevaluate as aevaluate
 from .runner import evaluate as evaluate
 from .runs import Comparison as Comparison

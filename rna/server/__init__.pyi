@@ -5,5 +5,6 @@ from .app import service_of as service_of
 from .assembly import app_of as app_of
 from .keys import SCOPES as SCOPES
 from .keys import Keys as Keys
+from .protocols.mcp import mcp_server as mcp_server
 from .uvicorn_host import Server as Server
 from .uvicorn_host import listen as listen

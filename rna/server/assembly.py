@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -16,6 +18,7 @@ from rna.episodes import database_of
 from rna.server.access import binding
 from rna.server.guard import GuardedRoute
 from rna.server.problems import DOCUMENTED, Refusal
+from rna.server.protocols import openai
 from rna.server.routes import episodes, overview, pages, reviews, runs
 from rna.server.service import Service
 
@@ -35,12 +38,15 @@ def router_of(service: Service, authenticate: Callable[..., Any], *, console: bo
             connection.execute(sa.select(1))
         return Health()
 
-    for part in (runs, episodes, reviews, overview):
+    parts = [runs, episodes, reviews, overview, openai]
+    if find_spec("ag_ui") is not None:
+        parts.append(import_module("rna.server.protocols.ag_ui"))
+    for part in parts:
         router.include_router(
             part.router,
             prefix="/v1",
             dependencies=[binding(service, authenticate)],
-            responses=DOCUMENTED,
+            responses=openai.RESPONSES if part is openai else DOCUMENTED,
             generate_unique_id_function=lambda route: route.name,
         )
     if console:

@@ -30,6 +30,9 @@ class Given(Frozen):
 class GuardedRoute(APIRoute):
     """A route class, because a router that a host mounts can add no middleware or handlers."""
 
+    def refuse(self, refusal: Refusal) -> Response:
+        return refusal.response()
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
@@ -40,9 +43,9 @@ class GuardedRoute(APIRoute):
                     request = await _with_bounded_body(request)
                 response = await handle(request)
             except (Refusal, RnaError, RequestValidationError) as error:
-                response = refusal_for(error).response()
+                response = self.refuse(refusal_for(error))
             except ClientDisconnect:
-                response = Refusal(400, "invalid", "The body was cut short.").response()
+                response = self.refuse(Refusal(400, "invalid", "The body was cut short."))
             for name, value in _HEADERS.items():
                 response.headers.setdefault(name, value)
             return response

@@ -18,6 +18,7 @@ from rna.server.problems import RETRY, Refusal, refusal_for
 
 T = TypeVar("T")
 _HEARTBEAT_SECONDS = 15
+HEARTBEAT = ": running\n\n"
 
 
 class Pending(Frozen):
@@ -61,16 +62,13 @@ def when_client_leaves(
     task.add_done_callback(lambda _: watching.cancel())
 
 
-class EventStream(StreamingResponse):
-    """Server-sent events: ``episode``, the updates, and then ``result`` or ``error``."""
+class Frames(StreamingResponse):
+    """Server-sent events."""
 
     media_type = "text/event-stream"
 
-    def __init__(
-        self, episode_id: str, updates: asyncio.Queue[Update | None], task: asyncio.Task[Result]
-    ) -> None:
-        task.add_done_callback(lambda _: updates.put_nowait(None))
-        super().__init__(_events(episode_id, updates, task), headers={"X-Accel-Buffering": "no"})
+    def __init__(self, frames: AsyncIterator[str]) -> None:
+        super().__init__(frames, headers={"X-Accel-Buffering": "no"})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Starlette's would take the disconnect that `when_client_leaves` is waiting for.
@@ -78,20 +76,30 @@ class EventStream(StreamingResponse):
             await self.stream_response(send)
 
 
-async def _events(
-    episode_id: str, updates: asyncio.Queue[Update | None], task: asyncio.Task[Result]
-) -> AsyncIterator[str]:
-    yield _event("episode", Pending(episode_id=episode_id).model_dump_json())
+async def updates_until_done(
+    updates: asyncio.Queue[Update | None], task: asyncio.Task[Result]
+) -> AsyncIterator[Update | None]:
+    """None says that nothing has happened for a while, and a heartbeat is due."""
+    task.add_done_callback(lambda _: updates.put_nowait(None))
     while True:
         try:
             async with asyncio.timeout(_HEARTBEAT_SECONDS):
                 update = await updates.get()
         except TimeoutError:
-            yield ": running\n\n"
+            yield None
             continue
         if update is None:
-            break
-        yield _event(update.kind, update.model_dump_json())
+            return
+        yield update
+
+
+async def events(
+    episode_id: str, updates: asyncio.Queue[Update | None], task: asyncio.Task[Result]
+) -> AsyncIterator[str]:
+    """rna's own events: ``episode``, the updates, and then ``result`` or ``error``."""
+    yield _event("episode", Pending(episode_id=episode_id).model_dump_json())
+    async for update in updates_until_done(updates, task):
+        yield HEARTBEAT if update is None else _event(update.kind, update.model_dump_json())
     try:
         last = _event("result", (await outcome(task, episode_id)).model_dump_json())
     except Exception as error:
@@ -100,7 +108,11 @@ async def _events(
 
 
 def _event(name: str, data: str) -> str:
-    # JSON allows these raw, and clients that split on Unicode's line breaks would cut the event.
+    return f"event: {name}\ndata: {without_line_breaks(data)}\n\n"
+
+
+def without_line_breaks(data: str) -> str:
+    """JSON allows these raw, and clients that split on Unicode's line breaks would cut an event."""
     for character in "\x85\u2028\u2029":
         data = data.replace(character, f"\\u{ord(character):04x}")
-    return f"event: {name}\ndata: {data}\n\n"
+    return data

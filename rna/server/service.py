@@ -83,6 +83,12 @@ class Service:
         ReplyRelay(listener).finish(result)
         return result
 
+    async def finish_decided(self, episode_id: str, listener: Listener | None) -> Result:
+        """As `finish`, for an episode that a stored decision lets go on."""
+        if self.queue is not None:
+            await _wake(self.queue, episode_id)
+        return await self.finish(episode_id, listener)
+
     async def carry_on(self, episode: Episode) -> Result | None:
         """Act on a stored decision. None when that takes code which this server does not have."""
         if self.queue is not None and self.agent_of(episode):

@@ -76,13 +76,18 @@ def show(
 ) -> None:
     """Show what an episode did, in order."""
     from rna.cli.review import timeline
+    from rna.episodes import Feedback
 
     zone = zone_of(tz)
-    found = open_store(store, app).load(episode)
+    found = (opened := open_store(store, app)).load(episode)
+    feedback = Feedback(opened).of(episode) if found.id == episode else []
     if as_json:
-        emit(found.report())
-    else:
-        timeline.show(found, zone, full=full)
+        emit({**found.report(), "feedback": feedback})
+        return
+    timeline.show(found, zone, full=full)
+    for each in feedback:
+        note = f": {one_line(each.note, 200)}" if each.note else ""
+        say(f"Marked {'right' if each.correct else 'wrong'} by {one_line(each.by)}{note}")
 
 
 @commands.command()

@@ -27,6 +27,7 @@ _HELP = {
     "trace_id": "In this OpenTelemetry trace.",
     "parent": "Forks of this episode.",
     "text": "In the question or the answer.",
+    "feedback": "Marked right, or wrong.",
     "tag": "Has this tag.",
 }
 _REPEATED = ("tag",)

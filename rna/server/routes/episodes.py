@@ -15,7 +15,7 @@ from rna.contracts.budget import Cost
 from rna.contracts.description import Description
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes import Change, Entry
+from rna.episodes import Change, Entry, Feedback, Rating
 from rna.episodes.journal import Lineage, Replay
 from rna.episodes.storage import Summary
 from rna.errors import ConflictError
@@ -52,6 +52,7 @@ class EpisodeQuery(Given):
     parent: _Word = Field(default=None, description="Forks of this episode.")
     tag: list[str] = Field(default_factory=list, max_length=32)
     text: _Word = Field(default=None, description="In the question or the answer.")
+    feedback: Literal["right", "wrong"] | None = None
     after: _Word = Field(default=None, description="`next` from the previous page.")
     limit: int = Field(default=50, ge=1, le=500)
 
@@ -87,6 +88,7 @@ class EpisodeReport(Frozen):
     result: Result | None
     events: list[Entry]
     can_fork: bool
+    feedback: list[Rating]
 
 
 class ReplayOptions(Given):
@@ -114,6 +116,7 @@ def get_episode(episode_id: str, caller: Reader) -> EpisodeReport:
     if not episode.prefix:  # the index knows of a decision that is not yet in the record
         report["status"] = caller.summary(episode_id).status
     more = {"root": episode.root.id, "can_fork": caller.service.agent_of(episode) is not None}
+    more["feedback"] = Feedback(caller.store).of(episode_id)
     known = {name: report[name] for name in EpisodeReport.model_fields if name in report}
     return EpisodeReport.model_validate(known | more)
 

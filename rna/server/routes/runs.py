@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import asyncio
-import dataclasses
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field, field_validator
+from pydantic import Field, StrictBool, field_validator
 
 from rna.contracts.base import Json
 from rna.contracts.principal import DECIDE_SCOPE, Principal
 from rna.contracts.result import Result
-from rna.contracts.updates import Update
-from rna.episodes.driver import new_id
+from rna.episodes import Feedback, Rating
 from rna.errors import ConflictError, InputError
-from rna.foundation.values import digest
 from rna.memory import MAX_MESSAGES
 from rna.runtime import MAX_QUESTION, Submission
 from rna.server.access import Anyone, Asker, Caller, missing
 from rna.server.guard import Given, GuardedRoute
 from rna.server.keys import READ_SCOPE, RUN_SCOPE
-from rna.server.responses import PENDING, EventStream, outcome, reply, when_client_leaves
+from rna.server.responses import PENDING, Frames, events, outcome, reply
+from rna.server.starting import id_for, start
 
 router = APIRouter(route_class=GuardedRoute, tags=["running"])
 
@@ -74,6 +71,11 @@ class ForkChanges(Given):
     results: dict[str, Json] = Field(default_factory=dict, max_length=100)
 
 
+class FeedbackBody(Given):
+    correct: StrictBool
+    note: str | None = Field(default=None, max_length=10_000)
+
+
 class Cancellation(Given):
     reason: str | None = Field(default=None, max_length=2000)
 
@@ -122,47 +124,19 @@ async def take_turn(
 async def _respond(
     asked: Submission, caller: Caller, request: Request, key: str | None, prefer: str
 ) -> Response:
-    service, principal = caller.service, caller.principal
-    keyed = [service.require_agent().name, principal.tenant, principal.id, key]
-    own_id = new_id() if key is None else f"ep-{digest(keyed)}"
     detached = "respond-async" in prefer.lower()
     streamed = "text/event-stream" in request.headers.get("accept", "") and not detached
-    updates: asyncio.Queue[Update | None] = asyncio.Queue()
-    recorded: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-
-    async def work() -> Result:
-        try:
-            submitted = await service.submit(dataclasses.replace(asked, stream=streamed), own_id)
-        except ConflictError as error:
-            raise ConflictError(
-                "This Idempotency-Key was used with another question, thread or set of scopes. "
-                "Use a new key."
-            ) from error
-        recorded.set_result(submitted)
-        return await service.finish(submitted, updates.put_nowait if streamed else None)
-
-    def abandon() -> None:
-        service.workload.start(service.cancel(own_id, principal.id, "the client disconnected"))
-
-    task = service.workload.admit(principal, work())
-    either: list[asyncio.Future[Any]] = [recorded, task]
-    await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-    if not recorded.done():
-        await outcome(task)
-    episode_id = recorded.result()
+    watch = request if key is None and not detached else None
+    started = await start(asked, caller, id_for(caller, key), streamed=streamed, watch=watch)
+    episode_id = started.episode_id
     if detached:
-        if service.queue is not None:
-            task.cancel()  # a worker has it, and nobody is waiting
+        if caller.service.queue is not None:
+            started.task.cancel()  # a worker has it, and nobody is waiting
         response = reply(episode_id, None)
+    elif streamed:
+        response = Frames(events(episode_id, started.queue, started.task))
     else:
-        # An answer to a confirmation is a stored decision, which stands if its sender leaves.
-        if key is None and episode_id == own_id:
-            when_client_leaves(request, task, abandon)
-        response = (
-            EventStream(episode_id, updates, task)
-            if streamed
-            else reply(episode_id, await outcome(task, episode_id))
-        )
+        response = reply(episode_id, await started.result())
     response.headers["Location"] = f"episodes/{episode_id}/result"
     return response
 
@@ -194,6 +168,17 @@ async def cancel_episode(episode_id: str, body: Cancellation, caller: Anyone) ->
     return await outcome(
         service.workload.start(service.cancel(root, caller.principal.id, body.reason))
     )
+
+
+@router.post("/episodes/{episode_id}/feedback")
+def give_feedback(episode_id: str, body: FeedbackBody, caller: Anyone) -> Rating:
+    """Mark an answer right or wrong: your own, or with `escalations:decide` anyone's.
+
+    It replaces your earlier feedback, and never counts towards the audit's error rate.
+    """
+    episode = caller.episode(_own_or(caller, episode_id, DECIDE_SCOPE))
+    feedback = Feedback(caller.store, redact=caller.service.engine_of(episode).redact)
+    return feedback.give(episode.id, correct=body.correct, by=caller.principal, note=body.note)
 
 
 @router.post("/episodes/{episode_id}/forks")

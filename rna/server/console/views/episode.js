@@ -40,6 +40,13 @@ function heading(report, forks, outcome) {
       ["Tokens", count(cost.input_tokens + cost.output_tokens)],
       ["Thread", filter("thread", report.thread)],
       ["Tags", report.tags.length && report.tags.map(chip)],
+      [
+        "Feedback",
+        report.feedback.length &&
+          report.feedback.map(({ correct, by, note }) =>
+            h("", `${correct ? "Right" : "Wrong"}, says ${by}${note ? `: ${note}` : ""}`),
+          ),
+      ],
       ["Part of", report.root !== id && other(report.root)],
       ["Fork of", lineage && [other(lineage.parent), compare(lineage.parent, id)]],
       [

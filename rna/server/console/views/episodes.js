@@ -14,10 +14,16 @@ const MORE = {
   tenant: "Tenant",
   thread: "Thread",
   tag: "Tag",
+  feedback: "Feedback",
   trace_id: "Trace id",
   parent: "Forks of",
 };
-const HINTS = { at: "2026-12-22 14:17", since: "2h, 7d or a time", until: "A time" };
+const HINTS = {
+  at: "2026-12-22 14:17",
+  since: "2h, 7d or a time",
+  until: "A time",
+  feedback: "right or wrong",
+};
 const ID = /^ep-[0-9a-f]{23,32}(~[0-9a-f]{8})?$/;
 const ESCALATION = /^esc-[0-9a-f]{16}$/;
 

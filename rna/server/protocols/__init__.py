@@ -1,0 +1,1 @@
+"""Other people's protocols, through which a client talks to an agent."""
