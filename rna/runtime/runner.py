@@ -126,7 +126,9 @@ def _today(described: Description, code: AgentCode) -> Budget:
     """An episode keeps its own budget. The daily allowances are everyone's, so today's count."""
     daily = ("principal_per_day", "tenant_per_day")
     current = code.budget or described.budget
-    return described.budget.model_copy(update={name: getattr(current, name) for name in daily})
+    update = {name: getattr(current, name) for name in daily}
+    caps = (each for each in (described.budget.usd, code.ceiling) if each is not None)
+    return described.budget.model_copy(update=update | {"usd": min(caps, default=None)})
 
 
 @functools.lru_cache(maxsize=64)

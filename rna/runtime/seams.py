@@ -6,6 +6,7 @@ import functools
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -56,6 +57,8 @@ class AgentCode:
     budget: Budget | None = None
     outdated_tools: frozenset[str] = frozenset()
     """In a replay, the built-in tools that have changed since the record, and are not run."""
+    ceiling: Decimal | None = None
+    """Dollars that an episode may not pass, whatever its budget. No seam is told of it."""
 
     @functools.cached_property
     def homes(self) -> dict[object, str]:
