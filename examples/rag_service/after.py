@@ -4,6 +4,7 @@ from typing import Annotated
 
 import chromadb
 from fastapi import FastAPI, Header
+from fastapi.responses import StreamingResponse
 from langchain_chroma import Chroma
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
@@ -25,6 +26,11 @@ class Question(BaseModel):
     question: str
 
 
+class Turn(BaseModel):
+    message: str
+    history: list[dict[str, str]] = []
+
+
 class Answer(BaseModel):
     answer: str
     sources: list[str]
@@ -42,3 +48,11 @@ def ask(body: Question, x_user: Annotated[str, Header()] = "anonymous") -> Answe
     context = "\n\n".join(document.page_content for document in documents)
     answer = chain.invoke({"context": context, "question": body.question})
     return Answer(answer=answer, sources=sorted({each.metadata["source"] for each in documents}))
+
+
+@app.post("/chat")
+@migrate("chat", agent, stream=StreamingResponse, principal=lambda x_user: x_user)
+def chat(body: Turn, x_user: Annotated[str, Header()] = "anonymous") -> StreamingResponse:
+    context = "\n\n".join(document.page_content for document in retriever.invoke(body.message))
+    asked = prompt.format_messages(context=context, question=body.message)
+    return StreamingResponse(chunk.text for chunk in model.stream([*body.history, *asked]))

@@ -16,7 +16,7 @@ from rna.cli import options, telemetry
 from rna.cli.answers import ask, chat, init, knowledge
 from rna.cli.operations import mcp, rollout, serve, status, worker
 from rna.cli.output import command_output, progress, say
-from rna.cli.quality import calibrate, check, diagnose, evals
+from rna.cli.quality import backtest, calibrate, check, diagnose, evals
 from rna.cli.review import audit_and_memory, episodes, replay, resume
 from rna.errors import InputError, RnaError
 
@@ -51,6 +51,8 @@ app.command("eval")(evals.evaluate)
 app.command()(diagnose.diagnose)
 app.command()(replay.replay)
 app.command()(replay.fork)
+app.command()(backtest.backtest)
+episodes.commands.command()(backtest.questions)
 app.command()(resume.resume)
 app.command()(resume.cancel)
 app.command()(status.tools)

@@ -1,3 +1,12 @@
+from .backtest.comparison import KINDS as KINDS
+from .backtest.report import backtest_page as backtest_page
+from .backtest.report import details as details
+from .backtest.report import heading as heading
+from .backtest.report import overview as overview
+from .backtest.runner import Backtest as Backtest
+from .backtest.runner import Backtester as Backtester
+from .backtest.runner import changed_engine as changed_engine
+from .backtest.runner import choose as choose
 from .cases import Case as Case
 from .cases import read_cases as read_cases
 from .conversations import History as History
@@ -16,6 +25,7 @@ from .intervals import share as share
 from .metrics import NAMES as NAMES
 from .metrics import STAGES as STAGES
 from .metrics import form as form
+from .question_sets import question_lines as question_lines
 from .retriever import Search as Search
 from .runner import aevaluate as aevaluate
 from .runner import evaluate as evaluate

@@ -12,7 +12,7 @@ from rna.errors import ErasedError, NotFoundError
 from rna.evals import metrics, recorded
 from rna.evals.runs import Comparison, Row, Run
 
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
@@ -45,7 +45,7 @@ def page(
     """Questions and answers are read from the store. ``console`` is the review console's URL."""
     name, summary = escape(run.header.name), run.summary()
     parts = [
-        _HEAD,
+        HEAD,
         f"<title>Evaluation {name}</title><h1>Evaluation {name}</h1>",
         f"<p>{len(run.rows)} questions, {sum(row.failed for row in run.rows)} failed. "
         f"Retrieval is at k = {run.header.k}.</p>",

@@ -94,7 +94,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         k=options.get("k", 5),
         repeat=options.get("repeat", 1),
     )
-    with _locked(path):
+    with locked(path):
         rows = _kept(path, header, cases) if options.get("resume") else _none_yet(path)
         _write(path, header, list(rows.values()))
         scorer = Scorer(agent, header, principal, judge, options.get("tags", ()))
@@ -137,7 +137,7 @@ def _stages(asked: Sequence[str] | None, cases: Sequence[Case], agent: Agent) ->
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f".{path.name}.lock"))
     try:

@@ -10,15 +10,20 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from rna.contracts.conversation import ChatMessage
 from rna.contracts.evidence import Passage
 from rna.contracts.principal import ANONYMOUS, Principal
-from rna.contracts.result import Result
+from rna.contracts.result import Result, Status
+from rna.contracts.updates import Said
 from rna.errors import InputError
+from rna.rollout.history import find_history, read_history
+from rna.rollout.traffic.streams import Chunks
 
 _QUESTION = ("question", "query", "input", "q", "message", "prompt", "text")
 _ANSWER = ("answer", "result", "output", "response", "content", "text")
 _PASSAGES = ("context", "source_documents", "documents", "docs", "passages")
 _NOT_THE_REQUEST = ("self", "cls", "config")
+_TAKE_A_RESPONSE = ("respond", "stream", "answer", "passages")
 _DECLINED = re.compile(
     r"\W*(?:(?:(?:i['’]m|i am) )?sorry\W+(?:but )?)?"
     r"(?:i (?:do not|don['’]t) know(?: the answer)?(?: to (?:that|this|your)(?: question)?)?"
@@ -34,13 +39,16 @@ class Asked:
     question: str
     principal: Principal | None
     thread: str | None
+    history: tuple[ChatMessage, ...] | None = None
+    """What came before the question in a chat. None if the request is not one."""
 
     @property
     def caller(self) -> str:
         """What the canary sticks to."""
         if self.principal is not None and self.principal.id != ANONYMOUS:
             return f"{self.principal.tenant}\n{self.principal.id}"
-        return self.thread or self.question
+        said = (each.text for each in self.history or () if each.role == "user")
+        return self.thread or next(said, self.question)
 
 
 class Adapter:
@@ -70,7 +78,7 @@ class Adapter:
 class Adapters:
     def __init__(self, given: Mapping[str, Callable[..., Any] | None], names: list[str]) -> None:
         self._given = {
-            role: Adapter(role, function, names, role in ("respond", "answer", "passages"))
+            role: Adapter(role, function, names, role in _TAKE_A_RESPONSE)
             for role, function in given.items()
             if function is not None
         }
@@ -80,38 +88,69 @@ class Adapters:
             self._given[role](arguments) if role in self._given else None
             for role in ("question", "principal", "thread")
         )
+        request = {k: v for k, v in arguments.items() if k not in _NOT_THE_REQUEST}
+        own = self._given.get("history")
+        given, history = own(arguments) if own else find_history(request), None
         if "question" not in self._given:
-            question = _question({k: v for k, v in arguments.items() if k not in _NOT_THE_REQUEST})
+            question = _question({k: v for k, v in request.items() if v is not given})
+        if given is not None and isinstance(question, str | None):
+            question, history = read_history(given, question)
         if not isinstance(question, str):
             raise InputError("No question was found in the arguments. Pass question= to migrate().")
         if isinstance(principal, str | int | UUID):
             principal = None if principal == "" else Principal(id=str(principal))
         if not isinstance(principal, Principal | None):
             raise InputError("principal= must give a Principal, an id or None.")
-        return Asked(question, principal, None if thread is None else str(thread))
+        return Asked(question, principal, None if thread is None else str(thread), history)
 
     def answer(self, response: Any, arguments: Arguments) -> str | None:
         """None when the old code declined to answer."""
         if "answer" in self._given:
-            answer = self._given["answer"](arguments, response)
+            answer = self._given["answer"](arguments, _whole(response))
             answer = _field(answer, ("text",), str) if hasattr(answer, "content") else answer
-        elif hasattr(response, "body_iterator"):
-            raise InputError("It is streamed. Wrap the Runnable that it streams from.")
+        elif isinstance(response, Chunks):
+            if (answer := response.text()) is None:
+                raise InputError("No text was found in the stream. Pass answer= to migrate().")
         elif (answer := _text(body := _body(response))) is None and not _is_blank(body):
             raise InputError("No answer was found in the response. Pass answer= to migrate().")
         text = "" if answer is None else str(answer).strip()
-        return text if text and not _DECLINED.fullmatch(text) else None
+        return text if text and not declines(text) else None
 
     def passages(self, response: Any, arguments: Arguments) -> list[Any] | None:
         if "passages" in self._given:
-            found = self._given["passages"](arguments, response)
+            found = self._given["passages"](arguments, _whole(response))
             return None if found is None else [found] if isinstance(found, str) else list(found)
         found = _field(_body(response), _PASSAGES, list | tuple)
         # A list of plain strings is as likely to name sources as to quote them.
         return list(found) if found and _field(found[0], ("page_content",), str) else None
 
     def respond(self, result: Result, arguments: Arguments) -> Any:
+        if result.status == "replied":  # code written for questions shows only the answer
+            result = result.model_copy(update={"answer": result.reply})
         return self._given["respond"](arguments, result)
+
+    def has(self, role: str) -> bool:
+        return role in self._given
+
+    def stream(self, sentences: Any, arguments: Arguments) -> Any:
+        return self._given["stream"](arguments, sentences) if self.has("stream") else sentences
+
+    def chunk(self, said: Said, arguments: Arguments) -> Any:
+        """With no ``stream``, ``respond`` shapes each sentence as if it were a whole answer."""
+        if self.has("stream") or not self.has("respond"):
+            return said.text
+        piece = Result(
+            episode_id=said.episode_id, status=Status.ANSWERED, answer=said.text, reply=said.text
+        )
+        return self.respond(piece, arguments)
+
+
+def declines(text: str) -> bool:
+    return bool(_DECLINED.fullmatch(text))
+
+
+def _whole(response: Any) -> Any:
+    return response.joined() if isinstance(response, Chunks) else response
 
 
 def _question(arguments: Arguments) -> str | None:

@@ -6,8 +6,8 @@ import asyncio
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from rna.errors import InputError
 from rna.rollout.adapters import Adapters, Arguments
@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
 Old = TypeVar("Old")
 Function = Callable[..., Any]
+_USAGE = "Write it as: migrate(name, agent, respond=lambda result: ...), or give stream=."
 
 
 def migrate(
     endpoint: str,
     agent: Agent,
     *,
-    respond: Function,
+    respond: Function | None = None,
     question: Function | None = None,
     answer: Function | None = None,
     passages: Function | None = None,
@@ -34,8 +35,11 @@ def migrate(
     queue: int = 100,
     rate: float = 1,
     refresh: float = 1,
+    history: Function | None = None,
+    stream: Function | None = None,
+    denied: Literal["respond", "fallback"] = "respond",
 ) -> Callable[[Old], Old]:
-    """Wrap a function or Runnable so that rna can take it over in stages.
+    """Wrap a function, generator or Runnable so that rna can take it over in stages.
 
     Nothing changes until ``rna rollout set`` names a stage. Each of the functions below may also
     take, by name, any arguments of the wrapped function. A Runnable's are ``input`` and ``config``.
@@ -43,7 +47,8 @@ def migrate(
     Args:
         endpoint: The name by which the stage is set and reported.
         agent: The agent that takes over. Its store holds the stage and the observations.
-        respond: Turns a `Result` into the shape of the old response.
+        respond: Turns a `Result` into the shape of the old response. For a generator, it is
+            given each sentence as a result of its own, and by default sentences go as text.
         question: Reads the question from a request.
         answer: Reads the answer from an old response.
         passages: Reads from an old response the passages that it rests on.
@@ -52,6 +57,11 @@ def migrate(
         queue: The most requests that may wait to be checked.
         rate: How many of those checks may begin in a second.
         refresh: The seconds between two readings of the stage.
+        history: Reads a chat's earlier messages from a request. By default they are an argument,
+            or a field of one, named ``history``, ``chat_history`` or ``messages``.
+        stream: Turns an iterator of verified sentences into the old, streamed response, as
+            ``StreamingResponse`` does. For async code, the iterator is async.
+        denied: With ``"fallback"``, the old code may answer a request whose write rna refused.
 
     Returns:
         A decorator. What it returns has ``.rollout.flush()`` and ``.rollout.close()``.
@@ -64,18 +74,22 @@ def migrate(
     from rna.rollout.traffic.router import RoutedRequest
 
     require_name(endpoint)
-    if not isinstance(agent, Agent) or respond is None:
-        raise InputError("Write it as: migrate(name, agent, respond=lambda result: ...)")
+    if not isinstance(agent, Agent):
+        raise InputError(_USAGE)
+    if denied not in ("respond", "fallback"):
+        raise InputError(f"denied={denied!r} is not a choice. Use 'respond' or 'fallback'.")
     if not (queue >= 1 and rate > 0 and refresh > 0):
         raise InputError("queue, rate and refresh must be positive.")
     given = {"respond": respond, "question": question, "answer": answer, "passages": passages}
-    given |= {"principal": principal, "thread": thread}
+    given |= {"principal": principal, "thread": thread, "history": history, "stream": stream}
 
     def wrap(old: Old) -> Old:
         names = ["input", "config"] if isinstance(old, Runnable) else _parameters(old)
+        if respond is None and (isinstance(old, Runnable) or not (stream or _generates(old))):
+            raise InputError(_USAGE)
         adapters = Adapters(given, names)
         background = Background(endpoint, agent, queue, rate, refresh)
-        begin = functools.partial(RoutedRequest, agent, background, adapters)
+        begin = functools.partial(RoutedRequest, agent, background, adapters, denied)
         new: Any = (
             MigratedRunnable(old, begin)
             if isinstance(old, Runnable)
@@ -90,9 +104,11 @@ def migrate(
 def _parameters(old: Any) -> list[str]:
     if not callable(old):
         raise InputError(f"A {type(old).__name__} cannot be wrapped. Give a function or Runnable.")
-    if inspect.isgeneratorfunction(old) or inspect.isasyncgenfunction(old):
-        raise InputError("A generator cannot be wrapped. Wrap the Runnable that it streams from.")
     return list(inspect.signature(old).parameters)
+
+
+def _generates(old: Any) -> bool:
+    return inspect.isgeneratorfunction(old) or inspect.isasyncgenfunction(old)
 
 
 def _function(old: Function, begin: Callable[[Arguments], RoutedRequest]) -> Function:
@@ -116,7 +132,7 @@ def _function(old: Function, begin: Callable[[Arguments], RoutedRequest]) -> Fun
         if hides_async and asyncio._get_running_loop() is not None:
             return awaited(*args, **kwargs)
         request = request_of(args, kwargs)
-        if not request.serve():
+        if not (request.stream() if request.has("stream") else request.serve()):
             with request.observed() as capture:
                 token = capturing.set(capture)
                 try:
@@ -128,7 +144,7 @@ def _function(old: Function, begin: Callable[[Arguments], RoutedRequest]) -> Fun
     @functools.wraps(old)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         request = request_of(args, kwargs)
-        if not await request.aserve():
+        if not await (request.astream() if request.has("stream") else request.aserve()):
             with request.observed() as capture:
                 token = capturing.set(capture)
                 try:
@@ -137,8 +153,28 @@ def _function(old: Function, begin: Callable[[Arguments], RoutedRequest]) -> Fun
                     capturing.reset(token)
         return request.response
 
+    @functools.wraps(old)
+    def generated(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        request = request_of(args, kwargs)
+        if not request.stream():
+            with request.observed():
+                request.response = old(*args, **kwargs)
+        yield from request.response
+
+    @functools.wraps(old)
+    async def agenerated(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        request = request_of(args, kwargs)
+        if not await request.astream():
+            with request.observed():
+                request.response = old(*args, **kwargs)
+        async with contextlib.aclosing(request.response) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
     is_async = inspect.iscoroutinefunction(old) or inspect.iscoroutinefunction(type(old).__call__)
     new: Any = awaited if is_async else routed
+    if _generates(old):
+        new = generated if inspect.isgeneratorfunction(old) else agenerated
     # An older FastAPI looks a postponed annotation's names up in the wrapper's module.
     with contextlib.suppress(Exception):
         new.__signature__ = inspect.signature(old, eval_str=True)

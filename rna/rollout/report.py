@@ -170,7 +170,7 @@ def _recommend(setting: Setting, seen: Sequence[Observation]) -> Recommendation:
 def _checks(setting: Setting, sides: Sequence[Side]) -> Iterator[tuple[str, Estimate, float, str]]:
     new = Figures.of(sides)
     yield "The error rate", new.failed, setting.max_errors / 100, "{:.1%}"
-    unanswered = share(side.status != "answered" for side in sides)
+    unanswered = share(side.status not in ("answered", "replied") for side in sides)
     yield "The share left unanswered", unanswered, _MOST_UNANSWERED, "{:.1%}"
     if setting.max_p95 is not None:
         yield "The p95 latency", new.p95_seconds, setting.max_p95, "{:.2f} s"

@@ -65,7 +65,11 @@ class MigratedRunnable(Runnable[Any, Any]):
 
     def stream(self, input: Any, config: Config = None, **kwargs: Any) -> Iterator[Any]:
         request = self._request(input, config)
-        if request.serve():
+        if request.has("stream"):
+            if request.stream():
+                yield from request.response
+                return
+        elif request.serve():
             yield from self._giving(request).stream(input, config)
             return
         with request.observed() as capture:
@@ -75,7 +79,12 @@ class MigratedRunnable(Runnable[Any, Any]):
 
     async def astream(self, input: Any, config: Config = None, **kwargs: Any) -> AsyncIterator[Any]:
         request = self._request(input, config)
-        if await request.aserve():
+        if request.has("stream"):
+            if await request.astream():
+                async for chunk in request.response:
+                    yield chunk
+                return
+        elif await request.aserve():
             async for chunk in self._giving(request).astream(input, config):
                 yield chunk
             return

@@ -1,27 +1,34 @@
 import difflib
+import functools
 import importlib
 import json
 import runpy
 import sys
 import threading
+import types
 from pathlib import Path
 
 import httpx
 import pytest
 import uvicorn
 from langchain_core.caches import InMemoryCache
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.language_models import FakeListChatModel
 
+import rna
+from rna.rollout import Rollouts
 from tests.support.servers import free_port, wait_until
+from tests.support.shop import Doubter, StreamingModel
 
 SERVICE = Path(__file__).parents[2] / "examples" / "rag_service"
 ASKED = {"question": "How many days of annual leave do full-time employees get?"}
 
 
-def test_the_service_changes_by_at_most_ten_lines():
+def test_the_service_changes_by_at_most_twelve_lines():
     before, after = (
         (SERVICE / name).read_text().splitlines() for name in ("before.py", "after.py")
     )
-    assert sum(line[0] in "+-" for line in difflib.ndiff(before, after)) <= 10
+    assert sum(line[0] in "+-" for line in difflib.ndiff(before, after)) <= 12
 
 
 @pytest.fixture
@@ -41,6 +48,7 @@ def service(tmp_path, monkeypatch):
         server.should_exit = True
         thread.join()
         after.ask.rollout.close()
+        after.chat.rollout.close()
         after.client.clear_system_cache()
         for name in ("before", "after", "models"):
             sys.modules.pop(name, None)
@@ -96,3 +104,55 @@ def test_the_service_goes_through_every_stage_and_back(service, rna_command):
     assert ask(users[True]) == old
     assert stored() == collection
     assert [each.name for each in after.client.list_collections()] == ["handbook"]
+
+
+OLD, NEW = "It is ten days.", "Leave is 28 days. Ask your manager."
+
+
+@pytest.fixture
+def scripted_models(monkeypatch):
+    """Stands in for the example's models. It gives the one that rna writes with."""
+    models, writer = types.ModuleType("models"), StreamingModel([NEW] * 20)
+    models.embeddings = DeterministicFakeEmbedding(size=8)
+    models.model = FakeListChatModel(responses=[OLD])
+    monkeypatch.setitem(sys.modules, "models", models)
+    monkeypatch.setattr(rna, "Agent", functools.partial(rna.Agent, writer, evaluator=Doubter()))
+    return writer
+
+
+def test_the_streaming_chat_goes_through_every_stage_with_its_history(scripted_models, service):
+    (after, http), rollouts = service, Rollouts(service[0].agent.store)
+    history = [{"role": "user", "content": "I am Ann."}, {"role": "assistant", "content": "Hi."}]
+
+    def stage(name, **more):
+        rollouts.set("chat", name, **more)
+        assert after.chat.rollout.flush()
+
+    def chat(user="ann"):
+        body = {"message": "How long is my leave?", "history": history}
+        text = http.post("/chat", json=body, headers={"x-user": user}).raise_for_status().text
+        wait_until(after.chat.rollout.flush)
+        return text
+
+    def heard():
+        return [each.text for each in scripted_models.prompts[-1][1:]]
+
+    stage("observe")
+    assert chat() == OLD
+    [observed] = after.agent.store.find()
+    assert (observed.answer, scripted_models.prompts) == (OLD, [])
+    assert len(after.agent.store.get(observed.episode_id).result.evidence) == 2
+
+    stage("shadow", sample=100)
+    assert chat() == OLD
+    assert heard() == ["I am Ann.", "Hi.", "How long is my leave?"]
+    assert rollouts.report("chat").agreement.n == 1
+
+    stage("canary", percent=50)
+    users = {after.chat.rollout.setting.serves(f"None\nu{n}"): f"u{n}" for n in range(20)}
+    assert (chat(users[True]), chat(users[False])) == (NEW, OLD)
+
+    stage("live")
+    assert (chat(users[False]), heard()[0]) == (NEW, "I am Ann.")
+    stage("off")
+    assert chat() == OLD

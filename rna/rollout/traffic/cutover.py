@@ -7,12 +7,13 @@ import contextlib
 import dataclasses
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rna.agent import Agent, engine_of
 from rna.contracts.description import Description
 from rna.contracts.result import Result, Status
-from rna.contracts.updates import Planned, Update
+from rna.contracts.updates import Planned, Said, Update
 from rna.episodes.driver import new_id
 from rna.episodes.journal import explain
 from rna.errors import InputError, RnaError
@@ -29,7 +30,7 @@ _ending: set[asyncio.Task[Result]] = set()
 
 @dataclass(frozen=True)
 class Served:
-    """``binding``: a write has run or still may, so the old code must not run as well."""
+    """``binding``: rna has written, may write or has spoken, so the old code must not run."""
 
     result: Result
     side: Side
@@ -46,8 +47,28 @@ def _wrote(result: Result) -> bool:
     return any(action.status not in _NOT_RUN for action in result.actions)
 
 
-async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
-    """None for a request that rna does not take, such as an empty question."""
+def _asks_the_user(result: Result, asked: Asked) -> bool:
+    """In a chat with a thread, the next message can confirm, so the request is rna's reply."""
+    confirms = any(each.kind == "confirmation" for each in result.escalations)
+    return confirms and result.reply is not None and asked.thread is not None
+
+
+def was_refused(result: Result) -> bool:
+    """Whether the policy or a person said no to a write, which the old code might then make."""
+    return any(action.status in ("denied", "rejected") for action in result.actions)
+
+
+async def serve(
+    agent: Agent,
+    setting: Setting,
+    asked: Asked,
+    on_sentence: Callable[[Said], None] | None = None,
+    has_spoken: Callable[[], bool] = bool,
+) -> Served | None:
+    """None for a request that rna does not take, such as an empty question.
+
+    With ``on_sentence`` the reply is streamed, and ``has_spoken`` says if any has been sent.
+    """
     engine, episode_id, began = engine_of(agent), new_id(), time.perf_counter()
     if engine.notify is not None and setting.escalated == "fallback":
         engine = dataclasses.replace(engine, notify=None)  # the escalation will be withdrawn
@@ -57,10 +78,15 @@ async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
         # When the store fails, this is all that is known of whether a write may have begun.
         if isinstance(update, Planned):
             planned.update(step.tool for step in update.plan.steps if step.tool in writers)
+        elif isinstance(update, Said) and on_sentence is not None:
+            on_sentence(update)
 
     tags = tags_of(setting, setting.stage)
     try:
-        start = engine.opening(Submission(asked.question, asked.principal, asked.thread, tags))
+        streams = on_sentence is not None
+        history = asked.history or () if streams else asked.history
+        request = Submission(asked.question, asked.principal, asked.thread, tags, history=history)
+        start = engine.opening(dataclasses.replace(request, stream=streams))
     except InputError:
         return None
     task = asyncio.create_task(engine.run(start, episode_id, listen))
@@ -69,14 +95,14 @@ async def serve(agent: Agent, setting: Setting, asked: Asked) -> Served | None:
             result = task.result()
         else:
             result = await _timed_out(agent, task, episode_id, planned)
-        binding = _wrote(result)
+        binding = _wrote(result) or has_spoken() or _asks_the_user(result, asked)
     except asyncio.CancelledError:
         _abandon(task)
         raise
     except Exception as error:
         log.warning("Episode %s of %s failed: %s", episode_id, setting.endpoint, explain(error))
         result = Result(episode_id=episode_id, status=Status.FAILED, reason=explain(error))
-        binding = bool(planned)
+        binding = bool(planned) or has_spoken()
     side = Side.of(result, time.perf_counter() - began)
     if result.status == Status.ESCALATED and setting.escalated == "fallback" and not binding:
         binding = not await _withdrawn(agent, result) and bool(planned)

@@ -49,7 +49,7 @@ def tags_of(setting: Setting, stage: str) -> list[str]:
 class Comparer:
     def __init__(self, endpoint: str, agent: Agent) -> None:
         self._agent, self._observer = agent, Observer(endpoint, agent)
-        self._engine = functools.lru_cache(maxsize=1)(self._shadow_engine)
+        self._engine = functools.lru_cache(maxsize=2)(self._shadow_engine)
 
     async def compare(self, exchange: Exchange, shadow: bool) -> Observation:
         setting = exchange.setting
@@ -88,8 +88,12 @@ class Comparer:
         try:
             async with asyncio.timeout(setting.timeout + _GRACE_SECONDS):
                 tags = tags_of(setting, "shadow")
-                request = Submission(asked.question, asked.principal, thread, tags, trial=True)
-                engine = self._engine(setting.timeout, setting.shadow_usd)
+                request = Submission(
+                    asked.question, asked.principal, thread, tags, history=asked.history, trial=True
+                )
+                engine = self._engine(
+                    setting.timeout, setting.shadow_usd, asked.history is not None
+                )
                 result = await engine.ask(request, episode_id)
         except StoreError:
             raise
@@ -99,11 +103,12 @@ class Comparer:
             return Side(status="failed", seconds=seconds, episode_id=episode_id), None
         seconds = time.perf_counter() - began
         status = "blocked" if result.actions else "failed" if seconds >= setting.timeout else None
-        return Side.of(result, seconds, status), None if status else result.answer
+        said = result.reply if result.status == "replied" else result.answer
+        return Side.of(result, seconds, status), None if status else said
 
-    def _shadow_engine(self, seconds: float, usd: Decimal | None) -> Engine:
+    def _shadow_engine(self, seconds: float, usd: Decimal | None, turn: bool) -> Engine:
         """Its budget has no daily part, so a shadow run never spends a caller's allowance."""
-        engine = engine_of(self._agent)
+        engine = engine_of(self._agent).variant(turn)
         own = engine.description.budget
         budget = Budget(
             usd=own.usd if usd is None else usd, tokens=own.tokens, calls=own.calls, seconds=seconds

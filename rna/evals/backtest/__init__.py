@@ -1,0 +1,1 @@
+"""Tries a changed agent on recorded episodes."""
