@@ -63,13 +63,19 @@ class DecisionJudge:
     async def _rule(
         self, context: Context, key: str, state: dict[str, str], asked: dict[str, str]
     ) -> Judgement:
+        return Judgement(**await self.decide(context, key, state, asked))
+
+    async def decide(
+        self, context: Context, key: str, state: dict[str, str], asked: dict[str, str]
+    ) -> dict[str, Json]:
+        """The probability of yes for each question, by name, and the ``model`` that answered."""
         request = {"model": self.name, "state": state, "questions": asked}
         reserve = self._reservation(request) if self.model is not None else Cost()
         perform = partial(self._invoke, state, asked, reserve)
         found = await context.call(
             key, request, perform, name=self.name, reserve=reserve, timeout=_TIMEOUT
         )
-        return Judgement(**found)
+        return dict(found)
 
     def _reservation(self, request: object) -> Cost:
         provider, _, model = self.name.partition(":")
