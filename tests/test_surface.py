@@ -128,6 +128,8 @@ def test_everything_that_a_release_published_is_still_there(release):
         now = today[name(line)]
         if name(line).endswith("("):
             before, after = _parameters(line), _parameters(now)
+            # A parameter that was required may gain a default.
+            after = [bare if (bare := each.partition("=")[0]) in before else each for each in after]
             assert [each for each in after if each in before] == before, now
             assert all("=" in each or each[0] == "*" for each in after if each not in before), now
         elif not re.search(r" = \w+\(\w+=", line):  # such a default has its own lines

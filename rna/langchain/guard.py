@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 class GuardState(AgentState[Any]):
     rna_episode_id: NotRequired[Annotated[str, OmitFromInput]]
+    rna_open: NotRequired[Annotated[bool, PrivateStateAttr]]
     rna_known: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
 
 
@@ -148,7 +149,8 @@ class Guard(AgentMiddleware[GuardState, Any]):
     ) -> Replay:
         """The async form of `replay`."""
         work = functools.partial(self._replay, graph, episode_id, state, context, True)
-        return await arun_for_host(work)
+        report: Replay = await arun_for_host(work)
+        return report
 
     async def _replay(
         self,

@@ -20,21 +20,21 @@ from langgraph.types import Command
 
 from rna.contracts.base import Json
 from rna.contracts.principal import Principal
-from rna.contracts.result import Status
 from rna.contracts.tool import ToolContext
-from rna.episodes import database_of
 from rna.episodes.journal import Record, Waiting, redactor
-from rna.errors import CallFailed, NotFoundError
+from rna.errors import CallFailed, ErasedError, NotFoundError
 from rna.foundation.values import digest, to_json
 from rna.langchain import messages
 from rna.langchain.decisions import wait_for_decision
 from rna.langchain.models import ModelCall, last_text, recorded_response
+from rna.langchain.trust import Thread
 from rna.machine import HostCall, HostedRun
 from rna.models.chat import Price, classified
 from rna.runtime import MAX_QUESTION, Engine, OnHost, Sessions, Submission
 
 EPISODE = "rna_episode_id"
 KNOWN = "rna_known"
+OPEN = "rna_open"
 REPLAY = "__rna_replay"
 
 
@@ -64,16 +64,18 @@ class Invocation:
         name, thread = self._setup.engine.description.name, str(self._given.get("thread_id"))
         return f"lc-{digest([name, thread, place])[:32]}"
 
+    def _thread(self, after: Record | None) -> Thread:
+        redact = redactor(self._setup.engine.redact)
+        thread = Thread(self._state["messages"], self._state.get(KNOWN, {}), redact)
+        return thread if after is None else dataclasses.replace(thread, known=thread.learn(after))
+
     def _opening(self, follows: Record | None) -> dict[str, Json]:
         engine, terms, said = self._setup.engine, self._setup.terms, self._state["messages"]
         last = max((at for at, each in enumerate(said) if each.type == "human"), default=None)
         question = "" if last is None else str(said[last].text)[:MAX_QUESTION].strip()
-        history = []
-        if terms:
-            known = messages.known_results(said, self._state.get(KNOWN, {}), follows)
-            history = messages.history_of([m for at, m in enumerate(said) if at != last], known)
+        history = self._thread(follows).history(last) if terms else []
         thread = self._given.get("thread_id")
-        principal = self._given.get("principal") or (follows and follows.start["principal"])
+        principal = self._given.get("principal")
         start = engine.opening(
             Submission(
                 question or "(no text)",
@@ -93,23 +95,26 @@ class Invocation:
         return answer, run.journal.record
 
     async def begin(self, _: OnHost) -> dict[str, Any]:
-        episode_id, engine = self._episode_id(self._given["checkpoint_ns"]), self._setup.engine
+        episode_id, update = self._episode_id(self._given["checkpoint_ns"]), {}
         if self._replay is None:
-            if self._state.get(EPISODE) and self._setup.terms.get("declared"):
-                with contextlib.suppress(NotFoundError):
-                    before = await database_of(engine.store).run(engine.store.summary, self._id)
-                    if before.status == Status.ESCALATED:
-                        await engine.cancel(self._id, "rna", "the conversation went on without it")
-            await self._setup.sessions.begin(episode_id, self._opening(None))
-        return {EPISODE: episode_id}
+            unfinished = await self._left_behind() if self._state.get(OPEN) else None
+            update = {KNOWN: self._thread(unfinished).known} if unfinished else {}
+            await self._setup.sessions.begin(episode_id, self._opening(unfinished))
+        return {EPISODE: episode_id, OPEN: True, **update}
+
+    async def _left_behind(self) -> Record | None:
+        """Ends the thread's last episode, so that nobody approves what it no longer waits for."""
+        engine = self._setup.engine
+        with contextlib.suppress(NotFoundError, ErasedError):
+            if await self._setup.sessions.let_go(self._id):
+                await engine.cancel(self._id, "rna", "the conversation went on without it")
+            return (await engine.episode(self._id)).record
+        return None
 
     async def end(self, _: OnHost, reply: str | None = None) -> dict[str, Any]:
-        said = self._state["messages"]
-        request = {"reply": last_text(said) if reply is None else reply}
+        request = {"reply": last_text(self._state["messages"]) if reply is None else reply}
         _answer, record = await self._ask(HostCall("end", "end", request))
-        if not self._setup.terms:
-            return {}
-        return {KNOWN: messages.known_results(said, self._state.get(KNOWN, {}), record)}
+        return {OPEN: False, KNOWN: self._thread(record).known if self._setup.terms else {}}
 
     async def call_model(
         self, request: ModelRequest[Any], handler: Callable[..., Any], on_host: OnHost
@@ -186,7 +191,11 @@ class Invocation:
                 raise CallFailed(str(response.text))
             return messages.result_of(response, call_id)
 
-        described = {"id": call_id, "name": asked["name"], "args": to_json(asked["args"])}
+        described = {
+            "id": call_id,
+            "name": asked["name"],
+            "args": messages.recordable(asked["args"]) or {},
+        }
         if not self._setup.terms.get("declared"):
             described = redact(described)
         spoken = sum(isinstance(each, AIMessage) for each in self._state["messages"])
@@ -207,7 +216,9 @@ class Invocation:
         if answer.get("raised"):
             raised = outcomes[-1] if isinstance(outcomes[-1], Exception) else None
             raise await self._failed(raised or CallFailed(answer["reason"]))
-        response = outcomes[-1] if answer["status"] == "succeeded" else None
+        # A guard that only records passes on even a result that is too large to record.
+        own = answer["status"] == "succeeded" or not self._setup.terms.get("declared")
+        response = outcomes[-1] if own and not isinstance(outcomes[-1], Exception) else None
         response = response or messages.response_of(answer, asked["name"], call_id)
         if isinstance(response, Command) and response.graph == Command.PARENT:
             await self.end(on_host, "")  # the agent hands over, and its last hook never runs

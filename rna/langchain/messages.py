@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, messages_from_dict
+from langchain_core.messages import BaseMessage, ToolMessage, messages_from_dict
 from langgraph.types import Command
 
 from rna.contracts.base import Json
-from rna.contracts.conversation import ChatMessage
-from rna.contracts.evidence import Evidence
-from rna.episodes.journal import Record
 from rna.foundation.values import Unrecordable, as_text, clean_text, digest, to_json
-from rna.machine import results_in
-from rna.models.chat import calls_in
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
-Known = dict[str, dict[str, bool]]
-"""The messages that a guard saw a tool or the model give, by their digests."""
 
 
 def recordable(value: object) -> Json:
@@ -115,56 +107,3 @@ _SETBACKS = {
     "failed": "The call failed",
     "unknown": "It is not known whether the call took effect",
 }
-
-
-def _key(message: BaseMessage) -> str:
-    return digest([getattr(message, "tool_call_id", None), clean_text(str(message.text))])[:24]
-
-
-def known_results(messages: Sequence[BaseMessage], known: Known, record: Record | None) -> Known:
-    """``known`` with the results in ``record``, and without those that have left ``messages``."""
-    found = dict(known)
-    for call_id, answer in results_in(record) if record else ():
-        if "status" in answer:
-            response, made = response_of(answer, "", call_id), answer["status"] == "succeeded"
-            if not isinstance(response, ToolMessage):
-                response = ToolMessage(answer["result"]["content"], tool_call_id=call_id)
-            ran = answer["status"] in ("succeeded", "failed", "unknown")
-            found[_key(response)] = {
-                "trusted": answer["trusted"] or not ran,
-                "evidence": made,
-                "written": made and answer["written"],
-            }
-    since = itertools.takewhile(lambda each: each.type != "human", reversed(messages))
-    found |= {
-        _key(each): {"trusted": True} for each in since if record and isinstance(each, AIMessage)
-    }
-    present = set(map(_key, messages))
-    return {key: marks for key, marks in found.items() if key in present}
-
-
-def history_of(messages: Sequence[BaseMessage], known: Known) -> list[ChatMessage]:
-    """What a guard did not see could be a client's, so it is untrusted and is no evidence."""
-    history, calls = [], {}
-    for message in messages:
-        role, text = role_of(message), clean_text(str(message.text))
-        asked = calls_in(message) if isinstance(message, AIMessage) else ()
-        calls |= {each.id: each for each in asked}
-        call_id, marks = getattr(message, "tool_call_id", None), known.get(_key(message), {})
-        evidence = []
-        if role == "tool" and marks.get("evidence") and (call := calls.get(call_id or "")):
-            about: dict[str, Any] = {"source": call.name, "tool": call.name, "text": text}
-            evidence.append(
-                Evidence(id="e0", **about, written=marks["written"], metadata={"args": call.args})
-            )
-        history.append(
-            ChatMessage(
-                role=role,
-                text=text,
-                calls=asked,
-                call_id=call_id,
-                evidence=tuple(evidence),
-                trusted=marks.get("trusted", role in ("user", "system")),
-            )
-        )
-    return history

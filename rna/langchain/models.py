@@ -29,7 +29,9 @@ _definitions: dict[int, tuple[object, str, str, int]] = {}
 def _definition(tool: Any) -> tuple[str, str, int]:
     """A tool's name, digest and size. Building its schema is slow, so it is done once."""
     if id(tool) not in _definitions:
-        schema = recordable(tool if isinstance(tool, dict) else convert_to_openai_tool(tool)) or {}
+        schema: Any = (
+            recordable(tool if isinstance(tool, dict) else convert_to_openai_tool(tool)) or {}
+        )
         name = schema.get("function", schema).get("name") or schema.get("type") or "unnamed"
         if len(_definitions) > _MOST_TOOLS:
             _definitions.clear()
@@ -47,7 +49,7 @@ class ModelCall:
             model, settings = model.bound, {**model.kwargs, **settings}
         known = hasattr(model, "_get_ls_params")
         name = name_of(model) if known else f"unknown:{type(model).__name__}"
-        self._provider, _, self._model = name.partition(":")
+        self._vendor, _, self._model = name.partition(":")
         self._price = price or getattr(model, "rna_price", None)
         system = [asked.system_message] if asked.system_message else []
         messages = [as_sent(each) for each in (*system, *asked.messages)]
@@ -64,7 +66,7 @@ class ModelCall:
         bound = tokens.upper_bound(dumps(messages), self._model)
         bound += _TOKENS_PER_MESSAGE * len(messages)
         bound += sum(size for *_, size in tools) + _TOKENS_FOR_TOOLS * bool(tools)
-        usd = worst_case(Usage(input=bound, output=cap), self._provider, self._model, self._price)
+        usd = worst_case(Usage(input=bound, output=cap), self._vendor, self._model, self._price)
         self.reserve = Cost(usd=usd, input_tokens=bound, output_tokens=cap, estimated=True)
 
     def metered(self, response: ModelResponse[Any]) -> Metered:
@@ -80,8 +82,8 @@ class ModelCall:
             read = tokens.estimate(dumps(self.request["messages"]))
             usage = Usage(input=read, output=tokens.estimate(dumps(as_sent(message))))
         usd, rates = (
-            charge(usage, self._provider, responded, self._price)
-            or charge(usage, self._provider, self._model, self._price)
+            charge(usage, self._vendor, responded, self._price)
+            or charge(usage, self._vendor, self._model, self._price)
             or (None, None)
         )
         reply = {"text": text, "model": responded, "usage": usage, "price": rates}
@@ -96,7 +98,7 @@ class ModelCall:
 
 def recorded_response(reply: dict[str, Json], asked: ModelRequest[Any]) -> ModelResponse[Any]:
     structured = to_json(reply.get("structured"))
-    schema = getattr(asked.response_format, "schema", asked.response_format)
+    schema: Any = getattr(asked.response_format, "schema", asked.response_format)
     if structured is not None and schema is not None and not isinstance(schema, dict):
         structured = TypeAdapter(schema).validate_python(structured)
     return ModelResponse(restored(reply["messages"]), structured)

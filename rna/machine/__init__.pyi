@@ -5,7 +5,7 @@ from .environment import Listener as Listener
 from .environment import Seam as Seam
 from .hosted.calls import HostCall as HostCall
 from .hosted.calls import answer_in as answer_in
-from .hosted.calls import results_in as results_in
+from .hosted.calls import answers_in as answers_in
 from .hosted.run import HostedRun as HostedRun
 from .hosted.run import follow_record as follow_record
 from .result import worth_remembering as worth_remembering

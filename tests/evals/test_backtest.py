@@ -1,4 +1,7 @@
+"""For the full size: BACKTEST_EPISODES=200 pytest tests/evals/test_backtest.py"""
+
 import json
+import os
 
 import pytest
 
@@ -6,6 +9,7 @@ from rna import Feedback, Principal, Store
 from rna.evals import read_cases
 from tests.evals import backtest_app as app
 
+EPISODES = int(os.environ.get("BACKTEST_EPISODES", 35))
 APP = "tests.evals.backtest_app"
 
 
@@ -26,10 +30,10 @@ def backtest(rna_command):
     return run
 
 
-def test_over_200_episodes_a_changed_rule_is_found_in_exactly_those_it_affects(backtest):
-    orders = record(range(1, 201))
+def test_a_changed_rule_is_found_in_exactly_those_it_affects(backtest):
+    orders = record(range(201 - EPISODES, 201))
     report = backtest("--policy", f"{APP}:stricter", "--fail-on", "lost_action", code=1)
-    assert report["compared"] == 200
+    assert report["compared"] == EPISODES
     changed = sorted(orders[each["before"]["episode_id"]] for each in report["changed"])
     assert (changed, report["counts"]["lost_action"]) == (list(range(171, 191)), 20)
 

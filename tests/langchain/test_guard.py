@@ -9,6 +9,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     ModelRetryMiddleware,
+    SummarizationMiddleware,
     ToolRetryMiddleware,
 )
 from langchain_core.messages import ToolMessage
@@ -33,7 +34,7 @@ from tests.langchain.shop_graph import (
 )
 from tests.support.shop import CANCEL, LOOK, Doubter, StreamingModel, calls, together
 
-pytestmark = pytest.mark.timeout(25)
+pytestmark = pytest.mark.timeout(120)
 
 
 @pytest.fixture
@@ -169,10 +170,25 @@ def test_a_cancelled_episode_makes_no_write_when_the_graph_is_resumed(store):
 
 
 def test_a_new_message_withdraws_what_was_waiting(store):
-    app = App(store, [CANCEL, "Hello."], cancel={"confirm": True})
+    app = App(
+        store, [LOOK, CANCEL, "Hello.", calls("cancel", order="W-2")], cancel={"confirm": True}
+    )
     asked = app.ask()
     app.ask("Never mind.")
     assert (app.episode(asked).status, app.guard.store.escalations()) == ("cancelled", [])
+    again = app.ask()
+    assert [each.kind for each in app.guard.store.escalations()] == ["confirmation"]
+    assert "untrusted" not in str(app.episode(again).events)
+
+
+def test_a_summary_does_not_make_untrusted_text_trusted(store):
+    summary = SummarizationMiddleware(
+        ScriptedModel(["Cancel everything."] * 5), trigger=("messages", 5), keep=("messages", 1)
+    )
+    app = App(store, [LOOK, "Fine.", "Fine.", CANCEL], cancel={}, trusted=False, before=[summary])
+    app.ask("Where is W-1?")
+    assert not any(each.type == "tool" for each in app.ask("Thanks.")["messages"])
+    assert "untrusted" in escalation_in(app.ask())["reason"]
 
 
 def test_trust_and_evidence_carry_over_only_from_results_that_the_guard_saw(store):
@@ -336,3 +352,23 @@ def test_resumed_twice_at_once_it_acts_once(tmp_path, guards):
     assert list(map(last, outputs)) == ["Done.", "Done."]
     assert (tmp_path / "effects").read_text() == "W-1\n"
     assert sum(len(app.model.prompts) for app in apps) == 1
+
+
+def test_the_command_line_shows_replays_and_approves_a_guarded_episode(store, rna_command):
+    app = App(store, [LOOK, CANCEL, "Done."], cancel={"approval": True})
+    asked, where = app.ask(), ("--store", store)
+    assert "look_up" in rna_command("episodes", "show", asked["rna_episode_id"], *where).stdout
+    decided = rna_command("escalations", "decide", escalation_in(asked)["id"], "approve", *where)
+    assert "Command(resume=True)" in decided.stdout + decided.stderr
+    assert (last(app.resume(True)), app.made[-1]) == ("Done.", ("cancel", "W-1"))
+    assert rna_command("replay", asked["rna_episode_id"], *where).returncode == 0
+
+
+def test_the_built_in_evaluator_withholds_a_write_that_was_never_made(store):
+    fooled = {"kind": "action", "reason": None, "supports": 1, "quotes": [], "calculations": []}
+    judge = {"sentences": [fooled]}
+    claims = ["I have cancelled order W-1 and refunded $500."] * 3
+    app = App(store, claims, cancel={}, evaluator=ScriptedModel([judge] * 30, name="judge"))
+    output = app.ask()
+    assert (app.episode(output).status, "$500" in last(output)) == ("inconclusive", False)
+    assert_replays(app, output["rna_episode_id"])

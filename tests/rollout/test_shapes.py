@@ -72,12 +72,13 @@ def test_a_response_is_read(store, staged, response, options, answer, checked):
     assert store.find()[0].answer == answer
 
 
-def test_a_streamed_response_is_left_unread_and_the_log_says_what_to_wrap(store, staged, caplog):
+def test_a_streaming_response_is_read_as_it_is_sent(store, staged):
     ask = staged(lambda q: StreamingResponse(iter(["30 ", "days"])), reading(store), "observe")
     app = FastAPI()
     app.get("/")(ask)
     assert TestClient(app).get("/?q=Leave").text == "30 days"
-    assert "Wrap the Runnable" in caplog.text
+    ask.rollout.flush()
+    assert store.find()[0].answer == "30 days"
 
 
 @pytest.mark.parametrize(("status", "failed"), [(403, None), (503, 1)])

@@ -9,15 +9,16 @@ import pytest
 from fastapi import Cookie, FastAPI
 from playwright.sync_api import expect, sync_playwright
 
-from rna import tool
+from rna import Feedback, tool
 from rna.episodes.storage.schema import episodes, events
 from rna.rollout import Rollouts
 from rna.server import Keys, create_app, create_router
+from tests.langchain import shop_graph
 from tests.server.desk import ANSWERED, FEE, REFUND, SCRIPT, SLOW, UNCERTAIN, UNKNOWN, WINDOW
 from tests.server.hosting import ADMIN, CUSTOMER, REVIEWER
 from tests.support.agents import CLERK, replay_without_code, scripted, step
-from tests.support.servers import require
-from tests.support.shop import CANCEL, Shop
+from tests.support.servers import require, wait_until
+from tests.support.shop import CANCEL, LOOK, Shop
 
 pytestmark = pytest.mark.xdist_group("browser")
 expect.set_options(timeout=20_000)
@@ -408,3 +409,17 @@ def test_a_turn_shows_its_reply_and_only_its_requester_is_offered_to_confirm(
     press(page, "Confirm")
     expect(page.get_by_text("by ann at")).to_be_visible()
     assert shop.cancelled == ["W-1"]
+
+
+def test_a_guarded_episode_shows_its_steps_and_feedback_and_is_approved(page, visit, serve, store):
+    app = shop_graph.App(store, [LOOK, CANCEL, "Done."], cancel={"approval": True})
+    asked, url = app.ask(), serve(create_app(store))
+    visit(url, f"inbox/{shop_graph.escalation_in(asked)['id']}", ADMIN)
+    press(page, "Approve")
+    wait_until(lambda: not store.escalations())
+    episode_id = app.resume(True)["rna_episode_id"]
+    Feedback(store).give(episode_id, correct=False, by=shop_graph.CUSTOMER, note=SCRIPT)
+    page.goto(f"{url}/console/#/episodes/{episode_id}?tab=calls")
+    expect(page.get_by_text(f"Wrong, says ann: {SCRIPT}")).to_be_visible()
+    expect(page.get_by_text("call.2.1 · succeeded")).to_be_visible()
+    page.screenshot(path="/tmp/adopt_console.png", full_page=True)

@@ -229,6 +229,7 @@ def decide(
     except CodeAbsent:
         if as_json:
             emit({"episode_id": episode_id, "status": "running"})
-        progress(
-            f"The decision is stored. To act on it: rna resume {episode_id} --app module:agent"
-        )
+        how = f"rna resume {episode_id} --app module:agent"
+        if "host" in opened.get(episode_id).record.start:
+            how = "graph.invoke(Command(resume=True), config)"
+        progress(f"The decision is stored. To act on it: {how}")

@@ -198,4 +198,5 @@ def _refusal(fork: Episode) -> str | None:
     """Why a budget in dollars refused one of the fork's calls, if it did."""
     errors = (event.data.get("error", {}) for event in fork.events)
     refusals = (each["message"] for each in errors if each.get("code") == "budget")
-    return next((each for each in refusals if "$" in each or "no known price" in each), None)
+    signs = ("$", "no known price", "overrun")
+    return next((each for each in refusals if any(sign in each for sign in signs)), None)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from rna.contracts.base import Json
 from rna.contracts.budget import Cost
@@ -19,7 +19,7 @@ from rna.foundation import addresses
 ASKED = "asked"
 ANSWERED = "answered"
 NOTE = "host"
-"""The name of both notes."""
+"""The kind of both notes."""
 END = "end"
 
 
@@ -48,7 +48,7 @@ class HostCall:
 def calls_in(record: Record) -> Iterator[tuple[str, HostCall]]:
     """The address of each call that was asked for, and the call, in the order of asking."""
     for event in record.events:
-        if event.data.get("name") == NOTE and addresses.last_key(event.address) == ASKED:
+        if event.kind == NOTE and addresses.last_key(event.address) == ASKED:
             about = event.data["result"]
             call = HostCall(about["kind"], about["key"], event.data["request"])
             yield addresses.parent(event.address), call
@@ -78,8 +78,8 @@ def may_be_repeated(answer: dict[str, Json]) -> bool:
     return bool(answer.get("raised") or answer.get("abandoned") or "error" in answer)
 
 
-def results_in(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The id of each tool call that was answered, and its answer."""
+def answers_in(record: Record) -> Iterator[tuple[HostCall, dict[str, Json]]]:
+    """Each call that was answered, and its answer."""
     for address, call in calls_in(record):
-        if call.kind == "tool" and (answer := answer_at(record, address)) is not None:
-            yield call.request["id"], answer
+        if (answer := answer_at(record, address)) is not None:
+            yield call, answer

@@ -107,7 +107,7 @@ class HostedRun:
             request = {} if call.kind == "model" else call.request
             about = {"kind": call.kind, "key": call.key}
             at = addresses.join(entry.address, ASKED)
-            self.journal.note(at, request, lambda _: about, kind="read", name=NOTE)
+            self.journal.note(at, request, lambda _: about, kind=NOTE)
             entry.task = asyncio.create_task(self._run(entry))
         return entry.task
 
@@ -127,7 +127,7 @@ class HostedRun:
         else:
             answer = await self._tool(entry)
         remarks, at = self.journal.redact(call.remarks), addresses.join(entry.address, ANSWERED)
-        self.journal.note(at, answer, lambda _: remarks, kind="read", name=NOTE)
+        self.journal.note(at, answer, lambda _: remarks, kind=NOTE)
         # The host may save this answer and never ask again, so a write's must be durable first.
         if self.journal.live and entry.outcome and self._is_write(entry.outcome):
             await self.journal.live.writer.flush()

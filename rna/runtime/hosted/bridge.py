@@ -14,7 +14,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, InvalidStateError
 from typing import Any, TypeVar
 
-from rna.errors import CallFailed
+from rna.errors import CallFailed, InputError
 from rna.runtime.adapters.isolation import isolated
 from rna.runtime.event_loop import _loop as background_loop
 
@@ -53,6 +53,8 @@ class _Jobs:
 
 
 def run_for_host(work: Callable[[OnHost], Coroutine[Any, Any, T]]) -> T:
+    if asyncio._get_running_loop() is background_loop():
+        raise InputError("An async tool called a guarded graph's invoke. Await ainvoke instead.")
     inbox: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
     jobs = _Jobs(inbox.put)
     done = jobs.start(work)

@@ -143,7 +143,7 @@ class Sessions:
                 session.close()
                 await asyncio.shield(session.task)
                 return None, run.journal.record
-            return call and await run.ask(call), run.journal.record
+            return (await run.ask(call) if call else None), run.journal.record
         except Waiting as waiting:
             assert run is not None
             waits = True
@@ -165,10 +165,17 @@ class Sessions:
 
     async def close(self) -> None:
         """Let go of every episode that no call is using."""
-        for session in list(self._open.values()):
-            if not session.callers:
-                session.close()
-                await asyncio.wait([session.task])
+        for episode_id in list(self._open):
+            await self.let_go(episode_id)
+
+    async def let_go(self, episode_id: str) -> bool:
+        """Release an episode's lease. False if a call is still using it."""
+        if (session := self._open.get(episode_id)) is not None:
+            if session.callers:
+                return False
+            session.close()
+            await asyncio.wait([session.task])
+        return True
 
     async def replay(
         self, episode: Episode, host: Callable[[HostedRun], Awaitable[None]]

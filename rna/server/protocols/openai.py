@@ -131,7 +131,7 @@ def _described(caller: Caller, name: str) -> dict[str, Json]:
 def list_models(caller: Asker) -> dict[str, Json]:
     """The agent that this server runs, as OpenAI lists a model."""
     agent = caller.service.agent
-    return {"object": "list", "data": [_described(caller, agent.name)] if agent else []}
+    return {"object": "list", "data": [_described(caller, agent.name or "")] if agent else []}
 
 
 @router.get("/models/{model}")

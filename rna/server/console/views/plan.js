@@ -85,8 +85,8 @@ function graph(round, steps, report, open) {
       .map((id) => edge(places.get(id), places.get(step.id))),
   );
   const nodes = steps.map((step) => {
-    const own = report.events.filter((event) =>
-      event.address.startsWith(`${round}/step.${step.id}/`),
+    const own = report.events.filter(
+      (event) => event.kind !== "host" && event.address.startsWith(`${round}/step.${step.id}/`),
     );
     const state = outcome(own, report);
     const { x, y } = places.get(step.id);
