@@ -17,7 +17,7 @@ from rna.contracts.base import Frozen
 from rna.episodes import database_of
 from rna.server.access import binding
 from rna.server.guard import GuardedRoute
-from rna.server.problems import DOCUMENTED, Refusal
+from rna.server.problems import DOCUMENTED, refusal_of
 from rna.server.protocols import openai
 from rna.server.routes import episodes, overview, pages, reviews, runs
 from rna.server.service import Service
@@ -72,8 +72,7 @@ def app_of(service: Service, authenticate: Callable[..., Any], *, console: bool)
     @app.exception_handler(HTTPException)
     async def as_problem(_: Request, error: HTTPException) -> Response:
         status, hint = error.status_code, "The routes are listed at /openapi.json."
-        code = {401: "unauthenticated", 403: "not_allowed", 404: "not_found"}.get(status, "invalid")
         detail = f"{error.detail}. {hint}" if status in (404, 405) else str(error.detail)
-        return Refusal(status, code, detail, error.headers).response()
+        return refusal_of(status, detail, error.headers).response()
 
     return app

@@ -92,3 +92,9 @@ def refusal_for(error: Exception) -> Refusal:
         return Refusal(503, "unavailable", detail, RETRY)
     log.error("A request failed", exc_info=error)
     return Refusal(500, "internal", "The server failed. Its log says more.")
+
+
+def refusal_of(status: int, detail: str, headers: Mapping[str, str] | None) -> Refusal:
+    """For an error that the web framework raised, which has only a status."""
+    code = {401: "unauthenticated", 403: "not_allowed", 404: "not_found"}.get(status, "invalid")
+    return Refusal(status, code, detail, headers)

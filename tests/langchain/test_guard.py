@@ -17,7 +17,7 @@ from langchain_core.tools import tool as langchain_tool
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
-from rna import Budget, Policy, Principal
+from rna import Budget, Policy, Principal, tool
 from rna.errors import InputError
 from rna.langchain import Guard
 from rna.runtime import Engine, replay_episode, wait_for
@@ -372,3 +372,58 @@ def test_the_built_in_evaluator_withholds_a_write_that_was_never_made(store):
     output = app.ask()
     assert (app.episode(output).status, "$500" in last(output)) == ("inconclusive", False)
     assert_replays(app, output["rna_episode_id"])
+
+
+def test_parallel_writes_run_at_the_same_time_each_with_its_own_key(store):
+    both = threading.Barrier(2, timeout=20)
+    replies = [together(CANCEL, calls("cancel", order="W-2")), "Done."]
+    app = App(store, replies, cancel={}, act=lambda order: both.wait() and "")
+    actions = app.episode(app.ask()).result.actions
+    assert ([each.status for each in actions], len(set(app.keys))) == (["succeeded"] * 2, 2)
+
+
+def test_a_write_whose_result_the_graph_lost_is_served_from_the_record(store):
+    class Crash(ToolRetryMiddleware):
+        def wrap_tool_call(self, request, handler):
+            handler(request)
+            raise SystemError
+
+    first = App(store, [CANCEL], cancel={}, before=[Crash()])
+    with pytest.raises(SystemError):
+        first.ask()
+    first.guard.close()
+    second = App(store, ["Done."], cancel={}, saver=first.graph.checkpointer)
+    output = second.graph.invoke(None, CONFIG)
+    assert (output["messages"][2].text, second.made) == ("Cancelled W-1.", [])
+    assert_replays(second, output["rna_episode_id"])
+
+
+async def test_an_async_tool_runs_on_the_callers_loop_and_is_cut_off_at_its_timeout(store):
+    loops = []
+
+    @langchain_tool
+    async def hang() -> str:
+        """Wait."""
+        loops.append(asyncio.get_running_loop())
+        await asyncio.Event().wait()
+
+    guard = Guard(tools=[tool(hang, effect="read", timeout=1)], store=store)
+    graph = create_agent(ScriptedModel([calls("hang"), "Sorry."]), [hang], middleware=[guard])
+    output = await graph.ainvoke(ASK)
+    assert (loops, "no result within" in output["messages"][2].text) == (
+        [asyncio.get_running_loop()],
+        True,
+    )
+
+
+def test_a_thread_that_was_waiting_before_the_guard_was_added_goes_on_under_it(store):
+    review = HumanInTheLoopMiddleware({"cancel": True})
+    app = App(store, ["Done."], before=[review])
+    tools = list(app.graph.nodes["tools"].bound.tools_by_name.values())
+    saver = app.graph.checkpointer
+    create_agent(ScriptedModel([CANCEL]), tools, middleware=[review], checkpointer=saver).invoke(
+        ASK, CONFIG
+    )
+    assert last(app.resume({"decisions": [{"type": "approve"}]})) == "Done."
+    [recorded] = app.guard.store.find(tool="cancel")
+    assert recorded.status == "answered"

@@ -419,7 +419,6 @@ def test_a_guarded_episode_shows_its_steps_and_feedback_and_is_approved(page, vi
     wait_until(lambda: not store.escalations())
     episode_id = app.resume(True)["rna_episode_id"]
     Feedback(store).give(episode_id, correct=False, by=shop_graph.CUSTOMER, note=SCRIPT)
-    page.goto(f"{url}/console/#/episodes/{episode_id}?tab=calls")
+    page.goto(f"{url}/console/#/episodes/{episode_id}")
     expect(page.get_by_text(f"Wrong, says ann: {SCRIPT}")).to_be_visible()
     expect(page.get_by_text("call.2.1 · succeeded")).to_be_visible()
-    page.screenshot(path="/tmp/adopt_console.png", full_page=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from starlette.exceptions import HTTPException
 
 from rna.contracts.base import Frozen, Json
 from rna.contracts.result import Result
@@ -17,7 +18,7 @@ from rna.contracts.updates import Said
 from rna.memory import MAX_MESSAGES
 from rna.server.access import Asker, Caller
 from rna.server.guard import GuardedRoute
-from rna.server.problems import DOCUMENTED, Refusal, refusal_for
+from rna.server.problems import DOCUMENTED, Refusal, refusal_for, refusal_of
 from rna.server.protocols.conversations import turn_of
 from rna.server.protocols.summary import citations_of, summary_of
 from rna.server.responses import HEARTBEAT, Frames
@@ -84,6 +85,17 @@ def _error(refusal: Refusal) -> str:
 
 
 class OpenAIRoute(GuardedRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def reshaped(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except HTTPException as error:  # from the body's parser, or a host's authentication
+                return self.refuse(refusal_of(error.status_code, str(error.detail), error.headers))
+
+        return reshaped
+
     def refuse(self, refusal: Refusal) -> Response:
         status = 400 if refusal.status == 422 else refusal.status
         return Response(_error(refusal), status, refusal.headers, "application/json")
