@@ -188,7 +188,8 @@ class Guard(AgentMiddleware[GuardState, Any]):
                 with contextlib.suppress(Paused):
                     await run.ask(HostCall("end", "error", {"error": reason or str(error)}))
 
-        return await self._setup.sessions.replay(episode, ask)
+        report: Replay = await self._setup.sessions.replay(episode, ask)
+        return report
 
     def close(self) -> None:
         """Let go of episodes that were left unfinished, and release the store's connections."""

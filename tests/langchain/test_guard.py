@@ -427,3 +427,21 @@ def test_a_thread_that_was_waiting_before_the_guard_was_added_goes_on_under_it(s
     assert last(app.resume({"decisions": [{"type": "approve"}]})) == "Done."
     [recorded] = app.guard.store.find(tool="cancel")
     assert recorded.status == "answered"
+
+
+def test_a_call_that_comes_after_its_sibling_began_to_wait_leaves_the_episode_waiting(store):
+    waiting = threading.Event()
+
+    class Late(ToolRetryMiddleware):
+        def wrap_tool_call(self, request, handler):
+            if request.tool_call["name"] == "look_up":
+                waiting.wait(20)
+            try:
+                return handler(request)
+            finally:
+                waiting.set()
+
+    app = App(store, [together(CANCEL, LOOK)], cancel={"approval": True}, before=[Late()])
+    episode = app.episode(app.ask())
+    assert (episode.status, app.made) == ("escalated", [("look_up", "W-1")])
+    assert_replays(app, episode.id)

@@ -16,6 +16,11 @@ RUN, READ, DECIDE = "episodes:run", "episodes:read", "escalations:decide"
 ROUTES = {
     "POST /v1/episodes": ({"question": UNKNOWN}, {RUN}),
     "POST /v1/turns": ({"message": UNKNOWN}, {RUN}),
+    "POST /v1/chat/completions": ({}, {RUN}),
+    "POST /v1/ag-ui": ({}, {RUN}),
+    "GET /v1/models": (None, {RUN}),
+    "GET /v1/models/{model}": (None, {RUN}),
+    "POST /v1/episodes/{episode_id}/feedback": ({"correct": True}, {RUN, DECIDE}),
     "GET /v1/episodes": (None, {READ}),
     "GET /v1/episodes/{episode_id}": (None, {READ}),
     "GET /v1/episodes/{episode_id}/result": (None, {RUN, READ}),
@@ -37,7 +42,7 @@ ROUTES = {
 
 def call(client, route, id="none", other="none"):
     method, path = route.split()
-    path = path.format(episode_id=id, escalation_id=id, other_id=other)
+    path = path.format(episode_id=id, escalation_id=id, model=id, other_id=other)
     return client.request(method, path, json=ROUTES[route][0])
 
 

@@ -36,7 +36,7 @@ class _Entry:
 class HostedRun:
     """Everything here is derived from the record, so another process can take over at any call.
 
-    ``waits`` says that a step waits for a person, and ``result`` is set once the host has ended.
+    ``result`` is set once the host has ended.
     """
 
     def __init__(self, state: State) -> None:
@@ -51,8 +51,13 @@ class HostedRun:
         """The tool calls since the model last spoke."""
         self._stop: Route | None = None
         self._matched: set[str] = set()
-        self.waits = False
+        self._paused = False
         self.result: Result | None = None
+
+    @property
+    def waits(self) -> bool:
+        """Whether a step waits for a person. It may have begun to before this run did."""
+        return self._paused or bool(self.pending())
 
     async def catch_up(self) -> None:
         """Follow the calls that were answered. None of them is made again."""
@@ -198,7 +203,7 @@ class HostedRun:
         if isinstance(execution.interruption, Halted):
             self._halt(execution.interruption)
         elif execution.interruption is not None:
-            self.waits = True
+            self._paused = True
             raise execution.interruption
         entry.outcome = outcome = execution.outcomes[0]
         self._open.append(entry)
