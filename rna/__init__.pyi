@@ -1,4 +1,6 @@
 from .agent import Agent as Agent
+from .checking import acheck as acheck
+from .checking import check as check
 from .contracts.budget import Allowance as Allowance
 from .contracts.budget import Budget as Budget
 from .contracts.budget import Limits as Limits
@@ -16,6 +18,7 @@ from .contracts.result import Status as Status
 from .contracts.tool import Tool as Tool
 from .contracts.tool import ToolContext as ToolContext
 from .episodes.audit import Audit as Audit
+from .episodes.feedback import Feedback as Feedback
 from .episodes.store import Store as Store
 from .errors import RnaError as RnaError
 from .evaluator.base import Evaluator as Evaluator

@@ -50,11 +50,24 @@ class Options(TypedDict, total=False):
 
 
 def evaluate(agent: Agent, questions: Questions, **options: Unpack[Options]) -> Run:
-    """Score each stage on a question file, or on cases. Writes are refused throughout."""
+    """Score each stage of an agent on a set of questions. Writes are refused throughout.
+
+    Each result is saved as it comes, so a run that was stopped can be resumed.
+
+    Args:
+        agent: The agent to score.
+        questions: The path of a question file, or a list of `Case`.
+        **options: ``name`` names the run, and ``resume=True`` continues it. ``stages`` picks what
+            is scored, ``k`` is how many passages retrieval is scored on, and ``repeat`` is how
+            often each question is asked. ``principal`` is the caller, ``judge`` is another
+            evaluator for faithfulness, and ``tags`` go on each episode. ``concurrency`` questions
+            run at once, and ``progress`` is called with the number done and the total.
+    """
     return wait_for(aevaluate(agent, questions, **options))
 
 
 async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Options]) -> Run:
+    """The async form of `evaluate`."""
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         known = ", ".join(Options.__annotations__)
         raise InputError(f"There is no option {unknown[0]}. Use: {known}.")
@@ -81,7 +94,7 @@ async def aevaluate(agent: Agent, questions: Questions, **options: Unpack[Option
         k=options.get("k", 5),
         repeat=options.get("repeat", 1),
     )
-    with _locked(path):
+    with locked(path):
         rows = _kept(path, header, cases) if options.get("resume") else _none_yet(path)
         _write(path, header, list(rows.values()))
         scorer = Scorer(agent, header, principal, judge, options.get("tags", ()))
@@ -124,7 +137,7 @@ def _stages(asked: Sequence[str] | None, cases: Sequence[Case], agent: Agent) ->
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f".{path.name}.lock"))
     try:

@@ -71,16 +71,27 @@ class Recommendation(Frozen):
 
 
 class Report(Frozen):
+    """An endpoint's old code and rna side by side.
+
+    Attributes:
+        setting: The endpoint's current stage and limits.
+        old: Support, statuses, latency and cost of the old code's answers.
+        new: The same figures for rna's answers.
+        agreement: The share of answers that agree, over the requests that both answered.
+        fallbacks: The share of the requests given to rna that the old code then had to answer.
+        dropped: How many requests were answered and not recorded, because the queue was full.
+        blocked: How many of rna's runs asked for a write that was not allowed.
+        disagreements: The requests whose two answers differ most.
+        recommendation: Whether to go to the next stage, and why.
+    """
+
     setting: Setting
     old: Figures
     new: Figures
     agreement: Estimate
-    """Over the requests that both answered."""
     fallbacks: Estimate
     dropped: int
-    """Requests that were answered and not recorded, because the queue was full."""
     blocked: int
-    """Shadow runs that asked for a write."""
     disagreements: tuple[Disagreement, ...]
     recommendation: Recommendation
 
@@ -159,7 +170,7 @@ def _recommend(setting: Setting, seen: Sequence[Observation]) -> Recommendation:
 def _checks(setting: Setting, sides: Sequence[Side]) -> Iterator[tuple[str, Estimate, float, str]]:
     new = Figures.of(sides)
     yield "The error rate", new.failed, setting.max_errors / 100, "{:.1%}"
-    unanswered = share(side.status != "answered" for side in sides)
+    unanswered = share(side.status not in ("answered", "replied") for side in sides)
     yield "The share left unanswered", unanswered, _MOST_UNANSWERED, "{:.1%}"
     if setting.max_p95 is not None:
         yield "The p95 latency", new.p95_seconds, setting.max_p95, "{:.2f} s"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
@@ -27,6 +28,7 @@ from rna.machine import (
     Listener,
     State,
     can_run,
+    follow_record,
     patched,
 )
 from rna.runtime.conversation.thread import run_in_thread
@@ -44,6 +46,8 @@ class Runner:
     described: Description | None = None
     store: Store | None = None
     listener: Listener | None = None
+    host: Callable[[State], Awaitable[Result]] = follow_record
+    """Runs an episode whose loop is another framework's."""
 
     async def __call__(self, journal: Journal) -> Result:
         start = journal.record.start
@@ -60,6 +64,8 @@ class Runner:
         state = self._run(described, self.code, cursor, start["question"], described.limits.depth)
         if journal.live is not None:
             journal.live.ledger.limit("", _today(described, self.code), cursor.principal, 0)
+        if "host" in start:
+            return await self.host(state)
         return await run_in_thread(state, self.store)
 
     def _run(
@@ -131,7 +137,9 @@ def _today(described: Description, code: AgentCode) -> Budget:
     """An episode keeps its own budget. The daily allowances are everyone's, so today's count."""
     daily = ("principal_per_day", "tenant_per_day")
     current = code.budget or described.budget
-    return described.budget.model_copy(update={name: getattr(current, name) for name in daily})
+    update = {name: getattr(current, name) for name in daily}
+    caps = (each for each in (described.budget.usd, code.ceiling) if each is not None)
+    return described.budget.model_copy(update=update | {"usd": min(caps, default=None)})
 
 
 @functools.lru_cache(maxsize=64)

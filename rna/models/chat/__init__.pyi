@@ -1,3 +1,4 @@
+from .caps import declared_cap as declared_cap
 from .client import Chat as Chat
 from .client import Model as Model
 from .failures import classified as classified
@@ -12,6 +13,7 @@ from .pricing import Price as Price
 from .pricing import Usage as Usage
 from .pricing import charge as charge
 from .pricing import worst_case as worst_case
+from .providers import name_of as name_of
 from .replies import BadReply as BadReply
 from .replies import Reply as Reply
 from .schemas import COMBINERS as COMBINERS
