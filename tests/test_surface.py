@@ -151,6 +151,8 @@ def test_no_package_uses_a_private_attribute_of_another():
                     used.add((package, node.attr))
     # What no package defines belongs to a library.
     ours = {(package, name) for package, name in used if defined[name] - {"testing.py"}}
+    # These belong to the clients of Chroma, Groq and Ollama, and only share a name with rna's.
+    ours -= {("knowledge", "_session"), ("models", "_client"), ("models", "_request")}
     assert ours
     assert sorted(each for each in ours if each[0] not in defined[each[1]]) == []
 
