@@ -28,7 +28,7 @@ def written_calls(text: str, salt: str, reads: Collection[str]) -> tuple[Request
     """The calls in ``text``, if it is plain that the model meant to make them.
 
     That is so when they are all that it says. Among other words it may only be quoting them, so
-    there a call counts only if it is to one of the ``reads`` and has its chat template's tags.
+    there calls count only if each is to one of the ``reads``, which change nothing.
     """
     found: list[tuple[str, Json]] = []
     between, end = [], 0
@@ -42,8 +42,8 @@ def written_calls(text: str, salt: str, reads: Collection[str]) -> tuple[Request
                     end = stop
     between.append(text[end:])
     alone = not _WRAPPING.sub("", _TAG.sub("", "".join(between)))
-    tagged = all(map(_TAG.search, between[:-1])) and "{" not in "".join(between)
-    if not (alone or (tagged and all(name in reads for name, _ in found))):
+    none_is_broken = "{" not in "".join(between)
+    if not (alone or (none_is_broken and all(name in reads for name, _ in found))):
         return ()
     return tuple(
         read_call(f"call_{digest([salt, number])[:20]}", name, args)

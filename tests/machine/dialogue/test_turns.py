@@ -215,6 +215,7 @@ def test_a_doubtful_write_waits_for_a_reviewer_and_the_conversation_goes_on(stor
     "text",
     [
         '{"name": "look_up", "arguments": {"order": "W-1"}}',
+        'Sure: {"name": "look_up", "arguments": {"order": "W-1"}} will tell us.',
         'Wait.\n<tool_call>{"name": "look_up", "arguments": {"order": "W-1"}}</tool_call>',
         '```\n[{"function": {"name": "look_up", "arguments": "{\\"order\\": \\"W-1\\"}"}}]\n```',
     ],
