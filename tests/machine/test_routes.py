@@ -8,7 +8,7 @@ from rna import Agent, ChatReasoner, Limits, Plan, Thresholds, tool
 from rna.contracts.claims import Finding, Verdict
 from rna.episodes.audit import Audit
 from rna.errors import ConflictError, InputError, NotFoundError
-from rna.models.chat.providers import same_model
+from rna.models.chat.names import same_model
 from rna.testing import FixedEvaluator, ScriptedModel
 from tests.support.agents import BOSS, CLERK, Plans, assert_replays_both_ways, scripted, step
 
