@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, TextIO
@@ -67,14 +66,6 @@ def progress(text: str) -> None:
 def one_line(text: str, width: int = 100) -> str:
     text = " ".join(text[: width * 4].split())
     return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def exact(value: object) -> str:
-    """JSON in which no character can hide."""
-    return "".join(
-        each if each == " " or unicodedata.category(each)[0] not in "CZ" else json.dumps(each)[1:-1]
-        for each in json.dumps(value, ensure_ascii=False)
-    )
 
 
 def plural(number: int, noun: str) -> str:

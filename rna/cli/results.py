@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from rna.cli.output import emit, exact, one_line, progress, say
+from rna.cli.output import emit, one_line, progress, say
+from rna.text.visible_json import exact
 
 if TYPE_CHECKING:
     from rna.contracts.budget import Cost

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rna.cli import agent_setup, options, results
-from rna.cli.output import JsonFlag, emit, exact, one_line, progress, say
+from rna.cli.output import JsonFlag, emit, one_line, progress, say
 from rna.errors import InputError
+from rna.text.visible_json import exact
 
 if TYPE_CHECKING:
     from rna.agent import Agent

@@ -19,10 +19,11 @@ from rna.cli.options import (
     operator,
     principal_of,
 )
-from rna.cli.output import JsonFlag, emit, exact, one_line, progress, say
+from rna.cli.output import JsonFlag, emit, one_line, progress, say
 from rna.cli.review import timeline
 from rna.cli.review.replay import json_or_text
 from rna.errors import InputError, RnaError
+from rna.text.visible_json import exact
 
 if TYPE_CHECKING:
     from rna.contracts.escalation import Escalation

@@ -7,10 +7,11 @@ from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from rna.cli import results
-from rna.cli.output import exact, one_line, plural, say
+from rna.cli.output import one_line, plural, say
 from rna.contracts.base import Json
 from rna.foundation import addresses
 from rna.foundation.values import as_text
+from rna.text.visible_json import exact
 
 if TYPE_CHECKING:
     from rna.episodes import Entry, Episode

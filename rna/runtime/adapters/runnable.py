@@ -94,8 +94,8 @@ async def traced(
     """One episode as one run in the caller's callbacks."""
 
     async def run(_: object) -> Result:
-        start = engine.opening(dataclasses.replace(request, stream=listener is not None))
-        return await engine.run(start, episode_id, listener, request.deps)
+        asked = dataclasses.replace(request, stream=listener is not None)
+        return await engine.ask(asked, episode_id, listener)
 
     result: Result = await runnable._acall_with_config(run, request.question, config)
     return result

@@ -6,13 +6,12 @@ and no withheld draft, since nobody has checked those.
 
 from __future__ import annotations
 
-import json
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from rna.contracts.base import Json
 from rna.contracts.escalation import Escalation
 from rna.contracts.result import Result, Status
+from rna.text.visible_json import exact
 
 _OPENINGS = {
     Status.INCONCLUSIVE: "I'm sorry, I could not find an answer that I can verify.",
@@ -67,10 +66,5 @@ def confirmation_request(confirmations: Sequence[Escalation], *, in_thread: bool
 
 def shown_call(tool: str | None, args: Mapping[str, Json] | None) -> str:
     """As Markdown code, in which no character can hide, start a line or become a link."""
-    shown = "".join(
-        each
-        if each == " " or (each != "`" and unicodedata.category(each)[0] not in "CZ")
-        else json.dumps(each)[1:-1].replace("`", "\\u0060")
-        for each in json.dumps(args or {}, ensure_ascii=False)
-    )
+    shown = exact(args or {}).replace("`", "\\u0060")
     return f"`{tool} {shown}`"
