@@ -14,6 +14,7 @@ import argparse
 import asyncio
 import contextlib
 import functools
+import gc
 import itertools
 import json
 import random
@@ -32,7 +33,6 @@ from rna import Agent, Principal, Store, ToolContext, tool
 from rna.contracts.result import Result
 from rna.contracts.updates import Said
 from rna.errors import BusyError, StoreError
-from rna.graph import machine
 from rna.memory.conversations import Conversations
 from rna.testing import EchoReasoner, FixedEvaluator, ScriptedModel
 
@@ -129,7 +129,8 @@ def rescue(url, log, workload):
 
 
 def replies(log):
-    return [each for each in read(log) if "sentences" in each]
+    with log.open() as file:
+        return [json.loads(line) for line in file if line.startswith('{"sentences"')]
 
 
 def converse(agent, log, until):
@@ -223,6 +224,18 @@ def faults_of_turns(store, episodes, log):
     }
 
 
+def warm_up(folder):
+    """Runs each workload once, so that no child spends its short life on imports and compiling."""
+    (log := Path(folder, "warm-up.jsonl")).touch()
+    for workload in WORKLOADS:
+        with build(f"{folder}/warm-up.db", log, workload) as agent, agent.store:
+            if workload == "conversations":
+                converse(agent, log, until=len(MESSAGES))
+            else:
+                agent.run("Pay.", principal=CLERK)
+    gc.freeze()  # or each child's first collection would copy the whole heap
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--store", required=True)
@@ -239,8 +252,8 @@ def main():
     counts = {name: getattr(options, f"{name}s") for name in ("kill", "pause", "silence")}
     planned = [getattr(chaos_faults, name) for name in Counter(counts).elements()]
     chance.shuffle(planned)
-    machine()  # compiled once, before any fork
     with tempfile.TemporaryDirectory() as folder:
+        warm_up(folder)
         (log := Path(folder, "effects.jsonl")).touch()
         heads = {workload: set() for workload in workloads}
         with Store(url) as store:
@@ -251,6 +264,8 @@ def main():
             workload = workloads[life % len(workloads)]
             working = functools.partial(work, log=log, life=life, workload=workload)
             hung += fault(url, working, functools.partial(rescue, url, log, workload), log, chance)
+            if (life + 1) % 100 == 0:
+                print(f"{life + 1} faults, {hung} hung", file=sys.stderr)
             with Store(url) as store:
                 heads[workload] |= {(id, store.verify(id).head) for id in store.stalled(workload)}
         report = {**{f"{name}s": count for name, count in counts.items()}, "hung": hung}

@@ -49,14 +49,21 @@ def within(seconds, condition):
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.002)
+        time.sleep(0.005)
     return True
 
 
 def goes_on(log, notes):
     """Whether the workload writes so many more notes before it counts as hung."""
-    enough = log.read_bytes().count(b"\n") + notes
-    return within(HUNG_SECONDS, lambda: log.read_bytes().count(b"\n") >= enough)
+    with log.open("rb") as file:
+        file.seek(0, os.SEEK_END)
+        added = bytearray()
+
+        def enough():
+            added.extend(file.read())
+            return added.count(b"\n") >= notes
+
+        return within(HUNG_SECONDS, enough)
 
 
 @contextmanager
