@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from datetime import datetime
 from typing import Any
 
@@ -20,8 +19,8 @@ from rna.episodes.store import Store, database_of
 from rna.errors import ConflictError, InputError, NotFoundError
 from rna.foundation.secrets import mask
 from rna.foundation.values import clean_text
+from rna.foundation.wilson import wilson
 
-_Z = 1.959964  # 95%, two-sided
 _LONGEST_NOTE = 10_000
 
 
@@ -61,12 +60,6 @@ class ErrorRate(Frozen):
     rate: float | None = None
     low: float | None = None
     high: float | None = None
-
-
-def wilson(hits: int, count: int) -> tuple[float, float]:
-    centre = (hits + _Z**2 / 2) / (count + _Z**2)
-    half = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
-    return max(0.0, centre - half), min(1.0, centre + half)
 
 
 class Audit:

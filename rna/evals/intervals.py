@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable
 
 from rna.contracts.base import Frozen
+from rna.foundation.wilson import Z_95, wilson
 
-_Z = 1.959964
 _RESAMPLES = 2000
 _FEW = 30
 _NORMAL_FROM = 500
@@ -33,10 +33,8 @@ def share(outcomes: Iterable[bool | float | None]) -> Estimate:
     known = [each for each in outcomes if each is not None]
     if not (n := len(known)):
         return Estimate()
-    p = sum(known) / n
-    centre, half = p + _Z**2 / (2 * n), _Z * math.sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2))
-    low, high = ((centre + side * half) / (1 + _Z**2 / n) for side in (-1, 1))
-    return Estimate(value=p, low=max(0, min(low, p)), high=min(1, max(high, p)), n=n)
+    low, high = wilson(sum(known), n)
+    return Estimate(value=sum(known) / n, low=low, high=high, n=n)
 
 
 def mean(values: Iterable[float | None]) -> Estimate:
@@ -49,7 +47,7 @@ def mean(values: Iterable[float | None]) -> Estimate:
         return Estimate(value=known[0] if n else None, n=n)
     value = float(known.mean())
     if n >= _NORMAL_FROM:
-        half = _Z * float(known.std(ddof=1)) / math.sqrt(n)
+        half = Z_95 * float(known.std(ddof=1)) / math.sqrt(n)
         return Estimate(value=value, low=value - half, high=value + half, n=n)
     means = np.random.default_rng(0).choice(known, (_RESAMPLES, n)).mean(axis=1)
     low, high = np.quantile(means, [0.025, 0.975])
@@ -92,6 +90,6 @@ def paired(pairs: Iterable[tuple[float | None, float | None]], *, binary: bool) 
     n = len(changes)
     up = (sum(each for each in changes if each > 0) + 1) / (n + 2)
     down = (sum(-each for each in changes if each < 0) + 1) / (n + 2)
-    half = _Z * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
+    half = Z_95 * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
     low, high = max(-1, up - down - half), min(1, up - down + half)
     return Estimate(value=sum(changes) / n, low=low, high=high, n=n)
