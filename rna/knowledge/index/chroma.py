@@ -17,6 +17,9 @@ from filelock import FileLock
 from rna.errors import InputError, RnaError
 from rna.knowledge.index.catalog import FORMAT
 
+SERVER_PAGE = 300
+"""The most records that Chroma Cloud returns, or writes, in one request."""
+
 _DEFAULT_COLLECTION = "rna-knowledge"
 _CONNECT_SECONDS = 15
 _REQUEST_SECONDS = 60
@@ -33,6 +36,19 @@ class Chroma(Protocol):
 
     def revision(self, embedder: str) -> str:
         """A value that changes with every write."""
+
+
+def query_within_quota(collection: Any, count: int, **query: Any) -> Any:
+    """Ask for the ``count`` nearest records, or for one page if the server refuses so many.
+
+    A query has no offset, so it cannot be paged.
+    """
+    try:
+        return collection.query(n_results=count, **query)
+    except Exception as error:  # The class depends on the version of the client.
+        if count <= SERVER_PAGE or "quota" not in str(error).lower():
+            raise
+    return collection.query(n_results=SERVER_PAGE, **query)
 
 
 def check_embedder(recorded: str | None, embedder: str, where: object) -> None:

@@ -15,15 +15,23 @@ from filelock import FileLock, Timeout
 from rna.errors import InputError, RnaError
 from rna.knowledge.documents import Chunk, headed
 from rna.knowledge.index.catalog import Catalog
-from rna.knowledge.index.chroma import Chroma, EmbeddedChroma, ServerChroma, check_embedder
+from rna.knowledge.index.chroma import (
+    SERVER_PAGE,
+    Chroma,
+    EmbeddedChroma,
+    ServerChroma,
+    check_embedder,
+    query_within_quota,
+)
 from rna.knowledge.search.filters import Test
 from rna.models.local import Embedder, Vector
 
 Item = TypeVar("Item")
 
 BATCH = 256
-"""Chunks per write: far below Chroma's batch limit, and all that a kill can lose."""
-_PAGE = 5000
+"""Chunks per write: within Chroma Cloud's limit, and all that a kill can lose."""
+_FOLDER_PAGE = 5000
+_MOST_COMPARED_EXACTLY = 5000
 _WAIT_SECONDS = 600
 
 
@@ -36,6 +44,7 @@ class Index:
         self.catalog = Catalog(folder / "catalog.db")
         self._server = server
         self._chroma: Chroma = server or EmbeddedChroma.at(folder / "chroma")
+        self._page = SERVER_PAGE if server else _FOLDER_PAGE
 
     @contextlib.contextmanager
     def writing(self, wait: float = _WAIT_SECONDS) -> Iterator[None]:
@@ -110,7 +119,7 @@ class Index:
         """The nearest chunks that pass ``test``, however few pass it."""
         nearest = self.nearest(vector, depth)
         chunks = list(filter(test, self.catalog.chunks(list(nearest))))
-        if len(nearest) == depth and len(chunks) < depth / 2:
+        if len(nearest) >= min(depth, self._page) and len(chunks) < depth / 2:
             nearest = self.nearest(vector, depth, [c.id for c in self.catalog.scan() if test(c)])
             chunks = self.catalog.chunks(list(nearest))
         return sorted(((c, nearest[c.id]) for c in chunks), key=lambda hit: (-hit[1], hit[0].id))
@@ -134,8 +143,8 @@ class Index:
     ) -> dict[str, float]:
         """The ids of the nearest chunks, with their cosine similarity."""
         found: dict[str, float] = {}
-        exactly = among is not None and len(among) <= _PAGE
-        for ids in [None] if among is None else batched(among, _PAGE):
+        exactly = among is not None and len(among) <= _MOST_COMPARED_EXACTLY
+        for ids in [None] if among is None else batched(among, self._page):
             with self._chroma.use(self.embedder.name) as collection:
                 found |= (
                     _exact(collection, vector, ids)
@@ -185,9 +194,9 @@ class Index:
             return
         revision = self._chroma.revision(self.embedder.name)
         surplus = set(self.catalog.ids())
-        for offset in itertools.count(0, _PAGE):
+        for offset in itertools.count(0, self._page):
             with self._chroma.use(self.embedder.name) as collection:
-                page = collection.get(include=[], limit=_PAGE, offset=offset)["ids"]
+                page = collection.get(include=[], limit=self._page, offset=offset)["ids"]
             for batch in batched([id_ for id_ in page if id_ not in surplus], BATCH):
                 with self._chroma.use(self.embedder.name) as collection:
                     found = collection.get(ids=batch, include=["metadatas"])["metadatas"]
@@ -195,7 +204,7 @@ class Index:
                 self.catalog.doubt({chunk.origin for chunk in chunks})
                 self._mirror(chunks)
             surplus.difference_update(page)
-            if len(page) < _PAGE:
+            if len(page) < self._page:
                 break
         for batch in batched(surplus, BATCH):
             self.catalog.doubt({chunk.origin for chunk in self.catalog.chunks(batch)})
@@ -226,8 +235,8 @@ def _approximate(
     # Chroma fails on an id that it lacks, as it may while a writer is at work.
     if ids is not None and not (ids := collection.get(ids=ids, include=[])["ids"]):
         return {}
-    found = collection.query(
-        query_embeddings=[vector], ids=ids, n_results=count, include=["distances"]
+    found = query_within_quota(
+        collection, count, query_embeddings=[vector], ids=ids, include=["distances"]
     )
     pairs = zip(found["ids"][0], found["distances"][0], strict=True)
     return {id_: 1 - distance for id_, distance in pairs}

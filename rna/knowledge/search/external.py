@@ -10,6 +10,7 @@ from rna.contracts.base import Json
 from rna.contracts.evidence import Passage
 from rna.errors import InputError
 from rna.knowledge.documents import trail
+from rna.knowledge.index.chroma import SERVER_PAGE, query_within_quota
 from rna.knowledge.readers.dates import dated
 from rna.knowledge.readers.encodings import clean
 from rna.knowledge.readers.formats import plain_json
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
 
 _DEPTH = 30
-_PAGE = 2000
 
 
 class ChromaFinder:
@@ -62,14 +62,14 @@ class ChromaFinder:
         test = compile_filter(where)
         by_source: dict[str, list[Passage]] = {source: [] for source in sources or ()}
         for selection in self._selections(where, sources):
-            for offset in itertools.count(0, _PAGE):
-                page = self._collection.get(**selection, limit=_PAGE, offset=offset)
+            for offset in itertools.count(0, SERVER_PAGE):
+                page = self._collection.get(**selection, limit=SERVER_PAGE, offset=offset)
                 rows = zip(page["ids"], page["documents"], page["metadatas"], strict=True)
                 for passage in filter(test, self._passages(rows)):
                     if sources is None or passage.source in by_source:
                         held = by_source.setdefault(passage.source, [])
                         held += [] if passage in held[-_DEPTH:] else [passage]
-                if len(page["ids"]) < _PAGE:
+                if len(page["ids"]) < SERVER_PAGE:
                     break
         return (sorted(found, key=_reading_order) for found in by_source.values() if found)
 
@@ -95,8 +95,12 @@ class ChromaFinder:
         from chromadb.errors import InvalidArgumentError
 
         try:
-            ids = self._collection.query(
-                query_embeddings=[vector], n_results=depth, where=_narrowing(where), include=[]
+            ids = query_within_quota(
+                self._collection,
+                depth,
+                query_embeddings=[vector],
+                where=_narrowing(where),
+                include=[],
             )["ids"][0]
         except InvalidArgumentError as error:
             raise InputError(
@@ -104,8 +108,8 @@ class ChromaFinder:
                 "Give the embedder that it was built with."
             ) from error
         rows: dict[str, tuple[str, Json, Json]] = {}
-        for start in range(0, len(ids), _PAGE):
-            page = self._collection.get(ids=ids[start : start + _PAGE])
+        for start in range(0, len(ids), SERVER_PAGE):
+            page = self._collection.get(ids=ids[start : start + SERVER_PAGE])
             found = zip(page["ids"], page["documents"], page["metadatas"], strict=True)
             rows |= {row[0]: row for row in found}
         return [rows[id_] for id_ in ids if id_ in rows]

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import chromadb
 import pytest
+from chromadb.api.models.Collection import Collection
+from chromadb.errors import QuotaError
 from langchain_chroma import Chroma
 
 from rna.contracts.principal import Principal
 from rna.errors import InputError, RnaError
 from rna.knowledge import Knowledge
+from rna.knowledge.search.external import ChromaFinder
 from tests.knowledge.support import WordEmbeddings, knowledge_at, texts, write
 
 
@@ -29,6 +32,43 @@ def theirs(tmp_path):
     )
     yield client, store
     client.close()
+
+
+@pytest.fixture
+def cloud_quota(monkeypatch):
+    """Refuses any request for over 300 records, which is Chroma Cloud's documented quota."""
+
+    def limited(method):
+        def call(self, **args):
+            asked = args.get("limit") or args.get("n_results") or len(args["ids"])
+            if asked > 300:
+                raise QuotaError("Quota exceeded: too many records")
+            return method(self, **args)
+
+        return call
+
+    for name in ("get", "query", "upsert", "delete"):
+        monkeypatch.setattr(Collection, name, limited(getattr(Collection, name)))
+
+
+def test_a_server_is_read_in_pages_that_fit_chroma_cloud(
+    chroma_server, tmp_path, docs, cloud_quota
+):
+    one, two = (knowledge_at(tmp_path / n, server=f"{chroma_server}/paged") for n in "12")
+    one.add(write(docs, {"a.md": "".join(f"# Shed {n}\n\nKey {n}.\n\n" for n in range(320))}))
+    assert len(two.search("shed key", k=400)) == 320
+
+
+def test_an_existing_collection_is_read_in_pages_that_fit_chroma_cloud(theirs, request):
+    client, store = theirs
+    store.add_texts([f"Key {n}." for n in range(320)], [{"source": "keys.md"}] * 320)
+    request.getfixturevalue("cloud_quota")
+    knowledge = Knowledge.from_chroma(client, "handbook", embedder=WordEmbeddings(), reranker=False)
+    assert 250 < len(knowledge.search("key", k=400, where={"source": "keys.md"})) <= 300
+    (whole,) = ChromaFinder(client, "handbook", WordEmbeddings(), "source").documents(
+        {}, ["keys.md"]
+    )
+    assert len(whole) == 320
 
 
 def test_machines_share_one_index_through_a_server(chroma_server, tmp_path, docs):
