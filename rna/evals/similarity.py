@@ -37,7 +37,7 @@ _BOUNDS = {
     r"\bnot? more than": "at most",
     r"\bnot? (?:less|fewer) than": "at least",
 }
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|[A-Z]\w+(?= [A-Z\d])")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|[A-Z]\w{1,60}+(?= [A-Z\d])")
 _EITHER = re.compile(r"\S{1,30} or \S{1,30}")
 _PHRASE = 3
 """Up to this many terms, an answer has no word to spare."""

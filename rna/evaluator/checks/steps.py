@@ -24,10 +24,12 @@ from rna.text.english.words import coverage
 
 # An id, an address or a link is right only if it is exactly right.
 _IDENTIFIER = re.compile(
-    r"\w+://[^\s\"<>]*[\w/]|[\w.+-]+@[\w.-]*\w|\b(?=[\w-]*\d)(?=[\w-]*[A-Za-z])\w[\w-]*"
+    r"\b\w++://[^\s\"<>]*[\w/]"
+    r"|(?<![\w.+-])[\w.+-]++@[\w.-]*\w"
+    r"|\b(?<!\w-)(?=\w)(?=[\w-]{0,255}?\d)(?=[\w-]{0,255}?[A-Za-z])[\w-]+"
 )
 _MEASURE = re.compile(r"[\d.,]+-?[A-Za-z]+|\d{4}-\d\d-\d\dT.*")
-_JOINED = re.compile(r"(?:[.+-]\w+)+")
+_JOINED = re.compile(r"(?:[.+-]\w+){1,100}")
 _DASHES = str.maketrans("‐‑–", "---")
 _Leaf = str | int | float | Decimal
 

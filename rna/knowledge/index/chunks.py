@@ -16,7 +16,7 @@ _LONGEST_TOKEN = 24
 # Coarsest first. Each match is the space after a piece, and stays with that piece.
 _BOUNDARIES = (
     re.compile(
-        r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')\]]*\s+(?=[^a-z])|[。！？]|\n(?=\s*(?:[-*•|]|\d+[.)]))"
+        r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')\]]*\s+(?=[^a-z])|[。！？]|\n(?=\s{0,80}+(?:[-*•|]|\d+[.)]))"
     ),
     re.compile(r"\n"),
     re.compile(r"[;,|]\s+"),

@@ -84,7 +84,7 @@ class Chunks(list[Any]):
     def text(self) -> str | None:
         """The answer in plain text, server-sent events, JSON lines or message chunks."""
         whole = self.joined()
-        if isinstance(whole, str) and re.match(r"(?::.*\s+)*(?:data|event|id):", whole):
+        if isinstance(whole, str) and re.match(r"(?::[^\r\n]*+\s++)*+(?:data|event|id):", whole):
             whole = list(_events(whole))
         elif isinstance(whole, str):
             lines = list(map(_parsed, filter(None, whole.split("\n"))))

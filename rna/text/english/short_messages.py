@@ -35,7 +35,7 @@ def _is_only(text: str, wanted: str, allowed: str) -> bool:
     if len(text) > _LONGEST:
         return False
     spaced = "".join(f"{token} " for token in _TOKEN.findall(text.casefold().replace("’", "'")))
-    phrases = re.findall(f"({wanted})|({allowed})|(\\S+ )", spaced)
+    phrases = re.findall(f"({wanted})|({allowed})|(\\S+ ?)", spaced)
     return any(each[0] for each in phrases) and not any(each[2] for each in phrases)
 
 

@@ -16,13 +16,11 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_WITHDRAWN = re.compile(
-    r"(`+|~{3,})(?s:.{1,2000}?)\1|<!--(?s:.{0,20000}?)--> ?|~~(?=\S)[^~]{1,2000}(?<=\S)~~ ?"
-    r"|<(del|s|strike)>(?s:.{0,2000}?)</\2> ?"
-)
-_FIELD = r"""["']?[\w\- ]+["']?:(?:\s|$)"""
+_OPENING = re.compile(r"`{1,20}|~{2,20}|<!--|<(del|s|strike)>")
+_LONGEST_SPAN, _LONGEST_COMMENT = 2000, 20_000
+_FIELD = r"""["']?[\w\- ]++["']?:(?:\s|$)"""
 _RAISED = re.compile(r"<sup>(.{0,100}?)</sup>")
-_TAG = re.compile(r"<(/?)([a-z]\w*)([^<>]*)>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)([a-z]\w*+)([^<>]*+)>", re.IGNORECASE)
 
 
 def paragraphs(text: str, section: str | None = None) -> tuple[Block, ...]:
@@ -78,7 +76,7 @@ def _holds_fields(block: str) -> bool:
     if re.match(r"\s*[\w\-]+:", block) or re.search(r"""(?m)^["']?tenant["']? *:""", block):
         return True
     spaced = "\n\n" in f"{block.lstrip()}\n"
-    return not spaced and bool(re.match(rf"\s*(?:#.*\n)*{_FIELD}(?!.*: )", block))
+    return not spaced and bool(re.match(rf"\s*+(?:#.*\n)*{_FIELD}(?!.*: )", block))
 
 
 def _front_matter(text: str) -> tuple[dict[str, Json], str]:
@@ -100,7 +98,28 @@ def _front_matter(text: str) -> tuple[dict[str, Json], str]:
 
 def _in_force(text: str) -> str:
     """Remove comments and struck-out words, except in code."""
-    return _WITHDRAWN.sub(lambda found: found[0] if found[1] else "", text)
+    parts: list[str] = []
+    kept_from = at = 0
+    closings: dict[str, int] = {}  # Where each comes next, so that no text is searched twice.
+    while opening := _OPENING.search(text, at):
+        mark, at = opening[0], opening.end()
+        closing = f"</{opening[1]}>" if opening[1] else "-->" if mark == "<!--" else mark
+        if closing not in closings or 0 <= closings[closing] < at:
+            closings[closing] = text.find(closing, at)
+        end = closings[closing]
+        if end < 0 or end - at > (_LONGEST_COMMENT if mark == "<!--" else _LONGEST_SPAN):
+            continue
+        if mark == "~~" and not _is_struck(text[at:end]):
+            continue
+        at = end + len(closing)
+        if mark == "~~" or mark[0] == "<":
+            parts.append(text[kept_from : opening.start()])
+            kept_from = at + text.startswith(" ", at)
+    return "".join([*parts, text[kept_from:]])
+
+
+def _is_struck(between_tildes: str) -> bool:
+    return between_tildes.strip() == between_tildes != "" and "~" not in between_tildes
 
 
 def _rows(tokens: Sequence[Token]) -> list[list[str]]:

@@ -16,7 +16,7 @@ Margin: TypeAlias = tuple[str, float]
 _SHARE_OF_PAGE = 0.15
 _MOST_LINES = 4
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,4}(?![\w,]|\.\d)")
-_BEFORE_PAGE_NUMBER = re.compile(r"(?:^|\n|\bpage|\bp\.|[|–-])\s*$", re.IGNORECASE)
+_BEFORE_PAGE_NUMBER = re.compile(r"(?:^|\n|\bpage|\bp\.|[|–-])[^\S\n]*+$", re.IGNORECASE)
 _OUTER_NUMBER = re.compile(r"^\d{1,3} (?:\| )?(?=[A-Z])| \| [ivx]{1,6}$")
 _MOST_FRONT_PAGES = 30
 
