@@ -10,7 +10,7 @@ from rna.contracts.budget import Cost
 from rna.contracts.description import Description
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes.journal.divergence import Difference, differences
+from rna.episodes.journal.divergence import Difference, all_differences
 from rna.episodes.journal.events import MARKERS, Event, Record
 from rna.episodes.journal.forks import Lineage
 from rna.episodes.storage.index import RUNNING
@@ -250,7 +250,7 @@ class Episode:
                 changes.append(
                     Change(address=address, only_in=self.id if address in mine else other.id)
                 )
-            elif found := differences(mine[address], theirs[address]):
+            elif found := all_differences(mine[address], theirs[address]):
                 changes.append(Change(address=address, differences=found))
         return changes
 
@@ -270,6 +270,6 @@ class Episode:
             for entry in self.timeline()
             if entry.kind not in MARKERS and entry.kind != "return"
         }
-        kept = {"status", "answer", "confidence", "reason", "actions"}
+        kept = {"status", "answer", "confidence", "reason", "actions", "reply"}
         result = self.result and self.result.model_dump(mode="json", include=kept)
         return {"(start)": start, **calls, "(result)": result}

@@ -136,8 +136,10 @@ class Store:
             IntegrityError: If the record has been changed.
             ErasedError: If its content was erased.
         """
-        chain = self._chain(episode_id)
-        return Episode.within(chain.episode_id, chain.open(self._key), episode_id)
+        row = lookup.find_row(self._database, episode_id)
+        record = lookup.load_chain(self._database, row).open(self._key)
+        record.row_problem = lookup.row_problem(row, record)
+        return Episode.within(row.id, record, episode_id)
 
     def load(self, source: Location) -> Episode:
         """Return an episode from this store, as `get` does, or from an export file.

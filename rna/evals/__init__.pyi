@@ -7,6 +7,8 @@ from .backtest.runner import Backtest as Backtest
 from .backtest.runner import Backtester as Backtester
 from .backtest.runner import changed_engine as changed_engine
 from .backtest.runner import choose as choose
+from .backtest.runner import read_backtest as read_backtest
+from .backtest.runner import stored_backtests as stored_backtests
 from .cases import Case as Case
 from .cases import read_cases as read_cases
 from .conversations import History as History

@@ -54,6 +54,32 @@ def with_objects(args: Json, schema: Json) -> Json:
     return read(args, [schema])
 
 
+def misplaced_booleans(args: Json, schema: Json) -> dict[str, str]:
+    """A problem for each argument that holds true or false where the schema wants a number."""
+
+    def holds_one(value: Json, parts: Iterable[Json]) -> bool:
+        kinds = [kind for part in parts for kind in _alternatives(part, schema)]
+        if isinstance(value, dict) and kinds:
+            return any(holds_one(v, [_field(kind, k) for kind in kinds]) for k, v in value.items())
+        if isinstance(value, list) and kinds:
+            return any(
+                holds_one(v, [_item(kind, n) for kind in kinds]) for n, v in enumerate(value)
+            )
+        if not isinstance(value, bool):
+            return False
+        plain = [kind for kind in kinds if not kind.keys() & {"$ref", "anyOf", "oneOf", "allOf"}]
+        types = {name for kind in plain for name in _types(kind) or ["boolean"]}
+        return "boolean" not in types and not types.isdisjoint(("number", "integer"))
+
+    problem = "it must be a number, and not true or false"
+    return {name: problem for name, value in args.items() if holds_one({name: value}, [schema])}
+
+
+def _item(kind: dict[str, Json], position: int) -> Json:
+    leading = kind.get("prefixItems", ())
+    return leading[position] if position < len(leading) else kind.get("items")
+
+
 def _types(kind: dict[str, Json]) -> list[str]:
     named = kind.get("type", ["object"] if "properties" in kind else [])
     return [named] if isinstance(named, str) else list(named)

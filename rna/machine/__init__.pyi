@@ -13,5 +13,6 @@ from .state import Inquiry as Inquiry
 from .state import State as State
 from .versions import LENIENT_ARGUMENTS as LENIENT_ARGUMENTS
 from .versions import PATCHES as PATCHES
+from .versions import STRICT_BOOLEANS as STRICT_BOOLEANS
 from .versions import can_run as can_run
 from .versions import patched as patched

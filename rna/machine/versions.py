@@ -21,7 +21,10 @@ LENIENT_ARGUMENTS = "lenient-arguments"
 MODEL_ALIASES = "model-aliases"
 """A model is recognised under each provider's spelling of its name, when it checks an answer."""
 
-PATCHES = (BOUNDED_PLANNING, SHORTENED_QUOTES, LENIENT_ARGUMENTS, MODEL_ALIASES)
+STRICT_BOOLEANS = "strict-booleans"
+"""True and false are refused where a tool takes a number, and no longer become 1 and 0."""
+
+PATCHES = (BOUNDED_PLANNING, SHORTENED_QUOTES, LENIENT_ARGUMENTS, MODEL_ALIASES, STRICT_BOOLEANS)
 
 
 def patched(record: Record, marker: str) -> bool:

@@ -7,6 +7,9 @@ from .builder import AgentBuilder as AgentBuilder
 from .builder import Changes as Changes
 from .builder import fork as fork
 from .conversation.reply_relay import ReplyRelay as ReplyRelay
+from .decision_check import DecisionCheck as DecisionCheck
+from .decision_check import asking_episode as asking_episode
+from .decision_check import check_decision as check_decision
 from .engine import Engine as Engine
 from .event_loop import iterate as iterate
 from .event_loop import wait_for as wait_for

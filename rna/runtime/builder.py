@@ -207,7 +207,15 @@ async def _only_in_an_episode(args: dict[str, Json], context: ToolContext[Any]) 
     raise InputError("A sub-agent runs only as a step of another agent. Call its run() instead.")
 
 
-async def fork(builder: AgentBuilder, store: Store, episode_id: str, changes: Changes) -> Result:
+async def fork(
+    builder: AgentBuilder,
+    store: Store,
+    episode_id: str,
+    changes: Changes,
+    *,
+    reviewing: bool = False,
+    fork_id: str | None = None,
+) -> Result:
     given: dict[str, Any] = dict(changes)
     if unknown := sorted(given.keys() - Changes.__annotations__.keys()):
         known = ", ".join(Changes.__annotations__)
@@ -229,4 +237,6 @@ async def fork(builder: AgentBuilder, store: Store, episode_id: str, changes: Ch
         allow_writes=given.get("allow_writes", False),
         principal=given.get("principal"),
         deps=given.get("deps"),
+        reviewing=reviewing,
+        fork_id=fork_id,
     )

@@ -12,11 +12,11 @@ from typing import Any
 
 from rna.contracts.base import Json
 from rna.contracts.description import Description
-from rna.contracts.escalation import Decision
+from rna.contracts.escalation import Decision, Escalation
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result, Status
 from rna.episodes import Episode, Store, database_of, inbox_of
-from rna.episodes.driver import Driver, ancestry, new_id, submit_decision
+from rna.episodes.driver import Driver, ancestry, new_id, prepare_decision
 from rna.episodes.journal import (
     CodeAbsent,
     Lineage,
@@ -208,19 +208,29 @@ class Engine:
         edit: dict[str, Json],
     ) -> str:
         """Store a decision, and give the id of the episode that it lets go on."""
-        run, store = database_of(self.store).run, self.store
+        _, escalation, decision = await self.prepare(escalation_id, choice, by, reason, edit)
+        await database_of(self.store).run(inbox_of(self.store).submit, escalation.id, decision)
+        return escalation.episode_id
+
+    async def prepare(
+        self,
+        escalation_id: str,
+        choice: str,
+        by: Principal,
+        reason: str | None,
+        edit: dict[str, Json],
+    ) -> tuple[Episode, Escalation, Decision]:
+        """All that `decide` does before it stores the decision."""
         output = self.code.output if self.code else None
         if output and "answer" in edit and (problem := output_problem(output, edit["answer"])):
             raise InputError(f"Nothing was decided: {problem}.")
         self._require_redaction(reason or edit)
-        escalation = await run(store.escalation, escalation_id)
-        self._require_own(
-            escalation.episode_id, (await run(store.summary, escalation.episode_id)).agent
-        )
-        await run(
-            submit_decision, store, escalation, choice, by, reason, edit, redactor(self.redact)
-        )
-        return escalation.episode_id
+        escalation = await database_of(self.store).run(self.store.escalation, escalation_id)
+        episode = await self.episode(escalation.episode_id)
+        self._require_own(episode.id, episode.record.start["agent"]["name"])
+        redact = redactor(self.redact)
+        decision = prepare_decision(episode, escalation, choice, by, reason, edit, redact)
+        return episode, escalation, decision
 
     async def cancel(self, episode_id: str, by: str, reason: str | None) -> Result:
         database = database_of(self.store)
@@ -241,7 +251,13 @@ class Engine:
         allow_writes: bool,
         principal: Principal | None,
         deps: object = None,
+        reviewing: bool = False,
+        fork_id: str | None = None,
     ) -> Result:
+        """``reviewing`` says that ``principal`` may read the parent, and so gets its reads.
+
+        A second call with the same ``fork_id`` gives the first one's result.
+        """
         summary = await database_of(self.store).run(self.store.summary, episode_id)
         parent = await self.episode(summary.episode_id)
         try:
@@ -250,6 +266,7 @@ class Engine:
             raise InputError(
                 f"A result for the fork holds {error}, which cannot be recorded."
             ) from error
+        same_caller = principal in (None, parent.principal)
         lineage = Lineage(
             parent=parent.id,
             at=None if at is None else resolve(parent.record, at),
@@ -257,7 +274,8 @@ class Engine:
                 resolve_call(parent.record, k): v for k, v in zip(results, supplied, strict=True)
             },
             allow_writes=allow_writes,
-            same_view=principal in (None, parent.principal),
+            same_view=same_caller or reviewing,
+            reviewing=reviewing and not same_caller,
         )
         asked = parent.question if question is None else question
         began = parent.record.start
@@ -269,7 +287,9 @@ class Engine:
         start["fork"] = to_json(lineage)
         earlier = await database_of(self.store).run(ancestry, self.store, parent.lineage)
         source = Parent([parent.record, *earlier], lineage)
-        driver = await Driver.begin(self.store, new_id(), start, source)
+        driver = await Driver.begin(self.store, fork_id or new_id(), start, source)
+        if driver is None and fork_id is not None:
+            return await self.resume(fork_id)
         if driver is None:
             raise ConflictError("The fork's id was taken. Fork again.")
         self._keep_deps(driver.episode_id, deps)

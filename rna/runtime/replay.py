@@ -42,6 +42,11 @@ async def replay_episode(
             f"Episode {episode.id} is not signed with this store's key, so it may be forged. "
             "If it is from before that key, replay it with the key that it had, or with none."
         )
+    if record.row_problem:
+        raise IntegrityError(
+            f"Episode {episode.id} was edited in the database: {record.row_problem}. Lists and "
+            "searches show the edited value. The record itself is intact, and its export replays."
+        )
     report = Replay(episode_id=episode.id, identical=True, finished=record.complete)
     if not can_run(record):
         return report.model_copy(

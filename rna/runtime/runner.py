@@ -22,6 +22,7 @@ from rna.foundation.values import digest
 from rna.graph import run_machine
 from rna.machine import (
     LENIENT_ARGUMENTS,
+    STRICT_BOOLEANS,
     Dialogue,
     Environment,
     Inquiry,
@@ -77,8 +78,15 @@ class Runner:
         }
         specs = {spec.name: spec for spec in described.tools}
         tools = code.tools, code.policy, code.deps
-        lenient = patched(cursor.journal.record, LENIENT_ARGUMENTS)
-        toolbox = Toolbox(specs, *tools, sub_agents, self.code.homes, code.outdated_tools, lenient)
+        toolbox = Toolbox(
+            specs,
+            *tools,
+            sub_agents,
+            self.code.homes,
+            code.outdated_tools,
+            lenient=patched(cursor.journal.record, LENIENT_ARGUMENTS),
+            strict_booleans=patched(cursor.journal.record, STRICT_BOOLEANS),
+        )
         check = functools.partial(output_problem, code.output) if code.output else None
         seams = {
             role: dataclasses.replace(seam, upgraded=True)

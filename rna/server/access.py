@@ -83,9 +83,20 @@ class Caller:
             raise missing("episode", episode_id)
         return found
 
+    def own_or(self, episode_id: str, scope: str) -> Summary:
+        """The root episode's, for whoever asked for the episode or has ``scope``."""
+        self.require(RUN_SCOPE, scope)
+        found = self.summary(episode_id)
+        if scope not in self.principal.scopes and not self.made(found):
+            raise missing("episode", episode_id)
+        return found
+
     def episode(self, episode_id: str) -> Episode:
         self.summary(episode_id)
-        return self.store.get(episode_id)  # never `load`, to which an id can be a path
+        found = self.store.get(episode_id)  # never `load`, to which an id can be a path
+        if self.principal.tenant not in (None, found.principal.tenant):  # its row was edited
+            raise missing("episode", episode_id)
+        return found
 
     def escalation(self, escalation_id: str) -> Escalation:
         try:

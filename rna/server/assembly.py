@@ -19,7 +19,7 @@ from rna.server.access import binding
 from rna.server.guard import GuardedRoute
 from rna.server.problems import DOCUMENTED, refusal_of
 from rna.server.protocols import openai
-from rna.server.routes import episodes, overview, pages, reviews, runs
+from rna.server.routes import audit, conversations, episodes, overview, pages, reviews, runs
 from rna.server.service import Service
 
 
@@ -38,7 +38,7 @@ def router_of(service: Service, authenticate: Callable[..., Any], *, console: bo
             connection.execute(sa.select(1))
         return Health()
 
-    parts = [runs, episodes, reviews, overview, openai]
+    parts = [runs, episodes, conversations, reviews, audit, overview, openai]
     if find_spec("ag_ui") is not None:
         parts.append(import_module("rna.server.protocols.ag_ui"))
     for part in parts:

@@ -19,6 +19,7 @@ from rna.episodes.journal import CodeAbsent
 from rna.errors import ConflictError, RnaError, StoreError
 from rna.machine import Listener
 from rna.runtime import Engine, ReplyRelay, Submission
+from rna.server.reports.integrity import RowChecker
 from rna.server.workload import Workload
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Service:
     workload: Workload
     queue: Queue | None = None
     setup: tuple[str, ...] | None = None
+    rows: RowChecker = dataclasses.field(default_factory=RowChecker)
 
     def require_agent(self) -> Agent:
         if self.agent is None:

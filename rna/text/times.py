@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -9,6 +10,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from rna.errors import InputError
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DATES = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
+)
+# "20.55" is a time of day too. ISO 8601 would take it for a part of an hour.
+_CLOCK = re.compile(
+    r"(?:^|(?<=[ T]))(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?P<second>:\d\d(?:\.\d{1,9})?)?)?"
+    r"(?: ?(?P<half>[aApP])\.?[mM]\.?)? ?(?P<offset>Z|[+-]\d\d(?::?\d\d)?)?$"
+)
 
 
 def zone_of(name: str | None) -> tzinfo | None:
@@ -30,15 +40,10 @@ def duration(text: str) -> timedelta:
 
 def moment(text: str, zone: tzinfo | None) -> tuple[datetime, timedelta]:
     """A time, and how long it lasts: a date is a day, and 14:17 is a minute."""
-    text = text.strip()
-    if text[-1:].lower() in _UNITS:
+    text = " ".join(text.split())
+    if re.fullmatch(r"[\d.]+ ?[smhdw]", text.lower()):
         return datetime.now(UTC) - duration(text), timedelta(seconds=1)
-    # "9:05" and "20.55" are times of day too. ISO 8601 would take the second for an hour's part.
-    text = re.sub(
-        r"(?:^|(?<=[ T]))(\d\d?)[:.](\d\d)", lambda m: f"{m[1]:0>2}:{m[2]}", text, count=1
-    )
-    if re.fullmatch(r"\d\d:\d\d(:\d\d)?", text):
-        text = f"{datetime.now(UTC).astimezone(zone).date()} {text}"
+    given, text = text, _as_iso(text, zone)
     try:
         naive = datetime.fromisoformat(text)
         clock = re.match(r"[\d:]*", text[11:])
@@ -51,10 +56,48 @@ def moment(text: str, zone: tzinfo | None) -> tuple[datetime, timedelta]:
         )
     except (ValueError, OverflowError) as error:
         raise InputError(
-            f'{text!r} is not a time. Write one such as "2026-12-22 14:17", or 2h.'
+            f'{given!r} is not a time. Write one such as "2026-12-22 14:17", or 2h.'
         ) from error
     if first != second:
+        early, late = (
+            (naive - each.replace(tzinfo=None)) // timedelta(minutes=1) for each in (first, second)
+        )
+        what = "came twice" if first < second else "was skipped"
         raise InputError(
-            f"The clocks changed at {text}, so it is not one moment. Add an offset: +01:00."
+            f"The clocks changed, so {given} {what}. "
+            f"Write {naive:%F %R}{_offset(early)} or {naive:%F %R}{_offset(late)}."
         )
     return first, end - first if lasts.days else lasts
+
+
+def _offset(minutes: int) -> str:
+    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+
+
+def _as_iso(text: str, zone: tzinfo | None) -> str:
+    """A date and a time of day in ISO 8601's form. What is not understood is left as it is."""
+    if (day := _day(text)) is not None:
+        return day
+    found = _CLOCK.search(text)
+    if found is None or not (found["minute"] or found["half"]):
+        return text
+    date = text[: found.start()].rstrip(" ,T").removesuffix(" at").rstrip(",")
+    day = _day(date) if date else str(datetime.now(UTC).astimezone(zone).date())
+    hour = int(found["hour"])
+    if day is None or (found["half"] and not 1 <= hour <= 12):
+        return text
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"].lower() == "p" else 0)
+    minute = f":{found['minute']}" if found["minute"] else ""
+    return f"{day} {hour:02}{minute}{found['second'] or ''}{found['offset'] or ''}"
+
+
+def _day(text: str) -> str | None:
+    readings = set()
+    for form in _DATES:
+        with contextlib.suppress(ValueError):
+            day = datetime.strptime(text.replace(",", ""), form).replace(tzinfo=UTC)
+            readings.add(day.date().isoformat())
+    if len(readings) > 1:
+        raise InputError(f"{text} could be either day. Write {' or '.join(sorted(readings))}.")
+    return next(iter(readings), None)

@@ -12,6 +12,7 @@ from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ArgumentError, Tool, ToolSpec
 from rna.episodes.journal import Cursor, explain, same
+from rna.foundation.schemas import misplaced_booleans
 from rna.foundation.values import to_json
 from rna.tools.execution.write_identity import identity
 from rna.tools.policy import Policy, ToolCall
@@ -50,6 +51,8 @@ class Toolbox:
     """In a replay, the built-in tools that are served from the record instead of being run."""
     lenient: bool = True
     """Whether arguments are also read in the other forms that models send. See `validated`."""
+    strict_booleans: bool = True
+    """Whether true and false are refused for a number. Pydantic would make them 1 and 0."""
 
     def code(self, name: str) -> Tool | None:
         return None if self.tools is None else self.tools.get(name)
@@ -72,7 +75,7 @@ class Toolbox:
         for name, value in step.args.items():
             map_refs(value, lambda _, name=name: later.add(name))  # type: ignore[misc]
         try:
-            validated(tool, to_json(step.args), lenient=self.lenient)
+            self.validate(tool, to_json(step.args))
         except ArgumentError as error:
             known = tool.spec.parameters.get("properties", {})
             certain = {k: v for k, v in error.problems.items() if k not in later or k not in known}
@@ -80,6 +83,15 @@ class Toolbox:
         except Exception as error:
             return None if later else explain(error)
         return None
+
+    def validate(self, tool: Tool, args: dict[str, Json]) -> None:
+        """Raises `ArgumentError`, or whatever the tool's own validators raise."""
+        self._refuse_booleans(tool, args)
+        validated(tool, args, lenient=self.lenient)
+
+    def _refuse_booleans(self, tool: Tool, args: dict[str, Json]) -> None:
+        if self.strict_booleans and (problems := misplaced_booleans(args, tool.spec.parameters)):
+            raise ArgumentError(problems)
 
     def permit(
         self, name: str, args: dict[str, Json], principal: Principal, untrusted: bool
@@ -92,6 +104,7 @@ class Toolbox:
         final = args
         if ruling.effect != "deny":
             try:
+                self._refuse_booleans(tool, args)
                 typed, final, meant, unstated = settled(tool, args, lenient=self.lenient)
                 if self.specs[name].effect == "write":
                     write = identity(self.homes.get(tool.invoke, "") + name, meant)

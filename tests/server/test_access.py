@@ -36,13 +36,19 @@ ROUTES = {
     "POST /v1/audit/{episode_id}": ({"correct": True}, {DECIDE}),
     "GET /v1/overview": (None, {READ}),
     "GET /v1/rollouts": (None, {READ}),
+    "GET /v1/backtests": (None, {READ}),
+    "GET /v1/backtests/{name}": (None, {READ}),
+    "GET /v1/conversations": (None, {READ}),
+    "GET /v1/conversations/{episode_id}": (None, {RUN, READ}),
+    "GET /v1/audit/{episode_id}": (None, {READ, DECIDE}),
+    "POST /v1/escalations/{escalation_id}/check": ({"choice": "approve"}, {DECIDE}),
     "GET /v1/me": (None, {RUN, READ, DECIDE}),
 }
 
 
 def call(client, route, id="none", other="none"):
     method, path = route.split()
-    path = path.format(episode_id=id, escalation_id=id, model=id, other_id=other)
+    path = path.format(episode_id=id, escalation_id=id, model=id, name=id, other_id=other)
     return client.request(method, path, json=ROUTES[route][0])
 
 
@@ -67,7 +73,7 @@ def test_another_tenants_episodes_look_like_none(serve, connect, desk, store):
     stranger, reviewer = connect(url, STRANGER), connect(url, REVIEWER)
     own = ask(stranger, "Help").json()["episode_id"]
     before = store.export(root)
-    for route in (route for route in ROUTES if "{" in route):
+    for route in (route for route in ROUTES if "_id}" in route):
         for id in [escalation] if "escalation" in route else [root, child]:
             hidden, absent = call(stranger, route, id, own), call(stranger, route, "none", own)
             assert hidden.status_code == 404, route

@@ -257,7 +257,7 @@ def test_a_question_is_followed_labelled_and_counted(page, visit, url, desk, sto
     expect(page.locator(".crumbs .badge")).to_have_text("Running")
     desk.ready.set()
     expect(page.locator(".answer")).to_have_text(WINDOW)
-    page.get_by_role("link", name="Inbox").click()
+    visit(url, "inbox", ADMIN.model_copy(update={"id": "admin-2"}))
     press(page, "Wrong")
     expect(page.get_by_role("status")).to_contain_text("wrong")
     page.get_by_role("link", name="Overview").click()

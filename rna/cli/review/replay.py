@@ -108,6 +108,8 @@ def fork(
     as_json: JsonFlag = False,
 ) -> None:
     """Try a change against an episode. What it leaves unchanged is served, and costs nothing."""
+    from rna.episodes.journal import unused_results
+
     if episode_id.lower().endswith(".json"):
         raise InputError(f"A fork needs a stored episode. Run: rna episodes import {episode_id}")
     changes: dict[str, Any] = {"at": at, "question": question, "instructions": instructions}
@@ -123,6 +125,8 @@ def fork(
         episode_id, results=dict(map(_supplied, result or ())), allow_writes=allow_writes, **given
     )
     _note_another_agent(agent, episode_id)
+    for address in unused_results(agent.store.get(forked.episode_id).record):
+        progress(f"The result for {address} was not used, because the fork never made that call.")
     progress(f"Compare with: rna episodes diff {episode_id} {forked.episode_id}")
     results.finish(forked, as_json)
 

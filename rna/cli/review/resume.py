@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from rna.contracts.result import Result
     from rna.episodes import Store
     from rna.episodes.storage import Summary
-    from rna.runtime import Engine
+    from rna.runtime import DecisionCheck, Engine
 
 escalations = typer.Typer(help="List and decide what waits for a person.")
 
@@ -190,6 +190,14 @@ def _decider(
     return operator()
 
 
+def _require_accepted(check: DecisionCheck) -> None:
+    why = one_line(check.reason or "", 1000).rstrip(".")
+    if check.verdict == "unknown":
+        progress(f"The edit is not checked first: {why}. Next time, add --app module:agent.")
+    elif check.verdict != "accepted":
+        raise InputError(f"The edit is {check.verdict}: {why}. The escalation still waits.")
+
+
 @escalations.command()
 def decide(
     escalation_id: Annotated[str, typer.Argument(metavar="ID")],
@@ -211,7 +219,7 @@ def decide(
 ) -> None:
     """Approve, edit or reject, and carry the episode on."""
     from rna.episodes.journal import CodeAbsent
-    from rna.runtime import wait_for
+    from rna.runtime import check_decision, wait_for
 
     edit = {
         key: value for key, value in (("answer", answer), ("claim", claim)) if value is not None
@@ -224,6 +232,8 @@ def decide(
     asked = opened.escalation(escalation_id)
     episode_id, by = asked.episode_id, _decider(opened, asked, choice, principal, tenant)
     engine = own or _engine(episode_id, None, store)
+    if choice == "edit":
+        _require_accepted(wait_for(check_decision(engine, escalation_id, choice, by, reason, edit)))
     wait_for(engine.decide(escalation_id, choice, by, reason, edit))
     try:
         results.finish(_carry_on(engine, episode_id, agent_setup.Setup()), as_json)

@@ -2,10 +2,12 @@ from .cancellation import UNSURE as UNSURE
 from .decisions import UNSET as UNSET
 from .decisions import is_own as is_own
 from .decisions import is_requester as is_requester
-from .decisions import submit_decision as submit_decision
+from .decisions import prepare_decision as prepare_decision
+from .decisions import require_genuine as require_genuine
 from .decisions import submit_message as submit_message
 from .driver import RELEASE as RELEASE
 from .driver import Driver as Driver
 from .driver import ancestry as ancestry
 from .driver import new_id as new_id
+from .inbox import require_pending as require_pending
 from .leases import lock_head as lock_head

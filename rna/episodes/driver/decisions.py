@@ -34,21 +34,20 @@ def require_decider(by: Principal, requester_tenant: str | None, subject: str) -
         raise NotAllowedError(f"{by.id} may not decide {subject}: it is not this tenant's.")
 
 
-def submit_decision(
-    store: Store,
+def prepare_decision(
+    episode: Episode,
     escalation: Escalation,
     choice: str,
     by: Principal,
     reason: str | None,
     edit: dict[str, Json],
     redact: Callable[[Json], Json],
-) -> None:
-    """Put a decision in the episode's inbox, where it waits for the next driver."""
-    episode = store.get(escalation.episode_id)
+) -> Decision:
+    """The decision as it would be stored. Raises if ``by`` may not make it, or it does not fit."""
     confirms = escalation.kind == "confirmation"
     if not (confirms and is_requester(episode, by)):
         require_decider(by, episode.principal.tenant, escalation.id)
-    _require_genuine(episode, escalation)
+    require_genuine(episode, escalation)
     if choice not in ("approve", "edit", "reject"):
         raise InputError(f"{choice!r} is not a decision. Choose approve, edit or reject.")
     if confirms:
@@ -66,13 +65,12 @@ def submit_decision(
     except Unrecordable as error:
         raise InputError(f"The decision holds {error}, which cannot be recorded.") from error
     fields = {key: redact(value) for key, value in said.items()}
-    decision = checked(Decision, choice=choice, by=by.id, at=datetime.now(UTC), **fields)
-    inbox_of(store).submit(escalation.id, decision)
+    return checked(Decision, choice=choice, by=by.id, at=datetime.now(UTC), **fields)
 
 
 def submit_message(store: Store, escalation: Escalation, decision: Decision) -> None:
     """Put in the inbox what the requester's next message decided about a confirmation."""
-    _require_genuine(store.get(escalation.episode_id), escalation)
+    require_genuine(store.get(escalation.episode_id), escalation)
     inbox_of(store).submit(escalation.id, decision)
 
 
@@ -93,7 +91,7 @@ def _require_confirmation(
         )
 
 
-def _require_genuine(episode: Episode, shown: Escalation) -> None:
+def require_genuine(episode: Episode, shown: Escalation) -> None:
     """What the decider was shown is a copy from outside the chain."""
     event = episode.record.results.get(shown.address)
     if event is not None and event.kind == "escalation":
@@ -103,7 +101,7 @@ def _require_genuine(episode: Episode, shown: Escalation) -> None:
         if Escalation(**event.data["request"], **event.data["result"], **copied) == shown:
             return
     raise IntegrityError(
-        f"Escalation {shown.id} differs from its episode's record, so nothing was decided. "
+        f"Escalation {shown.id} differs from its episode's record, so it cannot be decided. "
         "Find out who wrote to the store."
     )
 

@@ -34,6 +34,15 @@ def _escalation(row: Any) -> Escalation:
     )
 
 
+def require_pending(current: Escalation) -> None:
+    if current.state != "pending":
+        by = f" by {current.decision.by}" if current.state == "decided" and current.decision else ""
+        raise ConflictError(
+            f"Escalation {current.id} is already {current.state}{by}. "
+            f"See: rna episodes show {current.episode_id}"
+        )
+
+
 class Inbox:
     """A decision is signed like the chain, or writing to this table would approve anything."""
 
@@ -90,17 +99,7 @@ class Inbox:
         with self._database.write() as connection:
             number = self._row(connection, escalation_id).episode
             self._require_key(lock_head(connection, number))
-            current = _escalation(self._row(connection, escalation_id))
-            if current.state != "pending":
-                by = (
-                    f" by {current.decision.by}"
-                    if current.state == "decided" and current.decision
-                    else ""
-                )
-                raise ConflictError(
-                    f"Escalation {escalation_id} is already {current.state}{by}. "
-                    f"See: rna episodes show {current.episode_id}"
-                )
+            require_pending(_escalation(self._row(connection, escalation_id)))
             self._set(connection, escalation_id, "decided", decision)
             mark_running(connection, number)
 
@@ -139,17 +138,28 @@ class Inbox:
             lock_head(connection, number)
             for row in connection.execute(mine).all():
                 if row.state != "pending":
-                    if row.signature != self._signature(row.id, row.decision):
-                        raise IntegrityError(
-                            f"The decision on escalation {row.id} does not match its signature, "
-                            "and was not followed. Find out who wrote it to the store."
-                        )
+                    self._require_signed(row)
                     taken[row.id] = Decision.model_validate_json(row.decision)
                 elif row.expires <= now():
                     taken[row.id] = Decision(choice="expire", by="rna", at=to_time(row.expires))
                     self._set(connection, row.id, "expired", taken[row.id])
                     mark_running(connection, number)
         return taken
+
+    def require_signed(self, escalation_id: str) -> None:
+        """Checks a decision that is not in the record yet, if this process has the key for it."""
+        with self._database.read() as connection:
+            row = self._row(connection, escalation_id)
+            signer = sa.select(heads.c.key_id).where(heads.c.episode == row.episode)
+            if connection.scalar(signer) == key_id(self._key):
+                self._require_signed(row)
+
+    def _require_signed(self, row: Any) -> None:
+        if row.signature != self._signature(row.id, row.decision):
+            raise IntegrityError(
+                f"The decision on escalation {row.id} does not match its signature, "
+                "and was not followed. Find out who wrote it to the store."
+            )
 
     def unannounced(self, episode_id: str | None, agent: str) -> list[Escalation]:
         """Pending escalations that nobody has been told of. A fork notifies no one."""

@@ -13,6 +13,7 @@ from .forks import Lineage as Lineage
 from .forks import Parent as Parent
 from .forks import resolve as resolve
 from .forks import resolve_call as resolve_call
+from .forks import unused_results as unused_results
 from .journal import CodeAbsent as CodeAbsent
 from .journal import Diverged as Diverged
 from .journal import EndOfRecord as EndOfRecord

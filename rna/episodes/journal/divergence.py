@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from rna.contracts.base import Frozen, Json
 from rna.contracts.result import Result
+from rna.foundation.alignment import Pairing, by_content, by_position
 from rna.foundation.values import dumps
 
 _MOST = 20
@@ -90,8 +91,17 @@ def differences(recorded: Json, now: Json, path: str = "") -> tuple[Difference, 
     The tags around a text in a prompt are named by its hash, so they change whenever it does. They
     are left out unless nothing else differs.
     """
-    found = tuple(itertools.islice(_walk(recorded, now, path), 3 * _MOST))
-    return (tuple(each for each in found if not _only_a_fence(each)) or found)[:_MOST]
+    found = tuple(itertools.islice(_walk(recorded, now, path, by_position), 3 * _MOST))
+    return _without_fences(found)[:_MOST]
+
+
+def all_differences(first: Json, second: Json) -> tuple[Difference, ...]:
+    """Return every difference. An item that was added to a list does not shift those after it."""
+    return _without_fences(tuple(_walk(first, second, "", by_content)))
+
+
+def _without_fences(found: tuple[Difference, ...]) -> tuple[Difference, ...]:
+    return tuple(each for each in found if not _only_a_fence(each)) or found
 
 
 def _only_a_fence(found: Difference) -> bool:
@@ -101,20 +111,21 @@ def _only_a_fence(found: Difference) -> bool:
     return _FENCE.sub(r"\1", before) == _FENCE.sub(r"\1", after)
 
 
-def _walk(recorded: Json, now: Json, path: str) -> Iterator[Difference]:
+def _walk(recorded: Json, now: Json, path: str, pair: Pairing) -> Iterator[Difference]:
     if isinstance(recorded, dict) and isinstance(now, dict):
         for key in {**recorded, **now}:
             here = f"{path}.{key}" if path else key
             if key in recorded and key in now:
-                yield from _walk(recorded[key], now[key], here)
+                yield from _walk(recorded[key], now[key], here, pair)
             else:
                 yield Difference(
                     path=here, recorded=recorded.get(key, _ABSENT), now=now.get(key, _ABSENT)
                 )
     elif isinstance(recorded, list) and isinstance(now, list):
-        pairs = itertools.zip_longest(recorded, now, fillvalue=_ABSENT)
-        for position, (before, after) in enumerate(pairs):
-            yield from _walk(before, after, f"{path}[{position}]")
+        for left, right in pair(recorded, now):
+            before = _ABSENT if left is None else recorded[left]
+            after = _ABSENT if right is None else now[right]
+            yield from _walk(before, after, f"{path}[{right if left is None else left}]", pair)
     elif type(recorded) is not type(now) or recorded != now:
         yield Difference(path=path, recorded=recorded, now=now)
 

@@ -56,6 +56,8 @@ class Record:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.vouched = True
         """False when it was read with a key that did not sign it, so that it may be forged."""
+        self.row_problem: str | None = None
+        """How the row that lists the episode contradicted this record, when the two were read."""
         self.events: list[Event] = []
         self.results: dict[str, Event] = {}
         self.intents: dict[str, Event] = {}

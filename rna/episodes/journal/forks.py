@@ -27,6 +27,9 @@ class Lineage(Frozen):
         allow_writes: Whether the fork may make new writes.
         same_view: False if the fork runs for a principal who may see different data. None of the
             parent's reads is then reused.
+        reviewing: True if the fork runs for someone else, who may read the parent. It reuses the
+            parent's reads together with their permissions. A call that is made anew is still
+            checked against the fork's own principal.
     """
 
     parent: str
@@ -34,6 +37,7 @@ class Lineage(Frozen):
     results: dict[str, Json] = Field(default_factory=dict)
     allow_writes: bool = False
     same_view: bool = True
+    reviewing: bool = False
 
 
 def resolve(record: Record, name: str) -> str:
@@ -67,6 +71,13 @@ def resolve_call(record: Record, name: str) -> str:
     if permitted and not delegated:
         return first_attempt  # a step that never got as far as its call
     raise InputError(f"{name!r} is not a tool or model call, so it has no result to replace.")
+
+
+def unused_results(record: Record) -> list[str]:
+    """The addresses at which a fork was given a result, and never came to make the call."""
+    given = (record.start.get("fork") or {}).get("results", {})
+    used = {each.address for each in record.events if each.data.get("from") == "override"}
+    return [address for address in given if address not in used]
 
 
 def _is_composite(address: str) -> bool:
@@ -134,6 +145,14 @@ class Parent:
         """Whether ``event`` ended before the fork's point, and so is always reused."""
         overridden = any(under(key, event.address) for key in self._lineage.results)
         return event.seq < self._point and not overridden
+
+    def lends(self, event: Event) -> bool:
+        """Whether a reviewer's fork takes ``event`` whole, because it depends on who asked."""
+        key, lineage = addresses.last_key(event.address), self._lineage
+        offered = event.kind == "check" and key in (addresses.VISIBLE_TOOLS, addresses.ADMISSION)
+        personal = offered or event.kind == "permission" or _is_composite(event.address)
+        changed = (under(each, event.address) for each in (lineage.at or "", *lineage.results))
+        return lineage.reviewing and personal and not any(changed)
 
     def copy(self, event: Event) -> dict[str, Json]:
         """``event``'s data for the fork's own record: with its request, and at no cost."""

@@ -271,7 +271,8 @@ class Journal:
         if parent is None or event is None:
             return None
         # Permissions are settled afresh wherever there is a policy to ask.
-        if not (absent or (parent.precedes(event) and event.kind != "permission")):
+        settled = parent.precedes(event) and event.kind != "permission"
+        if not (absent or settled or parent.lends(event)):
             return None
         for inner in parent.record.results.values():
             if under(inner.address, address) and inner.address not in self.record.results:

@@ -10,4 +10,5 @@ from .search import Filters as Filters
 from .search import Summary as Summary
 from .search import conditions as conditions
 from .search import stalled as stalled
+from .search import summary as summary
 from .waiting import hurried_when as hurried_when

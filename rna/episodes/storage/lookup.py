@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rna.episodes.journal.events import Record
 from rna.episodes.storage import index
 from rna.episodes.storage.database import Database
 from rna.episodes.storage.hash_chain import Chain, Sealed, Verification
@@ -63,11 +64,19 @@ def verify(database: Database, row: Any, key: bytes | None, head: str | None) ->
         record = chain.open(key)
     except IntegrityError as error:
         return verification.model_copy(update={"ok": False, "problem": str(error)})
-    expected = index.opening_columns(record)
-    if row.length == chain.length and row.status != index.RUNNING and row.holder is None:
-        expected |= index.closing_columns(record)
-    for column, value in expected.items():
-        if getattr(row, column) != value:
-            problem = f"the {column} in its index row differs from its record"
-            return verification.model_copy(update={"ok": False, "problem": problem})
+    if problem := row_problem(row, record):
+        return verification.model_copy(update={"ok": False, "problem": problem})
     return verification
+
+
+def row_problem(row: Any, record: Record) -> str | None:
+    """How an index row contradicts its record. The row was read first, so it may lag behind."""
+    expected, closing = index.opening_columns(record), index.closing_columns(record)
+    at_rest = row.length == len(record.events) and row.holder is None
+    waits = row.status == index.RUNNING or (row.status == "escalated" and not at_rest)
+    if not waits or row.answer is not None:  # only an episode that has ended has an answer
+        expected |= closing
+    edited = (column for column, value in expected.items() if getattr(row, column) != value)
+    return next(
+        (f"the {column} in its index row differs from its record" for column in edited), None
+    )

@@ -14,7 +14,7 @@ from rna.episodes.driver.leases import is_free
 from rna.episodes.journal.events import from_time, now, to_time
 from rna.episodes.storage import index
 from rna.episodes.storage.database import Database
-from rna.episodes.storage.schema import episodes, escalations, feedback, heads, labels
+from rna.episodes.storage.schema import episodes, escalations, feedback, heads, labels, reviews
 from rna.errors import InputError
 
 _EQUAL = ("status", "principal", "tenant", "agent", "thread", "trace_id", "parent")
@@ -38,9 +38,11 @@ class Filters(Frozen):
         thread: Belongs to a conversation with this name.
         trace_id: Has this OpenTelemetry trace id.
         parent: Is a fork of this episode.
+        forks: False leaves forks out.
         tags: Has all of these tags.
         text: Has this text in its question or answer, ignoring case.
         feedback: Someone marked its answer ``"right"``, or ``"wrong"``.
+        label: The audit labelled its answer ``"right"``, or ``"wrong"``.
         after: For paging, the id of the last episode of the previous page.
         limit: The size of a page, up to 10,000.
     """
@@ -62,9 +64,11 @@ class Filters(Frozen):
     thread: str | None = None
     trace_id: str | None = None
     parent: str | None = None
+    forks: bool = True
     tags: tuple[str, ...] = ()
     text: str | None = None
     feedback: Literal["right", "wrong"] | None = None
+    label: Literal["right", "wrong"] | None = None
     after: str | None = None
     limit: int = Field(default=50, ge=1, le=10_000)
 
@@ -150,12 +154,15 @@ def conditions(filters: Filters) -> list[sa.ColumnElement[bool]]:
         found.append(episodes.c.started >= from_time(filters.since))
     if filters.until is not None:
         found.append(episodes.c.started < from_time(filters.until))
+    if not filters.forks:
+        found.append(episodes.c.parent.is_(None))
     if filters.tool is not None:
         found.append(_labelled("tool", filters.tool))
     found += [_labelled("tag", tag) for tag in filters.tags]
-    if filters.feedback is not None:
-        marked = feedback.c.correct == (filters.feedback == "right")
-        found.append(episodes.c.number.in_(sa.select(feedback.c.episode).where(marked)))
+    for table, verdict in ((feedback, filters.feedback), (reviews, filters.label)):
+        if verdict is not None:
+            marked = table.c.correct == (verdict == "right")
+            found.append(episodes.c.number.in_(sa.select(table.c.episode).where(marked)))
     if filters.text:
         text = (index.plain(filters.text) or "").lower()
         # SQLite's own lower() knows only ASCII; the connection replaces it with Python's.

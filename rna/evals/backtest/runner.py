@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -97,7 +98,7 @@ class Backtester:
     @property
     def path(self) -> Path:
         given = path_of(self.name)
-        return given if self.name.endswith(".jsonl") else home() / "backtests" / given.name
+        return given if self.name.endswith(".jsonl") else _folder() / given.name
 
     def run(self, episodes: Sequence[str] | None) -> Backtest:
         """With no ``episodes``, it goes on with those that the run began with."""
@@ -117,7 +118,10 @@ class Backtester:
                     break
                 done.add(episode_id)
                 self.progress(len(done), len(header.episodes))
-        return self._report(header, rows, stopped)
+        report = _report(self.engine.store, self.name, header, rows, stopped)
+        if not report.compared and not stopped:
+            raise RnaError("The backtest's episodes are no longer in the store. Start a new one.")
+        return report
 
     def _fingerprint(self) -> str:
         return digest(to_json(self.engine.description))
@@ -134,22 +138,11 @@ class Backtester:
     def _resumed(self) -> tuple[_Header, list[_Row]]:
         if not self.path.is_file():
             raise NotFoundError(f"There is no backtest at {self.path}. Leave --resume out.")
-        # What follows the last newline is a line that a crash cut short.
-        whole = self.path.read_bytes().rpartition(b"\n")[0]
-        try:
-            first, *lines = whole.split(b"\n")
-            header, rows = (
-                _Header.model_validate_json(first),
-                list(map(_Row.model_validate_json, lines)),
-            )
-        except ValueError as error:
-            raise InputError(f"{self.path} is not a run of rna backtest. Name another.") from error
-        if header.format > FORMAT:
-            raise InputError(f"A newer rna wrote {self.path}. Upgrade rna-agents.")
+        header, rows, length = _read(self.path)
         if header.agent != self._fingerprint():
             raise ConflictError(f"The backtest {self.name} tried another change. Start a new one.")
         with self.path.open("r+b") as file:
-            file.truncate(len(whole) + 1)
+            file.truncate(length)
         return header, rows
 
     def _fork(self, episode_id: str, spent: Decimal) -> tuple[_Row, str | None, str | None]:
@@ -170,24 +163,58 @@ class Backtester:
         failed = result.reason if result.status == "failed" != parent.status else None
         return _Row(episode=episode_id, fork=fork.id, usd=usd, done=not stopped), stopped, failed
 
-    def _report(self, header: _Header, rows: Sequence[_Row], stopped: str | None) -> Backtest:
-        found, store = [], self.engine.store
-        for row in (each for each in rows if each.done):
-            with contextlib.suppress(NotFoundError, ErasedError):
-                found.append(compare(store.get(row.episode), store.get(row.fork)))
-        if not found and not stopped:
-            raise RnaError("The backtest's episodes are no longer in the store. Start a new one.")
-        return Backtest(
-            name=self.name,
-            chosen=len(header.episodes),
-            compared=len(found),
-            counts=counts(found),
-            changed=tuple(sorted((each for each in found if each.kinds), key=lambda d: d.rank)),
-            usd_before=sum((each.before.usd or 0 for each in found), Decimal(0)),
-            usd_after=sum((each.after.usd or 0 for each in found), Decimal(0)),
-            spent=_spent(rows),
-            stopped=stopped,
-        )
+
+def stored_backtests() -> dict[str, datetime]:
+    """The name of each backtest under ``$RNA_HOME``, and when it last ran. Newest first."""
+    times = {path.stem: path.stat().st_mtime for path in _folder().glob("*.jsonl")}
+    newest = sorted(times, key=lambda name: times[name], reverse=True)
+    return {name: datetime.fromtimestamp(times[name], UTC) for name in newest}
+
+
+def read_backtest(store: Store, name: str) -> Backtest:
+    """The results of one of `stored_backtests`, as far as it has got."""
+    if name not in stored_backtests():
+        raise NotFoundError(f"There is no backtest {name[:160]!r}. Check the name.")
+    header, rows, _ = _read(_folder() / f"{name}.jsonl")
+    return _report(store, name, header, rows, None)
+
+
+def _folder() -> Path:
+    return home() / "backtests"
+
+
+def _read(path: Path) -> tuple[_Header, list[_Row], int]:
+    """Also gives the length of the whole lines. What follows them, a crash cut short."""
+    whole = path.read_bytes().rpartition(b"\n")[0]
+    try:
+        first, *lines = whole.split(b"\n")
+        header = _Header.model_validate_json(first)
+        rows = list(map(_Row.model_validate_json, lines))
+    except ValueError as error:
+        raise InputError(f"{path.name} is not a run of rna backtest. Name another.") from error
+    if header.format > FORMAT:
+        raise InputError(f"A newer rna wrote {path.name}. Upgrade rna-agents.")
+    return header, rows, len(whole) + 1
+
+
+def _report(
+    store: Store, name: str, header: _Header, rows: Sequence[_Row], stopped: str | None
+) -> Backtest:
+    found = []
+    for row in (each for each in rows if each.done):
+        with contextlib.suppress(NotFoundError, ErasedError):
+            found.append(compare(store.get(row.episode), store.get(row.fork)))
+    return Backtest(
+        name=name,
+        chosen=len(header.episodes),
+        compared=len(found),
+        counts=counts(found),
+        changed=tuple(sorted((each for each in found if each.kinds), key=lambda d: d.rank)),
+        usd_before=sum((each.before.usd or 0 for each in found), Decimal(0)),
+        usd_after=sum((each.after.usd or 0 for each in found), Decimal(0)),
+        spent=_spent(rows),
+        stopped=stopped,
+    )
 
 
 def _spent(rows: Sequence[_Row]) -> Decimal:

@@ -13,15 +13,20 @@ from pydantic import Field
 from rna.contracts.base import Frozen
 from rna.contracts.budget import Cost
 from rna.contracts.description import Description
+from rna.contracts.escalation import Escalation
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
-from rna.episodes import Change, Entry, Feedback, Rating
-from rna.episodes.journal import Lineage, Replay
+from rna.episodes import Audit, Change, Entry, Feedback, Rating, Review
+from rna.episodes.journal import Lineage, Replay, unused_results
 from rna.episodes.storage import Summary
 from rna.errors import ConflictError
+from rna.foundation.addresses import under
 from rna.runtime import replay_episode
 from rna.server.access import Reader
 from rna.server.guard import Given, GuardedRoute
+from rna.server.reports.integrity import Flaw, flaw_of
+from rna.server.reports.steps import StepReport, steps_of
+from rna.server.reports.turns import status_of
 from rna.server.responses import outcome
 from rna.text.times import moment, zone_of
 
@@ -50,32 +55,45 @@ class EpisodeQuery(Given):
     thread: _Word = None
     trace_id: _Word = None
     parent: _Word = Field(default=None, description="Forks of this episode.")
+    forks: bool = Field(default=True, description="False leaves forks out.")
     tag: list[str] = Field(default_factory=list, max_length=32)
     text: _Word = Field(default=None, description="In the question or the answer.")
     feedback: Literal["right", "wrong"] | None = None
+    label: Literal["right", "wrong"] | None = Field(default=None, description="The audit's.")
+    verify: bool = Field(default=False, description="Check each row against its record.")
     after: _Word = Field(default=None, description="`next` from the previous page.")
     limit: int = Field(default=50, ge=1, le=500)
 
     def filters(self) -> dict[str, Any]:
-        found = {name: value for name, value in self if value and name not in ("tz", "tag")}
+        found = {
+            name: value for name, value in self if value and name not in ("tz", "tag", "verify")
+        }
         zone = zone_of(self.tz)
         for name in {"since", "until"} & found.keys():
             found[name] = moment(found[name], zone)[0]
         if self.at:
             found["at"], found["within"] = moment(self.at, zone)
-        return {**found, "tags": self.tag}
+        return {**found, "tags": self.tag, "forks": self.forks}
 
 
 class EpisodePage(Frozen):
+    """With `verify`, the rows say what their records do, and `flaws` names those in doubt."""
+
     episodes: list[Summary]
     next: str | None
+    flaws: dict[str, Flaw]
 
 
 class EpisodeReport(Frozen):
-    """`root` is another id than `episode_id` for a sub-agent. `can_fork` is about this server."""
+    """For a sub-agent, `root` is another id than `episode_id`, and `address` its place there.
+
+    `can_fork` is about this server. `waiting` holds what can still be decided. `unused_results`
+    are those that a fork was given for calls which it never made.
+    """
 
     episode_id: str
     root: str
+    address: str
     started: datetime
     status: str
     question: str
@@ -89,6 +107,12 @@ class EpisodeReport(Frozen):
     events: list[Entry]
     can_fork: bool
     feedback: list[Rating]
+    label: Review | None
+    steps: list[StepReport]
+    waiting: list[Escalation]
+    unused_results: list[str]
+    hosted: bool
+    flaw: Flaw | None
 
 
 class ReplayOptions(Given):
@@ -105,18 +129,37 @@ def list_episodes(search: Annotated[EpisodeQuery, Query()], caller: Reader) -> E
     chosen = {"tenant": caller.tenant(search.tenant or None), "limit": search.limit + 1}
     found = caller.store.find(**search.filters() | chosen)
     page = found[: search.limit]
-    return EpisodePage(episodes=page, next=page[-1].episode_id if found[search.limit :] else None)
+    check = caller.service.rows.check
+    rows = [check(caller.store, row) if search.verify else (row, None) for row in page]
+    return EpisodePage(
+        episodes=[row for row, _ in rows],
+        next=page[-1].episode_id if found[search.limit :] else None,
+        flaws={row.episode_id: flaw for row, flaw in rows if flaw},
+    )
 
 
 @router.get("/episodes/{episode_id}")
 def get_episode(episode_id: str, caller: Reader) -> EpisodeReport:
     """The whole episode, after checking its hash chain: every call, prompt and reply."""
-    episode = caller.episode(episode_id)
-    report = episode.report()
-    if not episode.prefix:  # the index knows of a decision that is not yet in the record
-        report["status"] = caller.summary(episode_id).status
-    more = {"root": episode.root.id, "can_fork": caller.service.agent_of(episode) is not None}
-    more["feedback"] = Feedback(caller.store).of(episode_id)
+    row, episode, store = caller.summary(episode_id), caller.episode(episode_id), caller.store
+    root, report = episode.root, episode.report()
+    status = status_of(root, row)
+    if not (episode.prefix and episode.result):  # a sub-agent with no result stands as its root
+        report["status"] = status
+    pending = {each.id for each in store.escalations(episode_id=root.id, limit=10_000)}
+    asked = root.result.escalations if root.result else ()
+    more = {
+        "root": root.id,
+        "address": episode.prefix,
+        "can_fork": caller.service.agent_of(episode) is not None,
+        "feedback": Feedback(store).of(episode_id),
+        "label": Audit(store).label_of(episode_id),
+        "steps": list(steps_of(episode, status).values()),
+        "waiting": [e for e in asked if e.id in pending and under(e.address, episode.prefix)],
+        "unused_results": unused_results(episode.record) if root.result else [],
+        "hosted": "host" in episode.record.start,
+        "flaw": flaw_of(episode),
+    }
     known = {name: report[name] for name in EpisodeReport.model_fields if name in report}
     return EpisodeReport.model_validate(known | more)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -10,10 +11,11 @@ from rna.contracts.base import Frozen
 from rna.contracts.principal import Principal
 from rna.episodes import Audit, ErrorRate
 from rna.errors import NotAllowedError
+from rna.evals import Backtest, read_backtest, stored_backtests
 from rna.rollout import Report, Rollouts
-from rna.server.access import Anyone, Reader
+from rna.server.access import Anyone, Caller, Reader
 from rna.server.guard import GuardedRoute
-from rna.server.trends import Trends, trends
+from rna.server.reports.trends import Trends, trends
 from rna.text.times import moment, zone_of
 
 router = APIRouter(route_class=GuardedRoute, tags=["overview"])
@@ -27,10 +29,15 @@ class Identity(Frozen):
 
 
 class Overview(Frozen):
-    """`audit` covers every label so far, whatever the period."""
+    """Both cover the episodes that started from `since` until now."""
 
     trends: Trends
     audit: ErrorRate
+
+
+class BacktestName(Frozen):
+    name: str
+    updated: datetime
 
 
 @router.get("/me")
@@ -50,16 +57,35 @@ def get_overview(
 ) -> Overview:
     """Outcomes, cost and latency over time, and the audited error rate."""
     zone, tenant = zone_of(tz), caller.tenant(tenant)
+    start = moment(since, zone)[0]
     return Overview(
-        trends=trends(caller.store, moment(since, zone)[0], zone, tenant, agent),
-        audit=Audit(caller.store).error_rate(tenant=tenant, agent=agent),
+        trends=trends(caller.store, start, zone, tenant, agent),
+        audit=Audit(caller.store).error_rate(tenant=tenant, agent=agent, since=start),
     )
 
 
 @router.get("/rollouts")
 def list_rollouts(caller: Reader) -> list[Report]:
     """Each endpoint's stage, with the old code and rna side by side."""
-    if caller.principal.tenant is not None:
-        raise NotAllowedError("A rollout spans tenants. Ask with a key that has no tenant.")
+    _require_every_tenant(caller, "A rollout")
     rollouts = Rollouts(caller.store)
     return [rollouts.report(setting.endpoint) for setting in rollouts.endpoints()]
+
+
+@router.get("/backtests")
+def list_backtests(caller: Reader) -> list[BacktestName]:
+    """The runs of `rna backtest` under this server's `RNA_HOME`, newest first."""
+    _require_every_tenant(caller, "A backtest")
+    return [BacktestName(name=name, updated=at) for name, at in stored_backtests().items()]
+
+
+@router.get("/backtests/{name}")
+def get_backtest(name: str, caller: Reader) -> Backtest:
+    """What the change altered, worst first, as far as the run has got."""
+    _require_every_tenant(caller, "A backtest")
+    return read_backtest(caller.store, name)
+
+
+def _require_every_tenant(caller: Caller, what: str) -> None:
+    if caller.principal.tenant is not None:
+        raise NotAllowedError(f"{what} spans tenants. Ask with a key that has no tenant.")

@@ -1,29 +1,32 @@
-"""Routes for what waits on a person: escalations, and the audit sample."""
+"""Routes for escalations: what waits, what a decision would do, and deciding."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field, StrictBool
+from pydantic import Field
 
 from rna.contracts.base import Frozen, Json
-from rna.contracts.escalation import Choice, Escalation
+from rna.contracts.escalation import Choice, Decision, Escalation
 from rna.contracts.evidence import Evidence
 from rna.contracts.principal import Principal
 from rna.contracts.result import Result
 from rna.contracts.tool import ToolSpec
 from rna.contracts.updates import Gathered, Update
-from rna.episodes import Audit, Episode, Review
-from rna.episodes.driver import is_own, is_requester
-from rna.episodes.storage import Summary
+from rna.episodes import Episode, inbox_of
+from rna.episodes.driver import is_own, is_requester, require_genuine
+from rna.errors import IntegrityError
 from rna.foundation import addresses
-from rna.foundation.addresses import under
-from rna.runtime import replay_episode
-from rna.server.access import Decider, DeciderOrRequester, Reviewer
+from rna.runtime import DecisionCheck, asking_episode, check_decision, replay_episode
+from rna.server.access import Caller, DeciderOrRequester, Reviewer
 from rna.server.guard import Given, GuardedRoute
+from rna.server.reports.effects import Effect, effect_of
+from rna.server.reports.integrity import Flaw, flaw_of
+from rna.server.reports.turns import status_of
 from rna.server.responses import PENDING, reply
 
 router = APIRouter(route_class=GuardedRoute, tags=["reviewing"])
@@ -37,6 +40,7 @@ class EscalationDetail(Frozen):
 
     `own` says that you made the request, and so can only reject it. A confirmation is the other
     way round: only its requester can approve it, and `can_confirm` says that you are they.
+    `status` is the episode's, and `hosted` says that only its host's graph can continue it.
     """
 
     escalation: Escalation
@@ -47,6 +51,10 @@ class EscalationDetail(Frozen):
     evidence: tuple[Evidence, ...]
     own: bool
     can_confirm: bool = False
+    status: str
+    hosted: bool
+    effect: Effect | None
+    flaw: Flaw | None
 
 
 class DecisionBody(Given):
@@ -65,11 +73,6 @@ class DecisionBody(Given):
         if not given and self.choice == "edit" and "result" in self.model_fields_set:
             return {"result": None}
         return given
-
-
-class AuditLabel(Given):
-    correct: StrictBool
-    note: str | None = Field(default=None, max_length=10_000)
 
 
 @router.get("/escalations")
@@ -93,10 +96,9 @@ def list_escalations(
 
 @router.get("/escalations/{escalation_id}")
 async def get_escalation(escalation_id: str, caller: Reviewer) -> EscalationDetail:
-    """One escalation, with its question and the evidence that had been gathered."""
-    escalation = await run_in_threadpool(caller.escalation, escalation_id)
-    root = await run_in_threadpool(caller.episode, escalation.episode_id)
-    asking = _asking(root, escalation.address)
+    """One escalation, with its question, its evidence, and what came of its decision."""
+    escalation, root, status = await run_in_threadpool(_verified, caller, escalation_id)
+    asking = asking_episode(root, escalation.address)
     agent, confirms = asking.agent, escalation.kind == "confirmation"
     return EscalationDetail(
         escalation=escalation,
@@ -107,16 +109,26 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> EscalationDeta
         evidence=await _evidence(asking),
         own=not confirms and is_own(root, escalation, caller.principal),
         can_confirm=confirms and is_requester(root, caller.principal),
+        status=status,
+        hosted="host" in root.record.start,
+        effect=effect_of(escalation, asking, status),
+        flaw=flaw_of(root),
     )
 
 
-def _asking(root: Episode, address: str) -> Episode:
-    """The innermost sub-agent that ``address`` is in, or else the root."""
-    found = root
-    for event in root.events:
-        if event.kind == "child" and under(address, prefix := addresses.parent(event.address)):
-            found = Episode(event.data["result"], root.record, prefix)
-    return found
+def _verified(caller: Caller, escalation_id: str) -> tuple[Escalation, Episode, str]:
+    """The escalation as the record has it, with its episode and that episode's status."""
+    shown = caller.escalation(escalation_id)
+    row, root = caller.summary(shown.episode_id), caller.episode(shown.episode_id)
+    require_genuine(root, shown)
+    recorded = root.record.results.get(addresses.join(shown.address, addresses.DECISION))
+    if recorded is not None:
+        decision = Decision.model_validate(recorded.data["result"])
+        state = {"expire": "expired", "cancel": "cancelled"}.get(decision.choice, "decided")
+        shown = shown.model_copy(update={"decision": decision, "state": state})
+    elif shown.decision is not None or shown.state == "decided":
+        inbox_of(caller.store).require_signed(shown.id)
+    return shown, root, status_of(root, row)
 
 
 async def _evidence(episode: Episode) -> tuple[Evidence, ...]:
@@ -124,9 +136,24 @@ async def _evidence(episode: Episode) -> tuple[Evidence, ...]:
         return episode.result.evidence
     # A sub-agent that waits has no result in the record, and its root numbers evidence otherwise.
     updates: list[Update] = []
-    await replay_episode(episode, listener=updates.append)
+    with contextlib.suppress(IntegrityError):  # the reply's `flaw` says why there is none
+        await replay_episode(episode, listener=updates.append)
     own = [u for u in updates if isinstance(u, Gathered) and u.episode_id == episode.id]
     return own[-1].evidence if own else ()
+
+
+@router.post("/escalations/{escalation_id}/check")
+async def check_escalation(
+    escalation_id: str, body: DecisionBody, caller: DeciderOrRequester
+) -> DecisionCheck:
+    """What validation and the policy make of a decision. Nothing is stored, and no tool runs."""
+    escalation = await run_in_threadpool(caller.escalation, escalation_id)
+    engine = caller.service.engine_of(
+        await run_in_threadpool(caller.episode, escalation.episode_id)
+    )
+    return await check_decision(
+        engine, escalation.id, body.choice, caller.principal, body.reason, body.edit()
+    )
 
 
 @router.post("/escalations/{escalation_id}/decision", response_model=Result, responses=PENDING)
@@ -151,20 +178,3 @@ async def decide_escalation(
     # Whatever went wrong after this point, the decision stands, so no error may say otherwise.
     worked = task.done() and not task.cancelled() and task.exception() is None
     return reply(episode.id, task.result() if worked else None)
-
-
-@router.get("/audit")
-def list_audit_sample(
-    caller: Reviewer, limit: Annotated[int, Query(ge=1, le=500)] = 200
-) -> list[Summary]:
-    """Answered episodes that were drawn at random, and wait for a label. Oldest first."""
-    return Audit(caller.store).pending(tenant=caller.tenant(), limit=limit)
-
-
-@router.post("/audit/{episode_id}")
-def label_audit_sample(episode_id: str, body: AuditLabel, caller: Decider) -> Review:
-    """Say whether a sampled answer is correct. The labels give the live error rate."""
-    root = caller.summary(episode_id).episode_id
-    return Audit(caller.store).review(
-        root, correct=body.correct, by=caller.principal, note=body.note
-    )

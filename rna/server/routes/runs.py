@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, StrictBool, field_validator
 
+from rna.agent import builder_of
 from rna.contracts.base import Json
 from rna.contracts.principal import DECIDE_SCOPE, Principal
 from rna.contracts.result import Result
 from rna.episodes import Feedback, Rating
 from rna.errors import ConflictError, InputError
+from rna.foundation.values import digest
 from rna.memory import MAX_MESSAGES
-from rna.runtime import MAX_QUESTION, Submission
-from rna.server.access import Anyone, Asker, Caller, missing
+from rna.runtime import MAX_QUESTION, Changes, Submission, fork
+from rna.server.access import Anyone, Asker, Caller
 from rna.server.guard import Given, GuardedRoute
-from rna.server.keys import READ_SCOPE, RUN_SCOPE
+from rna.server.keys import READ_SCOPE
 from rna.server.responses import PENDING, Frames, events, outcome, reply
 from rna.server.starting import id_for, start
 
@@ -141,28 +143,19 @@ async def _respond(
     return response
 
 
-def _own_or(caller: Caller, episode_id: str, scope: str) -> str:
-    """The root's id, for whoever asked for the episode or has ``scope``."""
-    caller.require(RUN_SCOPE, scope)
-    summary = caller.summary(episode_id)
-    if scope not in caller.principal.scopes and not caller.made(summary):
-        raise missing("episode", episode_id)
-    return summary.episode_id
-
-
 @router.get("/episodes/{episode_id}/result", response_model=Result, responses=PENDING)
 def get_result(episode_id: str, caller: Anyone) -> Response:
     """The result alone. Whoever ran the episode may read this without `episodes:read`."""
-    root = _own_or(caller, episode_id, READ_SCOPE)
+    root = caller.own_or(episode_id, READ_SCOPE).episode_id
     # A decision that no driver has taken up yet leaves the record ending in its escalation.
     running = caller.store.summary(root).status == "running"
-    return reply(episode_id, None if running else caller.store.get(episode_id).result)
+    return reply(episode_id, None if running else caller.episode(episode_id).result)
 
 
 @router.post("/episodes/{episode_id}/cancel")
 async def cancel_episode(episode_id: str, body: Cancellation, caller: Anyone) -> Result:
     """End an episode that runs or waits: your own, or with `escalations:decide` anyone's."""
-    root = await run_in_threadpool(_own_or, caller, episode_id, DECIDE_SCOPE)
+    root = (await run_in_threadpool(caller.own_or, episode_id, DECIDE_SCOPE)).episode_id
     service = caller.service
     service.workload.require_open()
     return await outcome(
@@ -176,14 +169,19 @@ def give_feedback(episode_id: str, body: FeedbackBody, caller: Anyone) -> Rating
 
     It replaces your earlier feedback, and never counts towards the audit's error rate.
     """
-    episode = caller.episode(_own_or(caller, episode_id, DECIDE_SCOPE))
+    episode = caller.episode(caller.own_or(episode_id, DECIDE_SCOPE).episode_id)
     feedback = Feedback(caller.store, redact=caller.service.engine_of(episode).redact)
     return feedback.give(episode.id, correct=body.correct, by=caller.principal, note=body.note)
 
 
 @router.post("/episodes/{episode_id}/forks")
-async def fork_episode(episode_id: str, body: ForkChanges, caller: Asker) -> Result:
-    """Try a change. It runs as you, with the scopes that both callers have, and never writes."""
+async def fork_episode(
+    episode_id: str, body: ForkChanges, caller: Asker, idempotency_key: _Key = None
+) -> Result:
+    """Try a change. What it leaves alone comes from the record, and it never writes.
+
+    A call that is made anew runs as you, with the scopes that both callers have.
+    """
     caller.require(READ_SCOPE)
     parent = (await run_in_threadpool(caller.episode, episode_id)).root
     caller.service.require_agent()
@@ -198,5 +196,13 @@ async def fork_episode(episode_id: str, body: ForkChanges, caller: Asker) -> Res
         tenant=parent.principal.tenant,  # the fork copies that tenant's data, so it stays theirs
     )
     changes = {name: value for name, value in body if value is not None}
-    work = agent.afork(parent.id, principal=principal, **changes)
+    key = idempotency_key and digest([idempotency_key, parent.id, changes])
+    work = fork(
+        builder_of(agent),
+        agent.store,
+        parent.id,
+        cast(Changes, changes | {"principal": principal}),
+        reviewing=True,
+        fork_id=id_for(caller, key),
+    )
     return await outcome(caller.service.workload.admit(caller.principal, work))

@@ -181,7 +181,7 @@ class StepRun:
         async def decide() -> object:
             self._fresh = toolbox.changed(self._step.tool) is None
             permit = toolbox.permit(self._step.tool, args, here.principal, self._untrusted)
-            return _redacted(permit, args, here.journal.redact)
+            return redacted_permit(permit, args, here.journal.redact)
 
         permit: dict[str, Json] = await here.journal.enclose(
             here.at(key),
@@ -278,7 +278,7 @@ class StepRun:
         return self._outcome("succeeded", result=result.answer, trusted=trusted)
 
 
-def _redacted(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json:
+def redacted_permit(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json:
     """A write must run with the arguments that were meant, ruled on and shown, or not at all."""
     final = permit.get("args", asked)
     shown = redact(final)

@@ -11,23 +11,27 @@ import sqlalchemy as sa
 
 from rna.contracts.base import Frozen, Money
 from rna.episodes import Store, database_of
-from rna.episodes.journal import from_time, to_time
+from rna.episodes.journal import from_time
 from rna.episodes.storage import Filters, conditions
 from rna.episodes.storage.schema import costs, episodes, escalations
 from rna.errors import InputError
 
 _WIDTHS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
 _MOST_PERIODS = 60
+_A_MONDAY = datetime(2001, 1, 1, tzinfo=UTC)
 
 
 class Period(Frozen):
-    """Episodes that started in it. Forks count towards cost only.
+    """Episodes that started from `start` until `end`. Forks count towards cost only.
 
-    Latency leaves out episodes that waited for a person, and `usd` the `unpriced` calls.
+    `waiting` counts the escalated ones that can still be decided. Latency leaves out episodes that
+    waited for a person, and `usd` the `unpriced` calls.
     """
 
     start: datetime
+    end: datetime
     outcomes: dict[str, int]
+    waiting: int
     usd: Money
     unpriced: int
     p50_ms: float | None
@@ -36,7 +40,7 @@ class Period(Frozen):
 
 class Trends(Frozen):
     seconds: int
-    """The length of each period."""
+    """The usual length of a period. The first and the last are cut to the range asked for."""
     total: Period
     periods: list[Period]
 
@@ -49,21 +53,32 @@ def trends(
     seconds = next((each for each in _WIDTHS if 0 <= span <= each * _MOST_PERIODS), None)
     if seconds is None:
         raise InputError("since must be in the past, by at most 60 weeks. Write one such as 7d.")
-    width = seconds * 10**6
-    # Periods begin on the zone's own hours and midnights.
-    offset = (now.astimezone(zone).utcoffset() or timedelta()) // timedelta(microseconds=1)
-    first = (from_time(since) + offset) // width * width - offset
-    chosen = conditions(Filters(since=to_time(first), until=now, tenant=tenant, agent=agent))
-    place = (episodes.c.started - _number(first)) // _number(width)
-    count = (from_time(now) - first) // width + 1
+    starts = [since, *_boundaries(since, now, timedelta(seconds=seconds), zone)]
+    ends = [*starts[1:], now]
+    chosen = conditions(Filters(since=since, until=now, tenant=tenant, agent=agent))
+    before = (episodes.c.started < _number(from_time(end)) for end in ends)
+    place = sa.case(*((each, _number(n)) for n, each in enumerate(before)))
     with database_of(store).read() as connection:
-        whole = _measure(connection, episodes.c.started * _number(0), chosen)
-        parts = _measure(connection, place, chosen)
+        whole = _measure(connection, episodes.c.started * _number(0), chosen, now)
+        parts = _measure(connection, place, chosen, now)
+    periods = enumerate(zip(starts, ends, strict=True))
     return Trends(
         seconds=seconds,
-        total=Period(start=to_time(first), **whole[0]),
-        periods=[Period(start=to_time(first + n * width), **parts[n]) for n in range(count)],
+        total=Period(start=since, end=now, **whole[0]),
+        periods=[Period(start=start, end=end, **parts[n]) for n, (start, end) in periods],
     )
+
+
+def _boundaries(
+    since: datetime, now: datetime, width: timedelta, zone: tzinfo | None
+) -> list[datetime]:
+    """The zone's own hours, midnights or Mondays in between, also where its clocks change."""
+    local = since.astimezone(zone)
+    first = local - (local.replace(tzinfo=UTC) - _A_MONDAY) % width
+    if width <= timedelta(hours=1):  # an hour that comes twice is two periods
+        first = first.astimezone(UTC)
+    found = ((first + n * width).astimezone(UTC) for n in range(_MOST_PERIODS + 3))
+    return [each for each in found if since < each < now]
 
 
 def _number(value: int) -> sa.ColumnElement[int]:
@@ -72,15 +87,31 @@ def _number(value: int) -> sa.ColumnElement[int]:
 
 
 def _measure(
-    connection: sa.Connection, place: sa.ColumnElement[Any], chosen: list[sa.ColumnElement[bool]]
+    connection: sa.Connection,
+    place: sa.ColumnElement[Any],
+    chosen: list[sa.ColumnElement[bool]],
+    now: datetime,
 ) -> dict[int, dict[str, Any]]:
     found: dict[int, dict[str, Any]] = defaultdict(
-        lambda: {"outcomes": Counter(), "usd": 0, "unpriced": 0, "p50_ms": None, "p95_ms": None}
+        lambda: {
+            "outcomes": Counter(),
+            "waiting": 0,
+            "usd": 0,
+            "unpriced": 0,
+            "p50_ms": None,
+            "p95_ms": None,
+        }
     )
     real = [*chosen, episodes.c.parent.is_(None)]
     outcomes = sa.select(place, episodes.c.status, sa.func.count()).where(*real)
     for at, status, count in connection.execute(outcomes.group_by(place, episodes.c.status)):
         found[at]["outcomes"][status] = count
+    undecided = sa.select(escalations.c.episode).where(
+        escalations.c.state == "pending", escalations.c.expires > from_time(now)
+    )
+    waiting = sa.select(place, sa.func.count()).where(*real, episodes.c.number.in_(undecided))
+    for at, count in connection.execute(waiting.group_by(place)):
+        found[at]["waiting"] = count
     spent = (
         sa.select(place, sa.func.sum(costs.c.nano_usd), sa.func.sum(costs.c.unpriced))
         .join_from(episodes, costs, episodes.c.number == costs.c.episode)

@@ -1,0 +1,1 @@
+"""What the API says about episodes, worked out from their verified records."""
