@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test lint bench constraints
 
-# torch goes first, so that nothing else chooses a build of it.
+# Only tests and one example use torch. It goes first, so that nothing else chooses a build of it.
 .venv/ready: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt pip

@@ -14,7 +14,7 @@ import typer
 
 from rna.cli import options, telemetry
 from rna.cli.answers import ask, chat, init, knowledge
-from rna.cli.operations import doctor, mcp, rollout, serve, status, worker
+from rna.cli.operations import doctor, mcp, models, rollout, serve, status, worker
 from rna.cli.output import command_output, progress, say
 from rna.cli.quality import backtest, calibrate, check, diagnose, evals
 from rna.cli.review import audit_and_memory, episodes, replay, resume
@@ -58,6 +58,7 @@ app.command()(resume.cancel)
 app.command()(status.tools)
 app.command()(status.costs)
 app.command()(doctor.doctor)
+app.command()(models.models)
 app.command()(worker.worker)
 app.command()(serve.serve)
 app.command()(mcp.mcp)

@@ -51,11 +51,13 @@ class Knowledge:
 
     Args:
         path: The folder that holds the index. By default, ``$RNA_HOME/knowledge``.
-        embedder: A Hugging Face id or folder of an ONNX model, or a LangChain ``Embeddings``. By
-            default ``$RNA_EMBEDDER``, and otherwise a small local model. An index refuses any
-            embedder but the one that built it.
-        reranker: A cross-encoder's name, or False for none. True uses the default one if the
-            ``local`` extra is installed.
+        embedder: A sentence-transformers model's Hugging Face id or folder, or a LangChain
+            ``Embeddings``. By default it is a small local model for English. Pass
+            ``"multilingual"`` for documents in other languages. An index refuses any embedder but
+            the one that built it.
+        reranker: A cross-encoder's name, or False for none. True uses the default one, which reads
+            only English, if the ``local`` extra is installed and the embedder is not
+            ``"multilingual"``.
         access: A function from a principal to the filter that limits all of their searches and
             reads. By default, a document with a ``tenant`` is visible only to that tenant.
         server: The URL of a Chroma server to keep the index on. ``path`` then holds this machine's
@@ -91,6 +93,8 @@ class Knowledge:
         folder = Path(path or home() / "knowledge").expanduser().resolve()
         remote = ServerChroma(server, headers) if server else None
         index = Index(folder, embedder_of(embedder), remote)
+        if reranker is True and isinstance(embedder, str) and embedder == "multilingual":
+            reranker = False
         self._set_up(IndexFinder(index), reranker, access, index)
 
     @classmethod

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from pydantic import BaseModel
@@ -117,7 +116,9 @@ def _require_seam(role: str, seam: object) -> None:
 
 
 def require_local_models() -> None:
-    if not all(map(find_spec, ("torch", "transformers"))):
+    from rna.models.local import can_convert
+
+    if not can_convert():
         raise MissingExtraError(
             "The local models need the 'local' extra. Install it with: "
             "pip install 'rna-agents[local]', or name both a model and an evaluator."

@@ -40,7 +40,7 @@ async def ask(question, *texts, by=None, **repair):
         ("Can gift cards be refunded?", (LEAVE, REFUNDS), "Gift cards cannot be refunded."),
         ("How do I claim an expense?", (EXPENSES, LEAVE), "2. Submit it in the Ledger app."),
         ("How much does the Team plan cost?", (PLANS,), "$40"),
-        ("When is rent due?", ("Rent is due on the **first** of each month.",), "the first of"),
+        ("When is rent due?", ("Rent is due on the **first** of each month.",), "first of each"),
         ("Can I sublet?", ({"title": "Can I sublet?", "text": "No. It is banned."},), "No. It is"),
         ("What must I return when moving out?", (MOVING,), "- the mailbox key\n- the remote"),
         ("What is the status of order A-1042?", (ORDER,), "shipped"),

@@ -165,15 +165,15 @@ def _chat(chat: Chat, *, needs_price: bool) -> Iterator[Finding]:
 
 
 def _local(name: str) -> Iterator[Finding]:
-    from rna.models.local import is_downloaded, is_pinned
+    from rna.models.local import is_pinned, is_ready
     from rna.runtime import require_local_models
 
     require_local_models()
     name = name.removeprefix("local:")
-    if is_downloaded(name):
+    if is_ready(name, "reader") or is_ready(name, "verifier"):
         yield Finding("models", "ok", f"{name} is on this machine.")
     else:
-        advice = "Ask one question before taking traffic."
+        advice = "Fetch it before taking traffic: rna models --fetch"
         yield Finding("models", "warning", f"{name} will be downloaded on first use. {advice}")
     if not is_pinned(name):
         advice = f"Name it as {name}@COMMIT."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from rna.errors import InputError, ModelUnavailableError, RnaError
-from rna.models.local.hub import model_folder
+from rna.models.local.conversion import converted, is_converted, unloadable
+from rna.models.local.hub import is_downloaded, model_folder
+from rna.models.local.runtime import cores, open_session, open_tokenizer
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 Vector: TypeAlias = "NDArray[np.float32]"
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _TOKEN_LIMIT = 256
+_SMALL_FILES = ("tokenizer.json", "1_Pooling/config.json")
 _INT8, _FP32 = "onnx/model_quantized.onnx", "onnx/model.onnx"
 
 
@@ -40,6 +43,8 @@ class Embedder(Protocol):
 
 def embedder_of(embedder: str | Embeddings | None) -> Embedder:
     """The embedder for a hub id, a folder or a LangChain object. Nothing is loaded yet."""
+    if isinstance(embedder, str) and embedder == "multilingual":
+        return LocalEmbedder(MULTILINGUAL_EMBEDDER)
     if embedder is None or isinstance(embedder, str):
         return LocalEmbedder(embedder or DEFAULT_EMBEDDER)
     if not (hasattr(embedder, "embed_documents") and hasattr(embedder, "embed_query")):
@@ -67,7 +72,7 @@ class LocalEmbedder:
         # One text per run and one run per core: nothing is padded, and since int8 scales are
         # chosen per run, a vector never depends on which texts were embedded beside it.
         model = self._loaded()
-        with ThreadPoolExecutor(_cores()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             return list(pool.map(model.embed, texts))
 
     def embed_query(self, text: str) -> Vector:
@@ -80,30 +85,35 @@ class LocalEmbedder:
             return self._model
 
 
+def graph_of(name: str) -> Path:
+    """The embedder's ONNX file: its publisher's if there is one, else one that is converted."""
+    if not is_converted(name, "embedder", "int8"):
+        for graph in (_INT8, _FP32):
+            if ((folder := model_folder(name, [*_SMALL_FILES, graph])) / graph).exists():
+                return folder / graph
+        if Path(name).expanduser().is_dir() and not any(folder.glob("*.safetensors")):
+            raise ModelUnavailableError(
+                f"The embedder {name} has neither {_FP32} nor safetensors weights. "
+                "Name a model in ONNX form, or give a LangChain Embeddings."
+            )
+    return converted(name, "embedder", "int8") / "encoder.onnx"
+
+
+def is_fetched(name: str) -> bool:
+    """Whether `graph_of` has nothing to download or convert."""
+    published = (is_downloaded(name, [graph]) for graph in (_INT8, _FP32))
+    return is_converted(name, "embedder", "int8") or any(published)
+
+
 class _OnnxModel:
     def __init__(self, name: str) -> None:
-        import onnxruntime  # type: ignore[import-untyped, unused-ignore]
-        from tokenizers import Tokenizer  # type: ignore[import-untyped, unused-ignore]
-
-        small = ["tokenizer.json", "1_Pooling/config.json"]
-        folder = model_folder(name, [*small, _INT8])
-        if not (folder / _INT8).exists():
-            folder = model_folder(name, [*small, _FP32])
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        graph = graph_of(name)
+        folder = graph.parent.parent if graph.parent.name == "onnx" else graph.parent
         try:
-            weights = folder / (_INT8 if (folder / _INT8).exists() else _FP32)
-            self._session = onnxruntime.InferenceSession(
-                str(weights), options, providers=["CPUExecutionProvider"]
-            )
-            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._session = open_session(graph, threads=1)
+            self.tokenizer = open_tokenizer(folder)
         except Exception as error:  # Both libraries raise bare exceptions from native code.
-            raise ModelUnavailableError(
-                f"The embedder {name} cannot be loaded: it needs tokenizer.json and {_FP32}. "
-                "Name a model in ONNX form, or give a LangChain Embeddings."
-            ) from error
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
+            raise unloadable(name, folder, error) from error
         self._inputs = [item.name for item in self._session.get_inputs()]
         self._first_token = _pools_first_token(folder)
 
@@ -167,11 +177,3 @@ def _unit(values: Any) -> Vector:
 def _pools_first_token(folder: Path) -> bool:
     config = folder / "1_Pooling" / "config.json"
     return config.exists() and bool(json.loads(config.read_text()).get("pooling_mode_cls_token"))
-
-
-def _cores() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdigit() and int(asked) > 0:
-        return int(asked)
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1

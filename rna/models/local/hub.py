@@ -11,12 +11,16 @@ from pathlib import Path
 from rna.errors import ModelUnavailableError
 
 _CONNECT_SECONDS = 10
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})")
 
 PINNED = {
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "deepset/roberta-base-squad2": "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
     "google/flan-t5-large": "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
 }
 """The commit that each default model's name stands for.
@@ -42,10 +46,21 @@ def model_folder(name: str, files: Sequence[str]) -> Path:
     return _cached(*_split(name), files) or _download(*_split(name), files)
 
 
-def is_downloaded(name: str) -> bool:
-    """Whether a model's configuration and all of its weights are on this machine."""
-    weights = ("config.json", "*.safetensors")
-    return Path(name).expanduser().is_dir() or _cached(*_split(name), weights) is not None
+def is_downloaded(name: str, files: Sequence[str] = ("config.json", "*.safetensors")) -> bool:
+    """Whether a model's ``files``, by default its published weights, are on this machine."""
+    return Path(name).expanduser().is_dir() or _cached(*_split(name), files) is not None
+
+
+def version_of(name: str) -> str | None:
+    """Text that changes when the model's weights do. None if that takes the network to tell."""
+    if (folder := Path(name).expanduser()).is_dir():
+        files = sorted(path for path in folder.resolve().iterdir() if path.is_file())
+        return repr([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in files])
+    repository, revision = _split(name)
+    if _COMMIT.fullmatch(revision):
+        return revision
+    snapshot = _cached(repository, revision, ["config.json"])
+    return snapshot.name if snapshot else None
 
 
 def is_pinned(name: str) -> bool:

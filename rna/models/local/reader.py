@@ -10,7 +10,8 @@ from typing import Any
 
 from rna.contracts.base import Frozen
 from rna.contracts.context import Context
-from rna.models.local.runtime import LocalModel, batches, encodable, local_model, off_loop
+from rna.models.local.networks import encoder
+from rna.models.local.runtime import encodable, off_loop
 
 DEFAULT_READER = "deepset/roberta-base-squad2"
 
@@ -68,55 +69,37 @@ def _read_once(name: str, question: str, texts: tuple[str, ...]) -> list[dict[st
 
 
 def _read(name: str, question: str, texts: Sequence[str]) -> list[dict[str, float]]:
-    model = local_model(name, "AutoModelForQuestionAnswering")
-    windows = model.tokenizer(
-        [_ending(model, encodable(question))] * len(texts),
-        [encodable(text) for text in texts],
-        truncation="only_second",
-        max_length=_WINDOW_TOKENS,
-        stride=_OVERLAP_TOKENS,
-        return_overflowing_tokens=True,
-        return_offsets_mapping=True,
+    model = encoder(name, "reader")
+    tokenizer, found = model.tokenizer, []
+    tokenizer.no_truncation()
+    asked = tokenizer.encode(encodable(question), add_special_tokens=False)
+    # A long request sets the scene first and asks last.
+    ending = (
+        question[asked.offsets[-_QUESTION_TOKENS][0] :]
+        if len(asked) > _QUESTION_TOKENS
+        else question
     )
-    best = [_NOTHING] * len(texts)
-    for batch in batches([len(ids) for ids in windows["input_ids"]]):
-        starts, ends = model.run(partial(_logits, model, windows, batch))
-        for row, window in enumerate(batch):
-            owner = windows["overflow_to_sample_mapping"][window]
-            span = _best_span(windows, window, starts[row], ends[row])
-            if span.margin > best[owner].margin and texts[owner][span.start : span.end].strip():
-                best[owner] = span
-    return [span.model_dump() for span in best]
+    tokenizer.enable_truncation(_WINDOW_TOKENS, stride=_OVERLAP_TOKENS, strategy="only_second")
+    for text in texts:
+        first = tokenizer.encode(encodable(ending), encodable(text))
+        spans = (_best_span(each, model.logits(each)) for each in (first, *first.overflowing))
+        worded = [span for span in spans if text[span.start : span.end].strip()]
+        found.append(max(worded, key=lambda span: span.margin, default=_NOTHING).model_dump())
+    return found
 
 
-def _ending(model: LocalModel, question: str) -> str:
-    """A long request sets the scene first and asks last."""
-    tokens = model.tokenizer(question, add_special_tokens=False, return_offsets_mapping=True)
-    offsets = tokens["offset_mapping"]
-    return question[offsets[-_QUESTION_TOKENS][0] :] if offsets[_QUESTION_TOKENS:] else question
+def _best_span(window: Any, logits: Any) -> Span:
+    import numpy as np
 
-
-def _logits(model: LocalModel, windows: Any, batch: list[int], network: Any) -> tuple[Any, Any]:
-    ids, mask = model.padded([windows["input_ids"][i] for i in batch])
-    inputs = {"input_ids": ids, "attention_mask": mask}
-    if "token_type_ids" in windows:
-        inputs["token_type_ids"] = model.padded([windows["token_type_ids"][i] for i in batch])[0]
-        inputs["token_type_ids"] *= mask
-    output = network(**inputs)
-    return model.finite(output.start_logits), model.finite(output.end_logits)
-
-
-def _best_span(windows: Any, window: int, starts: Any, ends: Any) -> Span:
-    inside = [i for i, part in enumerate(windows.sequence_ids(window)) if part == 1]
+    inside = [index for index, part in enumerate(window.sequence_ids) if part == 1]
     if not inside:
         return _NOTHING
     first, stop = inside[0], inside[-1] + 1
-    pairs = starts[first:stop, None] + ends[None, first:stop]
-    allowed = pairs.new_ones(pairs.shape).triu().tril(_ANSWER_TOKENS - 1).bool()
-    left, right = divmod(int(pairs.masked_fill(~allowed, float("-inf")).argmax()), stop - first)
-    offsets = windows["offset_mapping"][window]
+    pairs = logits[first:stop, 0, None] + logits[None, first:stop, 1]
+    allowed = np.tril(np.triu(np.ones(pairs.shape, bool)), _ANSWER_TOKENS - 1)
+    left, right = divmod(int(np.where(allowed, pairs, -np.inf).argmax()), stop - first)
     return Span(
-        start=offsets[first + left][0],
-        end=offsets[first + right][1],
-        margin=round(float(pairs[left, right] - starts[0] - ends[0]), 3),
+        start=window.offsets[first + left][0],
+        end=window.offsets[first + right][1],
+        margin=round(float(pairs[left, right] - logits[0].sum()), 3),
     )

@@ -1,29 +1,26 @@
-"""Runs local transformer models: loaded once, on one thread, in the fastest sound precision.
-
-torch and transformers are imported on first use, so that a replay never loads them.
-"""
+"""Runs the local models: on one thread, off the event loop, in the fastest sound precision."""
 
 from __future__ import annotations
 
 import asyncio
-import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Any, TypeVar
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
-from rna.errors import InputError, ModelUnavailableError, import_extra
-from rna.models.local.hub import model_folder
+from rna.errors import InputError
+from rna.models.local.conversion import Precision
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
-_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
-_BATCH_TOKENS = 1024
-_MOST_PADDING = 0.15
-_log = logging.getLogger("rna")
+_GPU = "CUDAExecutionProvider"
+# Release 0.1 also had bfloat16, which ONNX Runtime does not compute in. float32 loses nothing.
+_PRECISIONS: dict[str, Precision] = {"int8": "int8", "float32": "float32", "bfloat16": "float32"}
 
-# torch spreads one call over every core, and a fast tokenizer is not thread-safe.
+# One call is spread over every core, and a tokenizer's settings are not thread-safe.
 _worker = ThreadPoolExecutor(1, thread_name_prefix="rna-local-model")
 
 
@@ -36,102 +33,102 @@ def on_worker(work: Callable[[], T]) -> T:
     return _worker.submit(work).result()
 
 
-class LocalModel:
-    """A network and its tokenizer. Use it only inside `off_loop`."""
+class Batcher(Generic[Item, T]):
+    """Gives ``work`` everything that callers, in any episode, have asked for since its last run."""
 
-    def __init__(self, name: str, head: str) -> None:
-        purpose = f"The local model {name}"
-        self.torch: Any = import_extra("torch", "local", purpose)
-        self._library: Any = import_extra("transformers", "local", purpose)
-        self._name, self._head = name, head
-        self._folder = model_folder(name, _FILES)
-        self._load(self._precision())
+    def __init__(self, work: Callable[[Sequence[Item]], Sequence[T]]) -> None:
+        self._work = work
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[Sequence[Item], Future[list[T]]]] = []
 
-    def run(self, work: Callable[[Any], T]) -> T:
-        """``work(network)``, again in full precision if the fast one fails on this processor."""
-        with self.torch.inference_mode():
-            if self._network.dtype == self.torch.float32:
-                return work(self._network)
-            try:
-                return work(self._network)
-            except (RuntimeError, FloatingPointError) as error:
-                _log.warning("%s failed in bfloat16 (%s); using float32.", self._name, error)
-        self._load(self.torch.float32)
-        return self.run(work)
+    async def submit(self, items: Sequence[Item]) -> list[T]:
+        future: Future[list[T]] = Future()
+        with self._lock:
+            self._waiting.append((items, future))
+        _worker.submit(self._drain)
+        return await asyncio.wrap_future(future)
 
-    def finite(self, logits: Any) -> Any:
-        """``logits`` as float32. A NaN would otherwise lose every comparison unnoticed."""
-        if not self.torch.isfinite(logits).all():
-            raise FloatingPointError(f"{self._name} gave a score that is not a number")
-        return logits.float()
+    def _drain(self) -> None:
+        with self._lock:
+            waiting, self._waiting = self._waiting, []
+        self._run([each for each in waiting if each[1].set_running_or_notify_cancel()])
 
-    def padded(self, rows: Sequence[Sequence[int]]) -> tuple[Any, Any]:
-        """Token ids and their attention mask."""
-        width = max(map(len, rows))
-        pad = self.tokenizer.pad_token_id
-        ids = [[*row, *[pad] * (width - len(row))] for row in rows]
-        mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
-        return self.torch.tensor(ids), self.torch.tensor(mask)
-
-    def _precision(self) -> Any:
-        chosen = os.environ.get("RNA_PRECISION") or ("bfloat16" if self._has_bf16() else "float32")
-        if chosen not in ("bfloat16", "float32"):
-            raise InputError(f"RNA_PRECISION is {chosen!r}. Set it to bfloat16 or float32.")
-        return getattr(self.torch, chosen)
-
-    def _has_bf16(self) -> bool:
-        # Emulated bfloat16 is slower than float32, so only the instructions themselves count.
-        probe = getattr(self.torch.cpu, "_is_avx512_bf16_supported", None)
-        return bool(probe and probe() and self.torch.backends.mkldnn.is_available())
-
-    def _load(self, dtype: Any) -> None:
-        logs = self._library.utils.logging
-        verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
-        logs.set_verbosity_error()
-        logs.disable_progress_bar()
+    def _run(self, calls: Sequence[tuple[Sequence[Item], Future[list[T]]]]) -> None:
+        if not calls:
+            return
         try:
-            self.tokenizer = self._library.AutoTokenizer.from_pretrained(
-                self._folder, split_special_tokens=True, model_max_length=10**9
-            )
-            self._network, report = getattr(self._library, self._head).from_pretrained(
-                self._folder, dtype=dtype, use_safetensors=True, output_loading_info=True
-            )
-        except Exception as error:  # transformers, safetensors and tokenizers each have their own.
-            cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-            raise ModelUnavailableError(
-                f"The model {self._name} cannot be loaded ({cause}). "
-                f"Delete {self._folder} to fetch it again, or name another model."
-            ) from error
-        finally:
-            logs.set_verbosity(verbosity)
-            if bars:
-                logs.enable_progress_bar()
-        if report["missing_keys"]:
-            raise ModelUnavailableError(
-                f"The model {self._name} was not trained for this job: it has no weights for "
-                f"{min(report['missing_keys'])}. Name another model."
-            )
+            results = iter(self._work([item for items, _ in calls for item in items]))
+        except Exception as error:
+            if len(calls) == 1:
+                calls[0][1].set_exception(error)
+            else:  # One caller's bad input must not fail the others.
+                for call in calls:
+                    self._run([call])
+            return
+        for items, future in calls:
+            future.set_result([next(results) for _ in items])
 
 
-@cache
-def local_model(name: str, head: str) -> LocalModel:
-    """The process's one copy of a model. ``head`` names a transformers ``AutoModel…`` class."""
-    return LocalModel(name, head)
+def precision() -> Precision:
+    """``RNA_PRECISION``, or else int8 on a processor and float32 on a GPU."""
+    chosen = os.environ.get("RNA_PRECISION") or ("float32" if has_gpu() else "int8")
+    if chosen not in _PRECISIONS:
+        raise InputError(f"RNA_PRECISION is {chosen!r}. Set it to int8 or float32.")
+    return _PRECISIONS[chosen]
 
 
-def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Indexes grouped by length, so that little of a batch is padding."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
-        if batch:
-            width = lengths[batch[0]]
-            full = width * (len(batch) + 1) > _BATCH_TOKENS
-            if full or lengths[index] < width * (1 - _MOST_PADDING):
-                yield batch
-                batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+def has_gpu() -> bool:
+    import onnxruntime  # type: ignore[import-untyped, unused-ignore]
+
+    return _GPU in onnxruntime.get_available_providers()
+
+
+def open_session(path: Path, *, threads: int | None = None, gpu: bool = False) -> Any:
+    import onnxruntime  # type: ignore[import-untyped, unused-ignore]
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or cores()
+    options.enable_mem_pattern = False  # every text has another length
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if (probe := path.with_name("probe.onnx")).exists() and _overflows(probe):
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    providers = [*([_GPU] if gpu and has_gpu() else []), "CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(str(path), options, providers=providers)
+
+
+def _overflows(probe: Path) -> bool:
+    """The fastest int8 product does on x86 without VNNI. The safe one takes twice as long."""
+    import numpy as np
+    import onnxruntime  # type: ignore[import-untyped, unused-ignore]
+
+    session = onnxruntime.InferenceSession(str(probe), providers=["CPUExecutionProvider"])
+    return bool((session.run(None, {"rows": np.full((8, 64), 255, np.uint8)})[0] != 255).any())
+
+
+def open_tokenizer(folder: Path) -> Any:
+    from tokenizers import Tokenizer  # type: ignore[import-untyped, unused-ignore]
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+def finite(name: str, scores: Any) -> Any:
+    """``scores``, once checked. A NaN would otherwise lose every comparison unnoticed."""
+    import numpy as np
+
+    if not np.isfinite(scores).all():
+        raise FloatingPointError(f"{name} gave a score that is not a number")
+    return scores
+
+
+def cores() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdigit() and int(asked) > 0:
+        return int(asked)
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def encodable(text: str) -> str:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from rna.contracts.base import Frozen
 from rna.contracts.context import Context
-from rna.models.local.runtime import LocalModel, batches, encodable, local_model, off_loop
+from rna.models.local.networks import Prompt, TextToText, text_to_text
+from rna.models.local.runtime import Batcher, encodable, off_loop
 
 DEFAULT_VERIFIER = "google/flan-t5-large"
 
@@ -24,7 +24,9 @@ READING_PROMPT = '{passage}\n{question} (If the question is unanswerable, say "u
 
 _NO_ANSWER = "unanswerable"
 _MOST_TOKENS = 2048
+_BATCH_TOKENS = 640
 _ANSWER_TOKENS = 16
+_GUESSED_TOKENS = 6
 _SURELY_UNANSWERABLE = math.log(0.8)
 
 
@@ -64,8 +66,8 @@ class Verifier:
         if not pairs:
             return []
         request = {"prompt": prompt, "pairs": [list(pair) for pair in pairs]}
-        work = partial(_entail, self.model, pairs, prompt)
-        rows = await context.call(key, request, partial(off_loop, work), name=self.model)
+        work = partial(_batcher(self.model).submit, [(prompt, pair) for pair in pairs])
+        rows = await context.call(key, request, work, name=self.model)
         return [Entailment.model_validate(row) for row in rows]
 
     async def reread(
@@ -83,105 +85,101 @@ class Verifier:
         return Reading.model_validate(row)
 
 
-def _tokens(model: LocalModel, text: str) -> list[int]:
-    ids: list[int] = model.tokenizer(encodable(text))["input_ids"]
+_Question = tuple[str, tuple[str, str]]
+"""A prompt with options, and the pair that fills it."""
+
+
+@cache
+def _batcher(name: str) -> Batcher[_Question, dict[str, float]]:
+    return Batcher(partial(_entail, name))
+
+
+def _tokens(model: TextToText, text: str) -> list[int]:
+    ids: list[int] = model.tokenizer.encode(encodable(text)).ids
     if len(ids) > _MOST_TOKENS:
         raise ValueError(f"the verifier reads at most {_MOST_TOKENS} tokens, not {len(ids)}")
     return ids
 
 
-def _entail(name: str, pairs: Sequence[tuple[str, str]], prompt: str) -> list[dict[str, float]]:
-    model = local_model(name, "AutoModelForSeq2SeqLM")
-    prompts = [_tokens(model, prompt.format(*pair)) for pair in pairs]
-    options = [_tokens(model, option)[0] for option in prompt.split("\n- ")[1:]]
-
-    def first_word(batch: list[int], network: Any) -> Any:
-        ids, mask = model.padded([prompts[i] for i in batch])
-        start = ids.new_full((len(batch), 1), network.config.decoder_start_token_id)
-        output = network(ids, attention_mask=mask, decoder_input_ids=start, use_cache=False)
-        return model.finite(output.logits[:, 0, options]).softmax(-1).tolist()
-
+def _entail(name: str, questions: Sequence[_Question]) -> list[dict[str, float]]:
+    model = text_to_text(name)
+    prompts = [_tokens(model, prompt.format(*pair)) for prompt, pair in questions]
     rows: dict[int, dict[str, float]] = {}
     for batch in batches([len(ids) for ids in prompts]):
-        for index, (yes, *_, no) in zip(batch, model.run(partial(first_word, batch)), strict=True):
+        for index, scores in zip(
+            batch, model.first_words([prompts[i] for i in batch]), strict=True
+        ):
+            options = [_tokens(model, word)[0] for word in questions[index][0].split("\n- ")[1:]]
+            odds = [math.exp(score - scores[options].max()) for score in scores[options]]
+            yes, no = odds[0] / sum(odds), odds[-1] / sum(odds)
             rows[index] = {"supports": round(yes, 5), "contradicts": round(no, 5)}
-    return [rows[index] for index in range(len(pairs))]
+    return [rows[index] for index in range(len(questions))]
+
+
+def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Indexes grouped by length, so that a batch takes little memory once it is padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        if batch and lengths[batch[0]] * (len(batch) + 1) > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
 
 
 def _reread(name: str, question: str, passage: str, answer: str) -> dict[str, float | str]:
-    model = local_model(name, "AutoModelForSeq2SeqLM")
-    prompt = _tokens(model, READING_PROMPT.format(passage=passage, question=question))
+    model = text_to_text(name)
+    source = _tokens(model, READING_PROMPT.format(passage=passage, question=question))
     proposed, refusal = _tokens(model, answer), _tokens(model, _NO_ANSWER)
-
-    def weigh(network: Any) -> dict[str, float | str]:
-        decoder = _Decoder(model, network, prompt)
-        refused = decoder.follow(refusal)
-        scores = decoder.follow(proposed)
-        own: list[int] = []
-        own_likelihood = _likelihood(refused, refusal)
-        if own_likelihood < _SURELY_UNANSWERABLE:
-            scores_once_asked = scores.clone()
-            scores_once_asked[0, refusal[0]] = float("-inf")
-            own, own_likelihood = decoder.greedy(proposed, scores_once_asked)
-        return {
-            "proposed": _likelihood(scores, proposed),
-            "unanswerable": _likelihood(refused, refusal),
-            "own": answer if own == proposed else _words(model, own),
-            "own_likelihood": round(own_likelihood, 3),
-        }
-
-    return model.run(weigh)
+    prompt = model.read(source)
+    scores, refused = model.follow(prompt, [proposed, refusal])
+    weighed = {
+        "proposed": _likelihood(scores, proposed),
+        "unanswerable": _likelihood(refused, refusal),
+    }
+    if weighed["unanswerable"] >= _SURELY_UNANSWERABLE:
+        return {**weighed, "own": "", "own_likelihood": weighed["unanswerable"]}
+    own, likelihood = _likeliest(model, prompt, source, proposed, scores, refusal[0])
+    words = answer if own == proposed else str(model.tokenizer.decode(own)).strip()
+    return {**weighed, "own": words, "own_likelihood": likelihood}
 
 
-def _words(model: LocalModel, tokens: list[int]) -> str:
-    return str(model.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
+def _likeliest(
+    model: TextToText,
+    prompt: Prompt,
+    source: list[int],
+    guess: list[int],
+    scores: Any,
+    refusing: int,
+) -> tuple[list[int], float]:
+    """The greedy answer that does not start with ``refusing``. ``scores`` follow ``guess``.
+
+    Answers are mostly copied from the source, so its next words are a good guess at theirs. One
+    run of the decoder confirms a guess as far as it is right, and gives the token after that.
+    """
+    known = 0
+    while True:
+        scores[0, refusing] = -math.inf
+        own = guess[:known]
+        for best, guessed in zip(scores[known:].argmax(-1).tolist(), guess[known:], strict=False):
+            own.append(best)
+            if best != guessed or best == model.end:
+                break
+        if own[-1] == model.end or len(own) >= _ANSWER_TOKENS:
+            return own, _likelihood(scores, own)
+        known, guess = len(own), [*own, *_continued(own, source), model.end]
+        (scores,) = model.follow(prompt, [guess])
+
+
+def _continued(tokens: list[int], source: list[int]) -> list[int]:
+    """What follows the longest ending of ``tokens`` that ``source`` has."""
+    for size in range(min(3, len(tokens)), 0, -1):
+        for end in range(size, len(source)):
+            if source[end - size : end] == tokens[-size:]:
+                return source[end : end + _GUESSED_TOKENS]
+    return []
 
 
 def _likelihood(scores: Any, tokens: list[int]) -> float:
     return round(float(scores[range(len(tokens)), tokens].sum()), 3)
-
-
-class _Decoder:
-    """Scores several continuations of one prompt, which is encoded and projected only once."""
-
-    def __init__(self, model: LocalModel, network: Any, prompt: list[int]) -> None:
-        self._model, self._network = model, network
-        self._encoded = network.get_encoder()(input_ids=model.torch.tensor([prompt]))
-        self._cache: Any = None
-        # transformers renamed this argument within version 5.
-        named = inspect.signature(network.forward).parameters
-        self._cache_name = "cache" if "cache" in named else "past_key_values"
-
-    def follow(self, tokens: list[int]) -> Any:
-        """Log-probabilities at each position of ``tokens``, given those before it."""
-        self._rewind(0)
-        return self._feed([self._network.config.decoder_start_token_id, *tokens[:-1]])
-
-    def greedy(self, followed: list[int], scores: Any) -> tuple[list[int], float]:
-        """The likeliest continuation, free as far as it agrees with what was just followed."""
-        own: list[int] = []
-        for best, given in zip(scores.argmax(-1).tolist(), followed, strict=True):
-            own.append(best)
-            if best != given:
-                break
-        likelihood = _likelihood(scores, own)
-        self._rewind(len(own))
-        while own[-1] != self._model.tokenizer.eos_token_id and len(own) < _ANSWER_TOKENS:
-            score, token = self._feed(own[-1:])[-1].max(-1)
-            own.append(int(token))
-            likelihood += float(score)
-        return own, likelihood
-
-    def _rewind(self, length: int) -> None:
-        if self._cache is not None and (surplus := self._cache.get_seq_length() - length):
-            self._cache.self_attention_cache.crop(-surplus)
-
-    def _feed(self, tokens: list[int]) -> Any:
-        output = self._network(
-            encoder_outputs=self._encoded,
-            decoder_input_ids=self._model.torch.tensor([tokens]),
-            use_cache=True,
-            **{self._cache_name: self._cache},
-        )
-        self._cache = output[self._cache_name]
-        return self._model.finite(output.logits[0]).log_softmax(-1)

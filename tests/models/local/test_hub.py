@@ -3,7 +3,7 @@ import pytest
 
 from rna.errors import ModelUnavailableError
 from rna.models.local import DEFAULT_READER, DEFAULT_RERANKER, DEFAULT_VERIFIER
-from rna.models.local.embedder import DEFAULT_EMBEDDER
+from rna.models.local.embedder import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
 from rna.models.local.hub import PINNED, model_folder
 
 
@@ -73,4 +73,5 @@ def test_a_pinned_model_keeps_its_weights_when_the_hub_has_new_ones(hub, monkeyp
 
 
 def test_every_default_model_is_pinned():
-    assert set(PINNED) == {DEFAULT_EMBEDDER, DEFAULT_READER, DEFAULT_RERANKER, DEFAULT_VERIFIER}
+    embedders = {DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER}
+    assert set(PINNED) == {*embedders, DEFAULT_READER, DEFAULT_RERANKER, DEFAULT_VERIFIER}

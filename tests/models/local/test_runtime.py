@@ -1,34 +1,56 @@
+import asyncio
+import threading
+
 import pytest
 
-from rna.errors import ModelUnavailableError
-from rna.models.local.reader import DEFAULT_READER
-from rna.models.local.runtime import LocalModel, batches
+from rna.errors import InputError
+from rna.models.local import runtime
+from rna.models.local.verifier import batches
 
 
-def test_batches_hold_each_row_once_and_little_padding():
-    lengths = [300, 20, 290, 22, 150, 2000]
-    assert list(batches(lengths)) == [[5], [0, 2], [4], [3, 1]]
+def test_batches_hold_each_row_once_and_stay_small():
+    assert list(batches([300, 20, 290, 22, 150, 2000])) == [[5], [0, 2], [4, 3, 1]]
 
 
-@pytest.mark.models
-@pytest.mark.parametrize("failure", ["missing kernel", "not a number"])
-def test_a_fast_path_that_fails_falls_back_to_full_precision(monkeypatch, failure):
-    monkeypatch.setenv("RNA_PRECISION", "bfloat16")
-    model = LocalModel(DEFAULT_READER, "AutoModelForQuestionAnswering")
+async def test_calls_that_wait_together_run_together_and_a_bad_one_fails_alone():
+    runs, busy = [], threading.Event()
 
-    def work(network):
-        fast = network.dtype == model.torch.bfloat16
-        if fast and failure == "missing kernel":
-            raise RuntimeError("could not create a primitive descriptor")
-        logits = network(model.torch.tensor([[0, 100, 2]])).start_logits
-        return model.finite(logits * (float("nan") if fast else 1)), network.dtype
+    def work(items):
+        runs.append(list(items))
+        return [10 // item for item in items]
 
-    assert model.run(work)[1] == model.torch.float32
+    async def together(*calls):
+        busy.clear()
+        blocked = asyncio.ensure_future(runtime.off_loop(busy.wait))
+        waiting = [asyncio.ensure_future(batcher.submit(items)) for items in calls]
+        await asyncio.sleep(0)
+        busy.set()
+        await blocked
+        return await asyncio.gather(*waiting, return_exceptions=True)
+
+    batcher = runtime.Batcher(work)
+    assert await together([1, 2], [5]) == [[10, 5], [2]]
+    assert runs == [[1, 2, 5]]
+    good, bad = await together([2], [0])
+    assert (good, type(bad)) == ([5], ZeroDivisionError)
 
 
-@pytest.mark.models
-def test_a_model_that_was_not_trained_for_the_job_is_refused(tmp_path):
-    with pytest.raises(ModelUnavailableError, match="not trained for this job"):
-        LocalModel(DEFAULT_READER, "AutoModelForSequenceClassification")
-    with pytest.raises(ModelUnavailableError, match="cannot be loaded"):
-        LocalModel(str(tmp_path), "AutoModelForQuestionAnswering")
+@pytest.mark.parametrize(
+    ("setting", "gpu", "used"),
+    [
+        ("", False, "int8"),
+        ("", True, "float32"),
+        ("float32", False, "float32"),
+        ("bfloat16", False, "float32"),
+    ],
+)
+def test_the_precision_follows_the_setting_and_the_hardware(monkeypatch, setting, gpu, used):
+    monkeypatch.setenv("RNA_PRECISION", setting)
+    monkeypatch.setattr(runtime, "has_gpu", lambda: gpu)
+    assert runtime.precision() == used
+
+
+def test_an_unknown_precision_is_refused(monkeypatch):
+    monkeypatch.setenv("RNA_PRECISION", "half")
+    with pytest.raises(InputError, match="int8 or float32"):
+        runtime.precision()

@@ -1,0 +1,1 @@
+"""Writes a published checkpoint as an ONNX graph, with no need for torch."""
