@@ -16,8 +16,9 @@ from pathlib import Path
 from rna.contracts.base import Json
 from rna.errors import InputError, RnaError
 from rna.knowledge.documents import Chunk
+from rna.text.unspaced import apart
 
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -36,17 +37,23 @@ CREATE INDEX IF NOT EXISTS chunks_by_content ON chunks (content);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
     title, section, text, content=chunks, content_rowid=number,
     tokenize='porter unicode61 remove_diacritics 2');
-CREATE TRIGGER IF NOT EXISTS chunk_added AFTER INSERT ON chunks BEGIN
+DROP TRIGGER IF EXISTS chunk_added;
+DROP TRIGGER IF EXISTS chunk_removed;
+CREATE TRIGGER chunk_added AFTER INSERT ON chunks BEGIN
     INSERT INTO words (rowid, title, section, text)
-    VALUES (new.number, new.title, new.section, new.text);
+    VALUES (new.number, apart(new.title), apart(new.section), apart(new.text));
 END;
-CREATE TRIGGER IF NOT EXISTS chunk_removed AFTER DELETE ON chunks BEGIN
+CREATE TRIGGER chunk_removed AFTER DELETE ON chunks BEGIN
     INSERT INTO words (words, rowid, title, section, text)
-    VALUES ('delete', old.number, old.title, old.section, old.text);
+    VALUES ('delete', old.number, apart(old.title), apart(old.section), apart(old.text));
 END;
+INSERT INTO words (words) VALUES ('delete-all');
+INSERT INTO words (rowid, title, section, text)
+SELECT number, apart(title), apart(section), apart(text) FROM chunks;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+"""Makes a new catalog, or upgrades one of format 1, which took a line of Chinese for one word."""
 _CHUNK = "document, position, origin, source, title, section, text, timestamp, metadata"
 _LISTED = "(SELECT value FROM json_each(?))"
 
@@ -207,7 +214,8 @@ class Catalog:
                 f"The index at {self.path.parent} has format {version}, and this rna reads "
                 f"{FORMAT}. Upgrade rna, or index into another folder."
             )
-        if version == 0:
+        connection.create_function("apart", 1, lambda text: text and apart(text))
+        if version < FORMAT:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(_SCHEMA)
         connection.execute("PRAGMA synchronous = NORMAL")
@@ -216,7 +224,7 @@ class Catalog:
 
 def _any_of(phrases: Sequence[str]) -> str:
     """Quoted, so that nothing in a user's words is taken as FTS5 syntax."""
-    return "(" + " OR ".join('"' + phrase.replace('"', '""') + '"' for phrase in phrases) + ")"
+    return "(" + " OR ".join('"' + apart(each).replace('"', '""') + '"' for each in phrases) + ")"
 
 
 def _row(chunk: Chunk) -> tuple[Json, ...]:

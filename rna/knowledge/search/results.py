@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +10,7 @@ from rna.contracts.evidence import Passage
 from rna.knowledge.documents import headed
 from rna.models.local import Reranker
 from rna.text.english.words import STOP_WORDS, words
+from rna.text.unspaced import search_words
 
 _MOST_WORDS = 64
 _FEWEST_RERANKED = 8
@@ -33,7 +33,7 @@ class Hit:
 
 
 def keywords(text: str) -> list[str]:
-    every = list(dict.fromkeys(re.findall(r"[^\W_]+", text.lower())))
+    every = list(dict.fromkeys(search_words(text.lower())))
     return ([word for word in every if word not in STOP_WORDS] or every)[-_MOST_WORDS:]
 
 
