@@ -3,7 +3,8 @@
     python benchmarks/reading_files.py [--against OTHER_CHECKOUT] [--folder DOCUMENTS]
 
 Each kind of file is read in a process of its own, under a cap on its memory. Times are CPU seconds,
-the best of three. ``--against`` times another checkout's readers on the same files.
+the best of three. ``--against`` times another checkout's readers on the same files; the
+packages that they need must be installed (python-calamine, for 0.1.0).
 """
 
 from __future__ import annotations
@@ -78,7 +79,7 @@ WRITERS = {
 def measure(paths: list[Path]) -> dict[str, float]:
     """Return the time for each file that can be read, and the peak memory in MB."""
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
-    from rna.knowledge import UnreadableError
+    from rna.errors import InputError
     from rna.knowledge.readers import formats
 
     times: dict[str, float] = {}
@@ -89,7 +90,7 @@ def measure(paths: list[Path]) -> dict[str, float]:
         try:
             for _ in range(repeats):
                 list(formats.read(io.BytesIO(data), path.name, path.suffix.lower(), lambda _: None))
-        except UnreadableError:
+        except InputError:
             continue
         taken = (time.process_time() - start) / repeats
         times[str(path)] = min(times.get(str(path), taken), taken)
@@ -99,7 +100,8 @@ def measure(paths: list[Path]) -> dict[str, float]:
 
 def run(checkout: Path, paths: list[Path]) -> dict[str, float]:
     command = [sys.executable, __file__, "--measure", *map(str, paths)]
-    settings = os.environ | {"PYTHONPATH": str(checkout), "OMP_NUM_THREADS": "1"}
+    path = os.pathsep.join(filter(None, [str(checkout), os.environ.get("PYTHONPATH")]))
+    settings = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"}
     return json.loads(subprocess.run(command, env=settings, check=True, stdout=-1).stdout)
 
 

@@ -56,7 +56,7 @@ async def call(tool, principal=None, **args):
     return await tool.invoke(tool.validate(args), context)
 
 
-def pdf(*pages, password=None, bookmarks=()):
+def pdf(*pages, password=None, bookmarks=(), font="Helvetica"):
     """A page is its text, None for a scan, or a list of (x, y, size, text) and raw operators."""
     from pypdf import PdfWriter
     from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject, NumberObject
@@ -81,8 +81,15 @@ def pdf(*pages, password=None, bookmarks=()):
             resources = entries(XObject=entries(Im=writer._add_object(image)))
             content.set_data(b"600 0 0 800 0 0 cm /Im Do")
         else:
-            font = entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
-            resources = entries(Font=entries(F=font))
+            fonts = {"F": font, "Signs": "ZapfDingbats"}
+            resources = entries(
+                Font=entries(
+                    **{
+                        name: entries(Type="/Font", Subtype="/Type1", BaseFont=f"/{base}")
+                        for name, base in fonts.items()
+                    }
+                )
+            )
             runs = [(50, 700, 12, text)] if isinstance(text, str) else text
             drawn = (
                 run if isinstance(run, str) else "BT /F {2} Tf {0} {1} Td ({3}) Tj ET".format(*run)

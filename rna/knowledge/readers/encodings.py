@@ -82,5 +82,7 @@ def decode(
 
 def clean(text: str) -> str:
     """``text`` with one spelling for each character, and none that a store or model refuses."""
+    if text.isascii() and text.isprintable():
+        return text
     text = _INVISIBLE.sub("", _BREAK.sub("\n", text)).replace("\xa0", " ")
     return unicodedata.normalize("NFC", text)

@@ -34,7 +34,7 @@ from rna.knowledge.readers.records import read_json
 from rna.knowledge.readers.sheets.workbooks import read_workbook
 from rna.knowledge.readers.tables.delimited import read_delimited
 
-VERSION = 5
+VERSION = 6
 """Rises when the same file would give other chunks, so that indexes read it again."""
 
 MAX_BYTES = 64 << 20
@@ -160,7 +160,7 @@ def _single(data: bytes, suffix: str, reading: _Reading) -> Document:
 
         return read_office(data, reading.report, reading.note)
     if suffix in extensions.WORKBOOKS:
-        return read_workbook(data, reading.report)
+        return read_workbook(data, reading.report, reading.note)
     if suffix == ".epub":
         return read_epub(data, reading.report)
     return _TEXT.get(suffix, read_plain)(clean(decode(data, reading.encoding, reading.note)))

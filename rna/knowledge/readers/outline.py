@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from rna.knowledge.documents import Block, trail
 from rna.knowledge.readers.tables.rows import table_blocks
 
 _LONGEST_HEADING = 200
+_LOWERED = "\ue003"
+_LOWERED_AFTER_DIGIT = re.compile(rf"(?<=\d){_LOWERED}")
 _ROMAN = (("", "c", "cc", "ccc"), ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc"))
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
@@ -16,6 +19,18 @@ def raised(text: str) -> str:
     """A superscript, kept apart from the number before it: 10^6 is not 106."""
     rest = text.lstrip("-−–+")
     return f"^{text}" if rest[:1].isdigit() or (text and not rest) else text
+
+
+def lowered(text: str) -> str:
+    """Mark a subscript for `with_subscripts`, which sees what stands before it."""
+    return _LOWERED + text if text[:1].isdigit() else text
+
+
+def with_subscripts(text: str) -> str:
+    """Keep a subscript apart from a number before it, as in 1011_2. H2O stays as it is typed."""
+    if _LOWERED not in text:
+        return text
+    return _LOWERED_AFTER_DIGIT.sub("_", text).replace(_LOWERED, "")
 
 
 def list_mark(number: int, style: str) -> str:
@@ -41,7 +56,7 @@ class Outline:
         return self._tops[0] if len(self._tops) == 1 else None
 
     def heading(self, level: int, text: str) -> None:
-        text = " ".join(text.split())
+        text = " ".join(with_subscripts(text).split())
         if not text or len(text) > _LONGEST_HEADING:
             self.paragraph(text)
             return
@@ -59,7 +74,7 @@ class Outline:
 
     def paragraph(self, text: str) -> None:
         if text.strip():
-            self._blocks.append(Block(text.strip(), self._section()))
+            self._blocks.append(Block(with_subscripts(text).strip(), self._section()))
             self._bare = False
 
     def table(self, rows: Sequence[Sequence[str]], *, has_header: bool | None = None) -> None:

@@ -113,3 +113,17 @@ def test_a_date_that_cannot_be_used_is_reported(date, cause):
     [document] = read_documents("a.md", f"---\ndate: {date}\n---\nText.", problems)
     assert document.timestamp is None
     assert cause in problems[0]
+
+
+def test_a_class_that_raises_strikes_or_hides_a_span_is_honoured():
+    page = """<style>/* a } */ .c1, .c9 {vertical-align: super} .c2 {text-decoration: line-through}
+    .c3 {display: none} @media print { .c0 {color: red} .c4 {display: none} }</style>
+    <p>10<span class="c1">6</span> at <span class="c0 c2">40</span>55<span class="c3">9</span>
+    <span class="c4">euros</span>"""
+    assert read_texts("a.html", page) == ["10^6 at 55 euros"]
+
+
+def test_the_items_and_lines_of_a_cell_stay_apart():
+    page = """<table><tr><th>Owners<th>Limits
+    <tr><td><ul><li>Jo Smith<li>Ali Khan</ul><td>10<br>250</table>"""
+    assert read_texts("a.html", page) == ["Owners: Jo Smith; Ali Khan | Limits: 10; 250"]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import docx
 import pytest
 from docx.oxml import parse_xml
@@ -140,3 +142,57 @@ def test_open_document_text_and_rtf_keep_raised_figures_apart():
     assert read_texts("a.odt", packed(parts)) == ["10^6"]
     assert read_texts("a.rtf", r"{\rtf1\ansi 1\_9 {\v 5}{\deleted 6}days\par}") == ["1-9 days"]
     assert read_texts("a.rtf", r"{\rtf1\ansi caf\'e9 10{\super\fs16 6}\par}") == ["café 10^6"]
+
+
+def test_a_binary_word_file_keeps_raised_figures_apart_and_leaves_hidden_text_out():
+    # Saved by LibreOffice 7.4. "52" is in italics, and the second paragraph's style is too.
+    file = (Path(__file__).parent / "samples" / "raised.doc").read_bytes()
+    assert read_texts("a.doc", file) == [
+        "It holds 10^6 parts of type B52.",
+        "A quote of 25^3 words.",
+    ]
+
+
+def test_a_subscript_is_kept_apart_only_from_a_number():
+    file = docx.Document()
+    paragraph = file.add_paragraph()
+    for text in ("CO", " and 1011"):
+        paragraph.add_run(text)
+        paragraph.add_run("2").font.subscript = True
+    page = "<p>CO<sub>2</sub> and 1011<sub>2</sub>"
+    assert (
+        read_texts("a.docx", saved(file.save)) == read_texts("a.html", page) == ["CO2 and 1011_2"]
+    )
+
+
+def test_a_first_row_that_the_tables_style_sets_off_is_its_header():
+    file = docx.Document()
+    table = file.add_table(3, 2, style="Light Grid Accent 1")
+    for at, text in enumerate(["System", "Owner", "Payroll", "Jo", "Badges", "Ali"]):
+        table.cell(*divmod(at, 2)).text = text
+    assert read_texts("a.docx", saved(file.save))[0] == "System: Payroll | Owner: Jo"
+
+
+def open_document(kind, styles, body):
+    names = {n: n for n in ("office", "style", "text", "presentation")} | {"draw": "drawing"}
+    spaces = (
+        f'xmlns:{k}="urn:oasis:names:tc:opendocument:xmlns:{v}:1.0"' for k, v in names.items()
+    )
+    content = f"""<office:document-content {" ".join(spaces)}>
+    <office:automatic-styles>{styles}</office:automatic-styles>
+    <office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"""
+    return packed(
+        {"mimetype": f"application/vnd.oasis.opendocument.{kind}", "content.xml": content}
+    )
+
+
+def test_hidden_text_and_hidden_slides_are_left_out_of_open_documents():
+    style = '<style:style style:name="off"><style:{}-properties {}/></style:style>'
+    body = '<text:p>Fee<text:span text:style-name="off"> margin</text:span> 5</text:p>'
+    text = open_document("text", style.format("text", 'text:display="none"'), body)
+    assert read_texts("a.odt", text) == ["Fee 5"]
+    slide = """<draw:page draw:style-name="{0}"><draw:frame><draw:text-box><text:p>{0}</text:p>
+    </draw:text-box></draw:frame></draw:page>"""
+    hidden = style.format("drawing-page", 'presentation:visibility="hidden"')
+    slides = open_document("presentation", hidden, slide.format("off") + slide.format("on"))
+    assert read_blocks("a.odp", slides) == [("slide 2", "on")]

@@ -122,3 +122,56 @@ def test_columns_of_prose_are_read_one_after_the_other():
     left, right = ([f"{PROSE} {side}{n}." for n in range(4)] for side in "LR")
     found = read_texts("a.pdf", pdf([*lines(*left, x=40), *lines(*right, x=320)]))
     assert "\n".join(found).split("\n") == [*left, *right]
+
+
+def test_a_figure_that_is_struck_out_does_not_join_its_replacement():
+    text = lines("Fee is: 4055 euros")
+    assert read_texts("a.pdf", pdf([*text, "91.2 703 m 102.3 703 l S"])) == ["Fee is: 55 euros"]
+    underlined, crossed = "91.2 699 m 102.3 699 l S", "20 703 m 500 703 l S"
+    assert read_texts("a.pdf", pdf([*text, underlined, crossed])) == ["Fee is: 4055 euros"]
+
+
+def test_a_fraction_is_written_on_its_line_and_a_columns_sum_is_not_one():
+    fraction = [(60, 700, 10, "x = 2"), (86, 707, 10, "a + 1"), (94, 693, 10, "4")]
+    assert read_texts("a.pdf", pdf([*fraction, "85 703 m 110 703 l S"])) == ["x = 2 (a + 1)/4"]
+    column = grid([("Rye", "12"), ("Total", "12")], pitch=14)
+    assert read_texts("a.pdf", pdf([*column, "219 696 m 232 696 l S"])) == ["Rye: 12", "Total: 12"]
+
+
+def test_a_listing_keeps_its_lines_and_a_typewritten_table_stays_a_table():
+    code = lines("SELECT     user_name,", "FROM       user_list", "WHERE      user_id=7;")
+    assert read_texts("a.pdf", pdf(code, font="Courier")) == [
+        "SELECT user_name,\nFROM user_list\nWHERE user_id=7;"
+    ]
+    assert read_texts("a.pdf", pdf(grid(STOCK), font="Courier")) == STOCK_ROWS
+
+
+def test_a_cell_of_several_lines_stays_in_its_row_in_a_table_without_lines():
+    wrapped = [*lines("North", top=686), *lines("Paid by the", "Head Office", x=220, top=686)]
+    page = [*grid([("Site", "Terms", "Days")]), *wrapped, (340, 686, 10, "30")]
+    assert read_texts("a.pdf", pdf([*page, *grid([("South", "Cash", "7")], 660)])) == [
+        "Site: North | Terms: Paid by the Head Office | Days: 30",
+        "Site: South | Terms: Cash | Days: 7",
+    ]
+
+
+def test_a_table_that_is_written_column_by_column_keeps_a_row_with_blank_cells():
+    rows = [
+        ("Crop", "Field", "Sold"),
+        ("Rye", "East", "9"),
+        ("Oats", "West", ""),
+        ("Hops", "Top", "7"),
+    ]
+    page = sorted(grid(rows, pitch=12), key=lambda run: (run[0], -run[1]))
+    assert read_texts("a.pdf", pdf(page))[1] == "Crop: Oats | Field: West"
+
+
+def test_figures_on_two_lines_of_one_ruled_cell_are_two_values_of_its_row():
+    cells = grid([("Plan", "Limits"), ("Basic", "10"), ("", "250")], pitch=14)
+    page = [*cells, *rules((55, 210, 300), (712, 696, 665))]
+    assert read_texts("a.pdf", pdf(page)) == ["Plan | Limits", "Basic | 10; 250"]
+
+
+def test_a_tick_from_a_font_of_pictures_is_not_read_as_a_digit():
+    page = [*lines("Approved"), "BT /Signs 10 Tf 108 700 Td (3) Tj ET"]
+    assert read_texts("a.pdf", pdf(page)) == ["Approved ✓"]

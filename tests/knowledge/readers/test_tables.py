@@ -1,10 +1,13 @@
 import datetime
+import random
 import tracemalloc
 
 import openpyxl
 import pytest
+import xlfmt
 from openpyxl.styles import Font
 
+from rna.knowledge.readers.sheets.number_formats import BUILT_IN_FORMATS, formatter
 from tests.knowledge.support import packed, read_blocks, read_texts, saved, unpacked, workbook
 
 
@@ -153,3 +156,53 @@ def test_a_header_of_two_rows_labels_words_too():
     page = """<table><tr><th rowspan=2>Site<th colspan=2>Contact<tr><th>Name<th>Role
     <tr><td>Rome<td>Ann<td>Lead</table>"""
     assert read_texts("a.html", page) == ["Site: Rome | Contact Name: Ann | Contact Role: Lead"]
+
+
+@pytest.mark.parametrize(
+    "number_format",
+    [
+        *BUILT_IN_FORMATS.values(),
+        "0000",
+        "#,###",
+        "0.0#",
+        "#,##0,",
+        '[>100]0"k";0.0',
+        "0.00 €;-0 €",
+    ],
+)
+def test_the_quick_way_to_format_a_number_agrees_with_the_library(number_format):
+    chance, shown = random.Random(0), formatter(from_1904=False)
+    values = [round(chance.uniform(-1, 1) * 10 ** (n % 7), n % 5) for n in range(60)]
+    for value in (*values, 0.0, 2.675, 0.005, 999.995):
+        if value >= 0 or "0" in number_format.replace("ss.0", ""):  # No date is negative.
+            assert shown(value, number_format) == str(xlfmt.format_value(value, number_format))
+
+
+def test_tables_of_the_same_height_side_by_side_are_not_joined():
+    rows = [["Region", "Sales", None, "Part", "Stock"], ["North", 12, None, "Bolts", 40]]
+    rows.append(["South", 9, None, "Nuts", 55])
+    assert read_texts("a.xlsx", workbook(Sheet=rows)) == [
+        "Region: North | Sales: 12",
+        "Region: South | Sales: 9",
+        "Part: Bolts | Stock: 40",
+        "Part: Nuts | Stock: 55",
+    ]
+
+
+def test_records_with_a_blank_column_among_their_fields_stay_whole():
+    table = "Name,Age,,City,Rent\nAnn,31,,Rome,900\nBob,45,,Rome,750\n"
+    assert read_texts("a.csv", table)[0] == "Name: Ann | Age: 31 | City: Rome | Rent: 900"
+
+
+def test_a_struck_cell_is_left_out_and_a_formula_with_no_value_is_noted():
+    book, notes = openpyxl.Workbook(), []
+    for row in (["Crop", "Tons"], ["Rye", 12], ["Oats", 4], ["Total", "=B2+B3"]):
+        book.active.append(row)
+    book.active["B3"].font = Font(strike=True)
+    found = read_texts("a.xlsx", saved(book.save), note=notes.append)
+    assert found == ["Crop: Rye | Tons: 12", "Crop: Oats", "Crop: Total"]
+    assert "never calculated" in notes[0]
+
+
+def test_a_code_fence_around_a_csv_file_is_not_a_row():
+    assert read_texts("a.csv", "```csv\nCrop,Tons\nRye,12\n```\n") == ["Crop: Rye | Tons: 12"]

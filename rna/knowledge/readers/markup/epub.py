@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable
 
 from rna.knowledge.documents import Document, UnreadableError
 from rna.knowledge.readers.encodings import clean, decode
 from rna.knowledge.readers.markup.html import add_html
+from rna.knowledge.readers.markup.style_sheets import class_rules
 from rna.knowledge.readers.outline import Outline
 from rna.knowledge.readers.packages import DAMAGE, Package, resolved
 
@@ -27,11 +29,16 @@ def read_epub(data: bytes, report: Callable[[str], None]) -> Document:
     if {resolved("", each.get("URI", "")) for each in locked}.intersection(chapters):
         raise UnreadableError("it is encrypted against copying. Get a copy without DRM.")
     outline = Outline()
+    rules: dict[str, str] = {}
+    for name in files.values():
+        if name.endswith(".css"):
+            with contextlib.suppress(*DAMAGE):  # The text can be read without it.
+                rules |= class_rules(package.read(name).decode(errors="replace"))
     for chapter in chapters:
         try:
             page = clean(decode(package.read(chapter)))
         except (*DAMAGE, UnicodeError, UnreadableError):
             package.report_damage(f"chapter {chapter}")
         else:
-            add_html(_SELF_CLOSED.sub("", page), outline)
+            add_html(_SELF_CLOSED.sub("", page), outline, rules)
     return Document("", outline.blocks(), title=book.findtext(".//{*}title") or outline.title)

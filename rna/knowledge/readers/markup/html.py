@@ -6,7 +6,8 @@ import re
 from typing import TYPE_CHECKING
 
 from rna.knowledge.documents import Document
-from rna.knowledge.readers.outline import Outline, list_mark, raised
+from rna.knowledge.readers.markup.style_sheets import apply_class_rules
+from rna.knowledge.readers.outline import Outline, list_mark, lowered, raised, with_subscripts
 from rna.knowledge.readers.tables.cells import Marked
 
 if TYPE_CHECKING:
@@ -21,8 +22,10 @@ _UNSEEN = (
 _TICKS = "td :is(img[alt], svg[aria-label], input[type=checkbox])"
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
 _BOLD = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)", re.IGNORECASE)
-_RAISED = "sup, :is(span, font, a)[style]"
+_SCRIPTS = "sup, sub, :is(span, font, a)[style]"
+_STRUCK_STYLE = re.compile(r"text-decoration(?:-line)?\s*:\s*line-through", re.I)
 _RAISING_STYLE = re.compile(r"vertical-align\s*:\s*super|(?:^|;)\s*top\s*:\s*-\.?\d", re.I)
+_LOWERING_STYLE = re.compile(r"vertical-align\s*:\s*sub|(?:^|;)\s*top\s*:\s*0?\.\d+em", re.I)
 _OPENERS = ("aria-controls", "href", "data-target", "data-bs-target")
 _BLOCK_TAGS = """
 address article aside blockquote caption dd details div dl dt fieldset figcaption figure footer
@@ -31,6 +34,7 @@ form header hr li main ol p section summary table td th tr ul
 _BLOCKS = frozenset(_BLOCK_TAGS.split())
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _WIDEST_SPAN = 100
+_END_OF_ITEM = "\ue004"
 
 
 def read_html(text: str) -> Document:
@@ -39,22 +43,31 @@ def read_html(text: str) -> Document:
     return Document("", outline.blocks(), title=outline.title or title)
 
 
-def add_html(text: str, outline: Outline) -> str | None:
-    """Adds a page, or part of one, to ``outline``. Returns the title in its head."""
+def add_html(text: str, outline: Outline, rules: dict[str, str] | None = None) -> str | None:
+    """Adds a page, or part of one, to ``outline``. Returns the title in its head.
+
+    ``rules`` are the `class_rules` of the style sheets that it links to.
+    """
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(text)
     named = page.css_first("head > title")
     title = " ".join(named.text().split()) if named else None
+    apply_class_rules(page, rules or {})
     for node in reversed(_hidden(page)):
         node.remove()
     for node in page.css(_TICKS):
         node.replace_with(f" {_tick(node)} ")
     for node in reversed(page.css(_UNSEEN)):
         node.remove()
-    for node in reversed(page.css(_RAISED)):
-        if node.tag == "sup" or _RAISING_STYLE.search(node.attributes.get("style") or ""):
+    for node in reversed(page.css(_SCRIPTS)):
+        style = node.attributes.get("style") or ""
+        if _STRUCK_STYLE.search(style):
+            node.remove()
+        elif node.tag == "sup" or _RAISING_STYLE.search(style):
             node.replace_with(raised(node.text()))
+        elif node.tag == "sub" or _LOWERING_STYLE.search(style):
+            node.replace_with(lowered(node.text()))
     if page.body is not None:
         _walk(page.body, outline)
     return title
@@ -177,22 +190,30 @@ def _marks(body: LexborNode) -> dict[int, str]:
 
 
 def _inline(parent: LexborNode) -> str:
-    """Its text, with a space at each break and none where only the type changes."""
+    """Its text, with a line for each block and a semicolon between the items of a list."""
+    only = parent.first_child
+    if only is None or (only.is_text_node and only.next is None):
+        return with_subscripts(parent.text()).replace("\n", " ")
     parts: list[str] = []
-    pending: list[LexborNode | None] = [parent]
+    pending: list[LexborNode | str] = [parent]
     while pending:
         node = pending.pop()
-        if node is None or node.tag == "-text":
-            parts.append(" " if node is None else node.text_content or "")
-            continue
-        edge = [None] if node.tag in _BLOCKS or node.tag in _HEADINGS or node.tag == "br" else []
-        pending += reversed([*edge, *node.iter(include_text=True), *edge])
-    return "".join(parts)
+        if isinstance(node, str):
+            parts.append(node)
+        elif (tag := node.tag) == "-text":
+            parts.append((node.text_content or "").replace("\n", " "))
+        else:
+            edge = "\n" if tag in _BLOCKS or tag in _HEADINGS or tag == "br" else ""
+            end = _END_OF_ITEM if tag == "li" else edge
+            pending += reversed([edge, *node.iter(include_text=True), end])
+    items = (item.strip() for item in with_subscripts("".join(parts)).split(_END_OF_ITEM))
+    *others, last = [item for item in items if item] or [""]
+    return "".join(item + (" " if item[-1] in ".,;:!?" else "; ") for item in others) + last
 
 
 def _holds_data(table: LexborNode) -> bool:
     """Whether a table holds data, and does not only lay out the page."""
-    nested = any(cell.css("table") for cell in table.css("td"))
+    nested = len(table.css("table")) > 1  # A node's matches include the node itself.
     return len(table.css("tr")) > 1 and not nested and not table.css("h1, h2, h3")
 
 
@@ -214,7 +235,11 @@ def _rows(table: LexborNode) -> list[list[str]]:
         for cell in (cell for cell in line.iter() if cell.tag in ("td", "th")):
             while left in grid[top]:
                 left += 1
-            text, width = _inline(cell), _span(cell, "colspan")
+            text = _inline(cell)
+            if cell.tag == "td" and not cell.attributes and next(cell.iter(), None) is None:
+                grid[top][left] = text  # Most cells of a long table are this plain.
+                continue
+            width = _span(cell, "colspan")
             strong = cell.tag == "th" or _is_bold(cell, text)
             for down, row in enumerate(grid[top : top + _span(cell, "rowspan")]):
                 for across in range(width):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 import anydoc
 
 from rna.knowledge.documents import Document, UnreadableError
-from rna.knowledge.readers.office import open_document, slides, word
+from rna.knowledge.readers.office import binary_word, open_document, slides, word
 from rna.knowledge.readers.office.places import PLACE
-from rna.knowledge.readers.outline import Outline, list_mark
+from rna.knowledge.readers.outline import Outline, list_mark, raised, with_subscripts
 from rna.knowledge.readers.packages import ENCRYPTED, Package
 from rna.knowledge.readers.tables.cells import Marked
 
@@ -43,10 +43,12 @@ def read_office(
     elif kind == "rtf":
         # The parser keeps hidden and deleted text, but it does tell what is struck out.
         data = _RTF_WITHDRAWN.sub(rb"\\strike", _RTF_RAISED.sub(rb"\1^", data))
-    elif kind in ("doc", "ppt"):
+    elif kind == "doc":
+        data = binary_word.prepared(data)
+    elif kind == "ppt":
         note(
-            f"in a .{kind} file, a raised figure cannot be told from the digits before it. "
-            f"If it has any, save it as .{kind}x."
+            "in a .ppt file, a table loses its columns and a raised figure joins the digits "
+            "before it. If it has either, save it as .pptx."
         )
     try:
         parsed = anydoc.to_document(data, kind)
@@ -55,16 +57,19 @@ def read_office(
     except anydoc.ResourceLimitError as error:
         raise UnreadableError(f"it is too large ({error}). Split it.") from error
     is_slides = kind in ("pptx", "ppt", "odp")
-    outline = _Reader(parsed, is_slides).outline
+    outline = _Reader(parsed, trusts_headers=is_slides, italic_is_raised=kind == "doc").outline
     return Document("", outline.blocks(), title=title or (None if is_slides else outline.title))
 
 
 class _Reader:
     """Puts a parsed document into an outline. A footnote follows the block that cites it."""
 
-    def __init__(self, document: anydoc.Document, trusts_headers: bool) -> None:
+    def __init__(
+        self, document: anydoc.Document, *, trusts_headers: bool, italic_is_raised: bool
+    ) -> None:
         self.outline = Outline()
         self._trusts_headers = trusts_headers
+        self._italic_is_raised = italic_is_raised
         self._notes = {note.id: note for note in document.notes}
         self._numbers: dict[str, int] = {}
         self._cited: list[str] = []
@@ -125,7 +130,7 @@ class _Reader:
             if block.table is not None:
                 for row in block.table.grid:
                     cells = (self._flat(slot.cell.blocks) for slot in row if slot.cell)
-                    lines.append(", ".join(filter(None, cells)) + ";")
+                    lines.append(", ".join(cells) + ";")
             elif block.list is not None:
                 lines += (f"{mark} {self._flat(item)}" for mark, item in _items(block.list))
             elif block.blocks is not None:
@@ -137,11 +142,18 @@ class _Reader:
         return "\n".join(lines)
 
     def _inline(self, content: Sequence[anydoc.Inline] | None) -> str:
-        parts = []
+        parts: list[str] = []
+        slants: list[bool] = []
         for inline in content or ():
             kind = inline.kind
             if kind == "text" and not (inline.style and inline.style.strike):
-                parts.append(inline.text or "")
+                text = inline.text or ""
+                if self._italic_is_raised:
+                    slants.append(bool(inline.style and inline.style.italic))
+                    # A style may set a whole paragraph in italics, so it is the change that counts.
+                    starts = len(slants) > 1 and slants[0] == slants[-2] != slants[-1]
+                    text = raised(text) if starts and parts[-1][-1:].strip(" ([") else text
+                parts.append(text)
             elif kind == "link":
                 parts.append(self._inline(inline.content))
             elif kind == "line_break":
@@ -155,7 +167,7 @@ class _Reader:
                     self._numbers[cited] = len(self._numbers) + 1
                     self._cited.append(cited)
                 parts.append(f" [{self._numbers[cited]}]")
-        return "".join(parts)
+        return with_subscripts("".join(parts))
 
 
 def _items(listed: anydoc.List) -> Iterator[tuple[str, list[anydoc.Block]]]:

@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from rna.knowledge.readers.office.places import place_marker
-from rna.knowledge.readers.outline import raised
+from rna.knowledge.readers.outline import lowered, raised
 from rna.knowledge.readers.packages import Package, attribute
 
 _MARKER = """<p:sp xmlns:p="{p}" xmlns:a="{a}"><p:nvSpPr><p:cNvPr id="0" name=""/><p:cNvSpPr/>
@@ -53,4 +53,6 @@ def _mark_raised(slide: Any) -> None:
             is_raised = lift[:1] not in ("", "-", "0")
             if is_raised and not was_raised and text is not None:
                 text.text = raised(text.text or "")
+            elif lift.startswith("-") and text is not None:
+                text.text = lowered(text.text or "")
             was_raised = is_raised

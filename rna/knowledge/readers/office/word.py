@@ -7,20 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from rna.knowledge.readers.office.places import place_marker
-from rna.knowledge.readers.outline import raised
+from rna.knowledge.readers.outline import lowered, raised
 from rna.knowledge.readers.packages import Package, attribute, is_on, local_name
+from rna.knowledge.readers.symbols import SYMBOL_FONTS
 
 _MARGINS = {"headerReference": "page header", "footerReference": "page footer"}
-_SYMBOLS = {
-    "Symbol": dict(
-        zip(
-            b"-<>abdmpDW\xa3\xb0\xb1\xb3\xb4\xb7\xb8\xb9\xbb\xae",
-            "−<>αβδμπΔΩ≤°±≥×•÷≠≈→",
-            strict=True,
-        )
-    ),
-    "Wingdings": dict(zip(b"\xfb\xfc\xfd\xfe\xa8\x6f\xe0", "✗✓☒☑☐☐→", strict=True)),
-}
 _CONTENT = ("p", "tbl", "sdt")
 
 
@@ -46,9 +37,8 @@ def prepared(package: Package) -> tuple[bytes, str | None]:
             _unwrap(part)
             _mark_runs(part, high)
     _number_by_style(root, styles)
-    for mark in root.iter("{*}tblHeader"):
-        if is_on(mark):
-            _embolden(mark.getparent().getparent())
+    for row in list(_header_rows(root, styles)):
+        _embolden(row)
     return package.repacked(changed), title
 
 
@@ -98,12 +88,12 @@ def _number_by_style(root: Any, styles: dict[str, Any]) -> None:
 def _spell_out_signs(part: Any) -> None:
     """Write as text the signs that Word stores as elements, so that 1-9 is not read as 19."""
     for sign in list(part.iter("{*}noBreakHyphen", "{*}sym")):
-        text, font = "-", attribute(sign, "font")
+        text, font = "-", attribute(sign, "font").lower().replace(" ", "")
         if local_name(sign) == "sym":
             code = int(attribute(sign, "char") or "20", 16)
             text = (
-                _SYMBOLS.get(font, {}).get(code & 0xFF, "□")
-                if font in _SYMBOLS or code >= 0xF000
+                SYMBOL_FONTS.get(font, {}).get(code & 0xFF, "□")
+                if font in SYMBOL_FONTS or code >= 0xF000
                 else chr(code)
             )
         sign.attrib.clear()
@@ -138,6 +128,8 @@ def _mark_runs(part: Any, high_styles: set[str]) -> None:
             ):
                 text.text = raised(text.text or "")
             last_raised = run
+        elif text is not None and attribute(setting, "val") == "subscript":
+            text.text = lowered(text.text or "")
 
 
 def _is_raised(properties: Any, high_styles: set[str] | None = None) -> bool:
@@ -150,8 +142,30 @@ def _is_raised(properties: Any, high_styles: set[str] | None = None) -> bool:
     return styled or (lift.isdecimal() and int(lift) >= 6)
 
 
+def _header_rows(root: Any, styles: dict[str, Any]) -> Iterator[Any]:
+    """Yield the rows that repeat on each page, or that their table's style sets off as headers."""
+    yield from (mark.getparent().getparent() for mark in root.iter("{*}tblHeader") if is_on(mark))
+    sets_off = {
+        name
+        for name, style in styles.items()
+        for part in style.iterfind("{*}tblStylePr")
+        if attribute(part, "type") == "firstRow"
+    }
+    for table in root.iter("{*}tbl"):
+        look, first = table.find("{*}tblPr/{*}tblLook"), table.find("{*}tr")
+        is_styled = attribute(table.find("{*}tblPr/{*}tblStyle"), "val") in sets_off
+        if is_styled and first is not None and _shows_first_row(look):
+            yield first
+
+
+def _shows_first_row(look: Any) -> bool:
+    if switch := attribute(look, "firstRow"):
+        return switch in ("1", "true", "on")
+    return bool(int(attribute(look, "val") or "0", 16) & 0x20)  # As Word 2007 wrote it.
+
+
 def _embolden(row: Any) -> None:
-    """Make a row that repeats on each page bold, which is how a header is recognised."""
+    """Make a row bold, which is how a header is recognised."""
     for run in row.iter("{*}r"):
         if run.find("{*}rPr") is None:
             run.insert(0, _element(row, "rPr"))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rna.knowledge.readers.pdf.lines import MARK, Line, Phrase
+from rna.knowledge.readers.pdf.prose import WRAP
 from rna.knowledge.readers.pdf.ruled_tables import Table
 from rna.knowledge.readers.tables.cells import (
     NUMBER,
@@ -24,12 +26,63 @@ _MOST_HEADER_ROWS = 3
 
 def with_tables(lines: Sequence[Line]) -> Iterator[Line | Table]:
     """Yield the lines, with each run of them that has columns as one table."""
-    start = 0
+    lines, start = list(_with_wrapped_cells(lines)), 0
     while start < len(lines):
         end = _end_of_table(lines, start)
         table = _table(lines[start:end]) if end > start + 1 else None
         yield from [table] if table else lines[start:end]
         start = end
+
+
+def _with_wrapped_cells(lines: Sequence[Line]) -> Iterator[Line]:
+    """Join to each row the lines on which its cells go on.
+
+    Word processors write a table cell by cell, so these lines come before the row's last cell in
+    the file, and the next row comes after it.
+    """
+    index = 0
+    while index < len(lines):
+        row, end = lines[index], index + 1
+        last = max(word.order for word in row.words)
+        while (
+            end < len(lines)
+            and lines[end].order < last
+            and _may_wrap(lines[end], lines[end - 1], row)
+        ):
+            end += 1
+        if end > index + 1 and (end == len(lines) or lines[end].order > last):
+            yield _joined(row, lines[index + 1 : end])
+        else:
+            yield from lines[index:end]
+        index = end
+
+
+def _may_wrap(line: Line, above: Line, row: Line) -> bool:
+    spans = [(phrase.left, phrase.right) for phrase in row.phrases]
+    return (
+        0 < above.baseline - line.baseline < line.size * 1.5
+        and len(line.phrases) < len(spans)
+        and line.order > row.order
+        and not MARK.fullmatch(line.words[0].text)
+        and all(len(_under(p, spans)) == 1 and not is_amount(p.text) for p in line.phrases)
+    )
+
+
+def _joined(row: Line, rest: Sequence[Line]) -> Line:
+    joined, cells = Line(row.words), list(row.phrases)
+    spans = [(phrase.left, phrase.right) for phrase in cells]
+    for phrase in (phrase for line in rest for phrase in line.phrases):
+        (at,) = _under(phrase, spans)
+        cells[at] = replace(cells[at], text=f"{cells[at].text}{WRAP}{phrase.text}")
+    joined.phrases, joined.last_baseline = cells, rest[-1].baseline
+    return joined
+
+
+def _is_listing(lines: Sequence[Line]) -> bool:
+    """Code lines its words up too, but unlike a typewritten table it has no column of figures."""
+    return sum(line.is_code for line in lines) * 3 > len(lines) and not any(
+        NUMBER.fullmatch(phrase.text) for line in lines for phrase in line.phrases
+    )
 
 
 def _has_cells(line: Line) -> bool:
@@ -45,7 +98,7 @@ def _end_of_table(lines: Sequence[Line], start: int) -> int:
     pitch = 0.0
     for index in range(start + 1, len(lines)):
         line, above = lines[index], lines[index - 1]
-        drop = above.baseline - line.baseline
+        drop = above.last_baseline - line.baseline
         farthest = min(line.size, above.size) * _FARTHEST_ROW
         if not 0 < drop < farthest or index - last > _MOST_LINES_BETWEEN + 1:
             break
@@ -75,7 +128,7 @@ def _end_of_table(lines: Sequence[Line], start: int) -> int:
 
 
 def _goes_on(line: Line, above: Line) -> bool:
-    close = 0 < above.baseline - line.baseline < line.size * 1.4
+    close = 0 < above.last_baseline - line.baseline < line.size * 1.4
     return close and all(phrase.text[0].islower() for phrase in line.phrases)
 
 
@@ -116,7 +169,7 @@ def _under(phrase: Phrase, columns: Sequence[tuple[float, float]]) -> list[int]:
 
 def _table(lines: Sequence[Line]) -> Table | None:
     columns = _columns(lines)
-    if len(columns) < 2 or _is_loose_prose(lines):
+    if len(columns) < 2 or _is_loose_prose(lines) or _is_listing(lines):
         return None
     rows: list[list[str]] = []
     for index, line in enumerate(lines):

@@ -17,6 +17,7 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 MARK = re.compile(r"[^\w$€£¥(#%]|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4})[.)]|\.\d{1,2}")
 """A bullet or a list item's number."""
 _CONTROL = re.compile("[\x00-\x1f]")
+_CODE = re.compile(r"[A-Za-z)\]][=;{}_(]|/\*|\|\|")
 _PHRASE_GAP = 0.75
 _PROSE_WIDTH = 11
 
@@ -40,10 +41,24 @@ class Line:
         self.baseline, self.size = main.baseline, main.size
         self.left, self.right = self.words[0].left, max(word.right for word in words)
         self.order = min(word.order for word in words)
+        self.last_baseline = self.baseline
+        """Lower than ``baseline`` for a row of a table whose cells go on over further lines."""
+
+    @cached_property
+    def is_code(self) -> bool:
+        """Whether it has the signs of a program, in a font whose letters are equally wide."""
+        first = self.words[0]
+        pitch = (first.right - first.left) / len(first.text)
+        if any(abs(w.right - w.left - pitch * len(w.text)) > 0.3 for w in self.words):
+            return False
+        text = "".join(word.text for word in self.words)
+        return text.isascii() and len(self.words) > 1 and bool(_CODE.search(text))
 
     @cached_property
     def phrases(self) -> list[Phrase]:
         gaps = [b.left - a.right for a, b in itertools.pairwise(self.words)]
+        if max(gaps, default=0) <= self.size * _PHRASE_GAP:
+            return [_phrase(self.words)]
         spaces = sorted(gap for gap in gaps if gap > self.size * 0.15)
         # Justified prose stretches all of its spaces alike.
         stretched = len(spaces) > 2 and spaces[-1] < min(spaces[0] * 1.7, self.size * 1.6)
@@ -59,10 +74,7 @@ class Line:
         ):
             del cuts[0]
         groups = (self.words[a:b] for a, b in itertools.pairwise([0, *cuts, len(self.words)]))
-        return [
-            Phrase(_text(words), words[0].left, words[-1].right, all(w.bold for w in words))
-            for words in groups
-        ]
+        return list(map(_phrase, groups))
 
     @cached_property
     def text(self) -> str:
@@ -73,10 +85,10 @@ class Line:
         for before, phrase in itertools.pairwise(self.phrases):
             figures = before.text[-1].isdigit() and phrase.text[0].isdigit()
             wide = phrase.left - before.right > self.size * 2 and not before.text.endswith(":")
-            parts += [" | " if figures or wide else " ", phrase.text]
+            parts += [" | " if figures or (wide and not self.is_code) else " ", phrase.text]
         return "".join(parts)
 
-    @property
+    @cached_property
     def is_prose(self) -> bool:
         widest = max(phrase.right - phrase.left for phrase in self.phrases)
         return widest > self.size * _PROSE_WIDTH
@@ -88,6 +100,10 @@ class Line:
 
     def _opens_with_mark(self) -> bool:
         return bool(MARK.fullmatch(self.words[0].text)) and not self.words[1].text[0].isdigit()
+
+
+def _phrase(words: Sequence[Word]) -> Phrase:
+    return Phrase(_text(words), words[0].left, words[-1].right, all(word.bold for word in words))
 
 
 def _text(words: Sequence[Word]) -> str:
@@ -110,7 +126,8 @@ def _text(words: Sequence[Word]) -> str:
             base = word
         was_raised = is_raised
         parts += [" " * spaced, text]
-    return "".join(_logical(parts) if any(map(_RIGHT_TO_LEFT.search, parts)) else parts)
+    text = "".join(parts)
+    return "".join(_logical(parts)) if _RIGHT_TO_LEFT.search(text) else text
 
 
 def _logical(parts: list[str]) -> Iterator[str]:
@@ -145,6 +162,8 @@ def lines_of(words: Sequence[Word]) -> list[Line]:
 
 def legible(words: Sequence[Word]) -> list[Word]:
     """Drop the lines whose font does not say which letters it draws."""
+    if not _CONTROL.search("".join([word.text for word in words])):
+        return list(words)
     kept: list[Word] = []
     for run in _runs(words):
         text = "".join(word.text for word in run)

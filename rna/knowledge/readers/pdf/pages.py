@@ -17,10 +17,13 @@ from rna.knowledge.documents import Block, Document, Picture, UnreadableError, t
 from rna.knowledge.readers.packages import ENCRYPTED
 from rna.knowledge.readers.pdf import margins
 from rna.knowledge.readers.pdf.aligned_tables import with_tables
+from rna.knowledge.readers.pdf.drawing import read_drawing
+from rna.knowledge.readers.pdf.drawn_marks import with_fractions, without_struck
+from rna.knowledge.readers.pdf.letters import Letters, quarter_turns, turned
 from rna.knowledge.readers.pdf.lines import Line, legible, lines_of
 from rna.knowledge.readers.pdf.prose import Hyphens, paragraphs_of
 from rna.knowledge.readers.pdf.ruled_tables import Table, ruled_tables
-from rna.knowledge.readers.pdf.words import quarter_turns, read_drawing, read_words, turned
+from rna.knowledge.readers.pdf.words import as_printed, read_words
 from rna.knowledge.readers.tables.cells import reworded
 from rna.knowledge.readers.tables.headers import find_header
 from rna.knowledge.readers.tables.rows import table_blocks
@@ -69,7 +72,7 @@ def read_pdf(data: bytes, report: Callable[[str], None], *, keep_pictures: bool)
 
         entries = form_entries(data)
     blocks = tuple(_blocks(pages, sections, entries))
-    named = title.lower() not in ("", "untitled")
+    named = title.lower() not in ("", "untitled", "(anonymous)")
     return Document("", blocks, title=title if named else None, pictures=pictures)
 
 
@@ -83,8 +86,9 @@ def _read_page(file: Any, index: int, report: Callable[[str], None], keep_scan: 
     try:
         turns = quarter_turns(text.raw)
         box = turned(page.get_bbox(), turns)
-        words = read_words(text.raw, turns, box)
         rules, has_image = read_drawing(page.raw, turns)
+        letters = Letters(text.raw, turns)
+        words = as_printed(without_struck(read_words(letters, box), rules, letters.box))
         has_form = _has_form(page)
     finally:
         text.close()
@@ -92,14 +96,14 @@ def _read_page(file: Any, index: int, report: Callable[[str], None], keep_scan: 
     if has_image and sum(len(word.text) for word in words) < _FEWEST_CHARACTERS:
         return _Page(scan=_alone(file, index) if keep_scan else b"", has_form=has_form)
     readable = legible(words)
-    if len(readable) < len(words):
+    if len(readable) < len(words) or letters.unnamed:
         report(f"page {index + 1} has text whose font does not name its letters. Run OCR on it.")
     tables, words = ruled_tables(rules, readable)
-    lines = lines_of([word for word in words if word.upright])
+    lines = lines_of(with_fractions([word for word in words if word.upright], rules))
     edges = margins.margin_lines(lines, box[1], box[3])
     parts: list[_Part] = list(_body([line for line in lines if line not in edges], tables))
     parts += (word.text for word in words if not word.upright)
-    downward = sorted(edges, key=lambda line: -line.baseline)
+    downward = sorted(edges, key=lambda line: (-line.baseline, line.order))
     head = [line for line in downward if line.baseline * 2 > box[1] + box[3]]
     parts[:0] = ((text, head[0].baseline) for text in paragraphs_of(head))
     parts += ((text, downward[-1].baseline) for text in paragraphs_of(downward[len(head) :]))

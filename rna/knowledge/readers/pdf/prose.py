@@ -42,13 +42,15 @@ def _starts_paragraph(lines: Sequence[Line], index: int) -> bool:
 
 def _joined(lines: Sequence[Line]) -> str:
     parts = [lines[0].text]
+    wraps = False
     for index in range(1, len(lines)):
         near = lines[max(index - 4, 0) : index + 3]
-        parts += [WRAP if _wraps(lines[index - 1], lines[index], near) else "\n", lines[index].text]
+        wraps = _wraps(lines[index - 1], lines[index], near, in_prose=wraps)
+        parts += [WRAP if wraps else "\n", lines[index].text]
     return "".join(parts)
 
 
-def _wraps(above: Line, line: Line, near: Sequence[Line]) -> bool:
+def _wraps(above: Line, line: Line, near: Sequence[Line], *, in_prose: bool) -> bool:
     """Whether a line goes on with the one above, and is not an item or a row of its own."""
     first, last = line.words[0], above.words[-1].text
     width = above.right - above.left
@@ -56,11 +58,17 @@ def _wraps(above: Line, line: Line, near: Sequence[Line]) -> bool:
         return True
     if MARK.fullmatch(first.text) or width < above.size * _NARROWEST_PROSE:
         return False
+    if above.is_code or line.is_code:
+        return False
+    if len(above.words) > 10 and last.isalpha() and first.text.islower() and first.text[1:]:
+        return True
     edge = max(each.right for each in near if each.left < above.right)
     if above.right + (first.right - first.left) + above.size * 2 < edge:
         return False
     if not line.text[0].isascii() or line.text[0].islower() or last.endswith(","):
         return True
+    if in_prose and len(above.words) > 7 and last.isalpha():
+        return True  # Prose goes on before a name or a figure too.
     return len(above.words) > 5 and last.islower() and (last.isalpha() or last in STOP_WORDS)
 
 

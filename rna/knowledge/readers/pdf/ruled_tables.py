@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from rna.knowledge.readers.pdf.letters import Box
 from rna.knowledge.readers.pdf.lines import Line, lines_of
-from rna.knowledge.readers.pdf.words import Box, Word
+from rna.knowledge.readers.pdf.words import Word
 from rna.knowledge.readers.tables.cells import NUMBER, Marked
 
 _Rule: TypeAlias = tuple[float, float, float]
@@ -149,7 +150,9 @@ def _rows(row: int, slots: Sequence[_Slot], cells: dict[_Slot, list[Line]]) -> I
     alike = len(own) > 1 and len(longest) > 2 and all(len(each) == len(longest) for each in own)
     alike = alike and not any(line.text[0].islower() for line in own[0][1:])
     starts = [line.baseline for line in (max(stacks, key=len) if stacks else longest)]
-    if not alike and not (stacks and len(own) > 1 and (row or len(starts) > 2)):
+    # Where only one cell has several lines, they are all values of this one row.
+    several = sum(len(lines) > 1 for lines in own) > 1
+    if not alike and not (stacks and several and (row or len(starts) > 2)):
         starts = starts[:1]
     elif stacks and len(own[0]) > len(starts):
         starts = [line.baseline for line in own[0] if not line.text[0].islower()] or starts

@@ -1,33 +1,19 @@
-"""A page's words and ruled lines, with their positions, as PDFium reads them.
-
-Positions are in points, turned so that most of the text is upright. Heights grow upwards.
-"""
+"""Joins a page's letters into words, as a reader sees them."""
 
 from __future__ import annotations
 
-import ctypes
 import itertools
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
-import pypdfium2 as pdfium
-import pypdfium2.raw as raw
+from rna.knowledge.readers.pdf.letters import Box, Letters
+from rna.knowledge.readers.symbols import SYMBOL_FONTS
 
-Box: TypeAlias = tuple[float, float, float, float]
-"""Left, bottom, right and top."""
-
-_BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|sfbx", re.IGNORECASE)
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
-# PDFium gives a hyphen at the end of a line as one of the first two.
-_HYPHENS = {0x02: "-", 0xFFFE: "-", 0xAD: "-"}
-_THICKEST_RULE = 3.0
-_MOST_PATHS = 20_000
-_MOST_POINTS = 400
+_DINGBATS = re.compile(r"wingdings\d?|zapfdingbats|dingbats|webdings")
+_PRIVATE_USE = re.compile("[\uf020-\uf0ff]")
 
 
 @dataclass(slots=True)
@@ -43,45 +29,19 @@ class Word:
     bold: bool = False
     after_space: bool = False
     upright: bool = True
+    font: str = ""
 
 
-def quarter_turns(text: Any) -> int:
-    """Return how far most of a page's text is turned."""
-    count, matrix = raw.FPDFText_CountChars(text), raw.FS_MATRIX()
-    turns: Counter[int] = Counter()
-    for index in range(0, count, max(1, count // 60)):
-        if not raw.FPDFText_IsGenerated(text, index) and raw.FPDFText_GetMatrix(
-            text, index, matrix
-        ):
-            turns[round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4] += 1
-    return max(turns, key=turns.__getitem__, default=0)
-
-
-def turned(box: Box, turns: int) -> Box:
-    for _ in range(turns):
-        box = (box[1], -box[2], box[3], -box[0])
-    return box
-
-
-def read_words(text: Any, turns: int, page: Box) -> list[Word]:
-    """Return the words that lie on the page, in the file's order."""
+def read_words(letters: Letters, page: Box) -> list[Word]:
+    """Return the words that lie on the page, in the file's order, with a letter for each index."""
     words: list[Word] = []
-    rectangle, unicode_at, box_at = (
-        raw.FS_RECTF(),
-        raw.FPDFText_GetUnicode,
-        raw.FPDFText_GetLooseCharBox,
-    )
     word, spaced, low, high = None, False, 0.0, 0.0
     sides, ligature = (0.0, 0.0), 0
-    for index in range(raw.FPDFText_CountChars(text)):
-        code = unicode_at(text, index)
-        letter = _HYPHENS.get(code) or chr(min(code, 0x10FFFF))
-        if letter.isspace() and (code > 0x1F or letter in "\t\r\n"):
+    for index, letter, box in letters.pieces():
+        if box is None:
             word, spaced = None, spaced or letter not in "\r\n"
             continue
-        box_at(text, index, rectangle)
-        box = (rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
-        left, bottom, right, top = turned(box, turns) if turns else box
+        left, bottom, right, top = box
         level = abs(bottom - low) < 0.2 > abs(top - high)
         if word and level and _touches(word, left, right) and not _is_leader(words, letter):
             # PDFium turns Arabic and Hebrew round letter by letter, even within a ligature.
@@ -90,19 +50,51 @@ def read_words(text: Any, turns: int, page: Box) -> list[Word]:
             at = len(word.text) - ligature
             word.text = word.text[:at] + letter + word.text[at:]
             word.left, word.right = min(word.left, left), max(word.right, right)
-        elif code and right >= page[0] and left <= page[2] and top >= page[1] and bottom <= page[3]:
-            word = _start(text, index, turns, Word(letter, left, right, bottom, 0, index))
-            word.after_space, spaced, low, high = spaced, False, bottom, top
+        elif (
+            letter != "\0"
+            and right >= page[0]
+            and left <= page[2]
+            and top >= page[1]
+            and bottom <= page[3]
+        ):
+            size, font, bold, upright, baseline = letters.type_at(index)
+            word = Word(letter, left, right, baseline, size, index, bold, spaced, upright, font)
+            spaced, low, high, ligature = False, bottom, top, 0
             words.append(word)
-            ligature = 0
         sides = (left, right)
-    for word in words:
-        if not word.text.isascii():
+    return words
+
+
+def as_printed(words: list[Word]) -> list[Word]:
+    """Return words as a reader sees them: signs spelt out, once each, without rows of dots."""
+    dingbats = {font: _DINGBATS.search(font) for font in {word.font for word in words}}
+    for before, word in zip([None, *words], words, strict=False):
+        if found := dingbats[word.font]:
+            opens_line = before is None or abs(before.baseline - word.baseline) > word.size * 0.6
+            word.text = _signs(word.text, found[0], "•" if opens_line else "\ufffd")
+        elif not word.text.isascii():
             whole = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+            whole = _PRIVATE_USE.sub(lambda sign: _symbol(sign[0]), whole)
             word.text = _PRESENTATION_FORMS.sub(
                 lambda m: unicodedata.normalize("NFKC", m[0]), whole
             )
-    return _printed_once(_join_slanted(_without_leaders(words)))
+    return _printed_once(_join_slanted(_without_leaders([word for word in words if word.text])))
+
+
+def _signs(text: str, font: str, unknown: str) -> str:
+    """A font of pictures gives their codes as letters, or as private characters."""
+    known = SYMBOL_FONTS.get(font, {})
+    return "".join(
+        known.get(ord(sign) & 0xFF, unknown) if sign <= "\xff" or _PRIVATE_USE.match(sign) else sign
+        for sign in text
+    )
+
+
+def _symbol(private: str) -> str:
+    """Word's Symbol font has private characters, and its digits are at their usual codes."""
+    code = ord(private) & 0xFF
+    plain = chr(code) if code < 0x40 else private
+    return SYMBOL_FONTS["symbol"].get(code, plain)
 
 
 def _is_leader(words: list[Word], letter: str) -> bool:
@@ -120,7 +112,7 @@ def _without_leaders(words: list[Word]) -> list[Word]:
         run = list(group)
         if not is_dot or len(run) < 4:
             kept += run
-        elif kept and not run[0].after_space:
+        elif kept:
             kept[-1].text = kept[-1].text.removesuffix(".") or "."
     return kept
 
@@ -131,19 +123,6 @@ def _touches(word: Word, left: float, right: float) -> bool:
     forward = -(right - left) * 0.6 <= left - word.right < room
     ligature = right == word.right or left == word.left
     return forward or ligature or (abs(word.left - right) < room and word.text[-1] > "\u058f")
-
-
-def _start(text: Any, index: int, turns: int, word: Word) -> Word:
-    matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
-    raw.FPDFText_GetMatrix(text, index, matrix)
-    raw.FPDFText_GetCharOrigin(text, index, x, y)
-    font = ctypes.create_string_buffer(128)
-    raw.FPDFText_GetFontInfo(text, index, font, len(font), None)
-    size = abs(raw.FPDFText_GetFontSize(text, index)) * math.hypot(matrix.c, matrix.d)
-    word.size, word.bold = max(size, 1.0), bool(_BOLD.search(font.value))
-    word.upright = math.cos(math.atan2(matrix.b, matrix.a) - turns * math.pi / 2) > 0.99
-    word.baseline = turned((x.value, y.value, x.value, y.value), turns)[1]
-    return word
 
 
 def _join_slanted(words: list[Word]) -> list[Word]:
@@ -169,10 +148,7 @@ def _printed_once(words: list[Word]) -> list[Word]:
     places: dict[tuple[str, int], list[Word]] = {}
     for word in words:
         row, near = round(word.baseline / 4), word.size * 0.12
-        earlier = (
-            each for at in (row - 1, row, row + 1) for each in places.get((word.text, at), ())
-        )
-        for each in earlier:
+        for each in [e for at in (row - 1, row, row + 1) for e in places.get((word.text, at), ())]:
             if abs(each.left - word.left) < near > abs(each.baseline - word.baseline):
                 each.bold = True
                 break
@@ -193,54 +169,3 @@ def _printed_once(words: list[Word]) -> list[Word]:
                 places.setdefault((word.text, row), []).append(word)
                 kept.append(word)
     return kept
-
-
-def read_drawing(page: Any, turns: int) -> tuple[list[Box], bool]:
-    """Return the page's straight lines, and whether it has an image."""
-    rules: list[Box] = []
-    has_image, paths = False, 0
-    pending = [(page, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, pdfium.PdfMatrix())]
-    while pending:
-        parent, count, child, outer = pending.pop()
-        for index in range(count(parent)):
-            item = child(parent, index)
-            kind = raw.FPDFPageObj_GetType(item)
-            has_image = has_image or kind == raw.FPDF_PAGEOBJ_IMAGE
-            if kind == raw.FPDF_PAGEOBJ_FORM:
-                inner = _matrix(item, outer)
-                pending.append(
-                    (item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner)
-                )
-            elif kind == raw.FPDF_PAGEOBJ_PATH and (paths := paths + 1) <= _MOST_PATHS:
-                rules += (turned(rule, turns) for rule in _rules(item, _matrix(item, outer)))
-    return rules, has_image
-
-
-def _matrix(item: Any, outer: Any) -> Any:
-    matrix = raw.FS_MATRIX()
-    raw.FPDFPageObj_GetMatrix(item, matrix)
-    return pdfium.PdfMatrix.from_raw(matrix).multiply(outer)
-
-
-def _rules(path: Any, matrix: Any) -> Iterator[Box]:
-    """A rule is a stroked line or a thin filled shape. A wide filled shape is only shading."""
-    count, fill, stroke = raw.FPDFPath_CountSegments(path), ctypes.c_int(), ctypes.c_int()
-    raw.FPDFPath_GetDrawMode(path, fill, stroke)
-    shapes: list[list[tuple[float, float]]] = [[]]
-    x, y = ctypes.c_float(), ctypes.c_float()
-    for index in range(count if count <= _MOST_POINTS else 0):
-        segment = raw.FPDFPath_GetPathSegment(path, index)
-        kind = raw.FPDFPathSegment_GetType(segment)
-        if kind == raw.FPDF_SEGMENT_BEZIERTO and not stroke.value:
-            return
-        raw.FPDFPathSegment_GetPoint(segment, x, y)
-        if kind != raw.FPDF_SEGMENT_LINETO:
-            shapes.append([])
-        shapes[-1].append(matrix.on_point(x.value, y.value))
-    for shape in shapes:
-        for points in [shape[n : n + 2] for n in range(len(shape))] if stroke.value else [shape]:
-            if len(points) > 1:
-                xs, ys = zip(*points, strict=True)
-                thin, long = sorted((max(xs) - min(xs), max(ys) - min(ys)))
-                if thin <= _THICKEST_RULE < long:
-                    yield min(xs), min(ys), max(xs), max(ys)

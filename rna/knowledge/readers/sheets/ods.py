@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rna.knowledge.documents import UnreadableError
-from rna.knowledge.readers.office.open_document import mark_raised
+from rna.knowledge.readers.office.open_document import mark_scripts
+from rna.knowledge.readers.outline import with_subscripts
 from rna.knowledge.readers.packages import ENCRYPTED, Package, attribute, local_name
 from rna.knowledge.readers.sheets.sheet import Sheet
 
@@ -19,8 +20,9 @@ def sheets(package: Package) -> Iterator[Sheet]:
     if manifest in package and b"encryption-data" in package.read(manifest):
         raise UnreadableError(ENCRYPTED)
     root = package.xml("content.xml")
-    mark_raised([root])
+    mark_scripts([root])
     hidden, bold = _styles(root, "display", "false"), _styles(root, "font-weight", "bold")
+    struck = _styles(root, "text-line-through-style", "solid")
     repeats = 0
     for table in root.iterfind("{*}body/{*}spreadsheet/{*}table"):
         if attribute(table, "style-name") in hidden:
@@ -30,15 +32,15 @@ def sheets(package: Package) -> Iterator[Sheet]:
             height, left = _count(row, "number-rows-repeated"), 0
             for cell in row:
                 width = _count(cell, "number-columns-repeated")
-                if local_name(cell) == "table-cell" and (text := _text(cell)):
+                style = attribute(cell, "style-name")
+                if local_name(cell) == "table-cell" and (text := _text(cell, struck)):
                     if (repeats := repeats + height * width - 1) > _MOST_REPEATS:
                         raise UnreadableError(
                             f"it is too large: it repeats over {_MOST_REPEATS:,} cells. "
                             "Clear the rows or columns that were filled to the sheet's end."
                         )
                     for at in range(height * width):
-                        strong = attribute(cell, "style-name") in bold
-                        sheet.put(number + at // width, left + at % width, text, bold=strong)
+                        sheet.put(number + at // width, left + at % width, text, bold=style in bold)
                     down = _count(cell, "number-rows-spanned") - 1
                     across = _count(cell, "number-columns-spanned") - 1
                     if down or across:
@@ -60,10 +62,15 @@ def _count(element: Any, name: str) -> int:
     return int(attribute(element, name) or 1)
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, struck: set[str]) -> str:
+    if attribute(cell, "style-name") in struck:
+        return ""
+    for span in cell.findall("{*}p/{*}span"):
+        if attribute(span, "style-name") in struck:
+            span.clear(keep_tail=True)
     paragraphs = cell.findall("{*}p")
     for space in (each for paragraph in paragraphs for each in paragraph.iter()):
         if local_name(space) in _SPACES:
             space.text = " "
-    text = " ".join("".join(paragraph.itertext()) for paragraph in paragraphs)
-    return text or attribute(cell, "value") or attribute(cell, "date-value")
+    text = "\n".join("".join(paragraph.itertext()) for paragraph in paragraphs)
+    return with_subscripts(text) or attribute(cell, "value") or attribute(cell, "date-value")

@@ -11,10 +11,17 @@ from rna.knowledge.readers.sheets.sheet import Sheet
 from rna.knowledge.readers.tables.regions import sheet_blocks
 
 
-def read_workbook(data: bytes, report: Callable[[str], None]) -> Document:
+def read_workbook(
+    data: bytes, report: Callable[[str], None], note: Callable[[str], None]
+) -> Document:
     blocks: list[Block] = []
     for sheet in _sheets(data, report):
         blocks += sheet_blocks(sheet.merged_rows(), f"sheet {sheet.name}")
+        if sheet.uncalculated:
+            note(
+                f"its sheet {sheet.name} has formulas that were never calculated, so they are "
+                "read as blank. Open it in a spreadsheet program and save it."
+            )
     return Document("", tuple(blocks))
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from rna.knowledge.documents import UnreadableError
 from rna.knowledge.readers.packages import ENCRYPTED
-from rna.knowledge.readers.sheets.sheet import BUILT_IN_FORMATS, Sheet, formatter
+from rna.knowledge.readers.sheets.number_formats import BUILT_IN_FORMATS, formatter
+from rna.knowledge.readers.sheets.sheet import Sheet
 
 _COUNTRY_DATES = (14, 22, *range(27, 37), *range(50, 59))
 
@@ -43,5 +44,7 @@ def sheets(data: bytes) -> Iterator[Sheet]:
                     text = xlrd.error_text_from_code.get(cell.value, "#N/A")
                 else:
                     text = cell.value
-                sheet.put(number, column, text, bold=book.font_list[style.font_index].weight > 500)
+                font = book.font_list[style.font_index]
+                if not font.struck_out:
+                    sheet.put(number, column, text, bold=font.weight > 500)
         yield sheet

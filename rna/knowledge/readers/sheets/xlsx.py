@@ -5,14 +5,24 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from rna.knowledge.readers.outline import raised
+from rna.knowledge.readers.outline import lowered, raised, with_subscripts
 from rna.knowledge.readers.packages import DAMAGE, Package, attribute, is_on, local_name
-from rna.knowledge.readers.sheets.sheet import BUILT_IN_FORMATS, Formatter, Sheet, formatter
+from rna.knowledge.readers.sheets.number_formats import BUILT_IN_FORMATS, Formatter, formatter
+from rna.knowledge.readers.sheets.sheet import Sheet
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _DIGITS = "0123456789"
+
+
+class _Style(NamedTuple):
+    number_format: str = ""
+    bold: bool = False
+    struck: bool = False
+
+
+_PLAIN = _Style()
 
 
 def sheets(package: Package) -> Iterator[Sheet]:
@@ -40,7 +50,7 @@ def _fill(
     sheet: Sheet,
     elements: Iterator[Any],
     strings: Sequence[str],
-    styles: dict[str, tuple[str, bool]],
+    styles: dict[str, _Style],
     shown: Formatter,
 ) -> None:
     number = 0
@@ -54,9 +64,11 @@ def _fill(
             address = cell.get("r")
             column = _column(address.rstrip(_DIGITS)) if address else column + 1
             if len(cell):
-                number_format, bold = styles.get(cell.get("s", "0"), ("", False))
-                text = _value(cell, strings, number_format, shown)
-                sheet.put(number, column, text, bold=bold)
+                number_format, bold, struck = styles.get(cell.get("s", "0"), _PLAIN)
+                if not (text := _value(cell, strings, number_format, shown)):
+                    sheet.uncalculated += cell.get("t") != "str" and local_name(cell[0]) == "f"
+                elif not struck:
+                    sheet.put(number, column, text, bold=bold)
 
 
 def _value(cell: Any, strings: Sequence[str], number_format: str, shown: Formatter) -> str:
@@ -77,6 +89,8 @@ def _value(cell: Any, strings: Sequence[str], number_format: str, shown: Formatt
 
 def _text(item: Any) -> str:
     """A string's runs, without what is struck out and without its phonetic guide."""
+    if len(item) == 1 and (text := item[0].text) and item[0].tag.endswith("}t") and "_" not in text:
+        return str(text)
     parts = []
     for child in item:
         name = local_name(child)
@@ -84,22 +98,25 @@ def _text(item: Any) -> str:
             parts.append(child.text or "")
         elif name == "r" and not is_on(child.find("{*}rPr/{*}strike")):
             text = child.findtext("{*}t") or ""
-            high = child.find("{*}rPr/{*}vertAlign[@val='superscript']") is not None
-            parts.append(raised(text) if high else text)
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), "".join(parts))
+            script = attribute(child.find("{*}rPr/{*}vertAlign"), "val")
+            parts.append({"superscript": raised, "subscript": lowered}.get(script, str)(text))
+    return with_subscripts(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), "".join(parts)))
 
 
-def _styles(root: Any) -> dict[str, tuple[str, bool]]:
-    """Each style's number format, and whether it is bold."""
+def _styles(root: Any) -> dict[str, _Style]:
     if root is None:
         return {}
     formats = {str(number): code for number, code in BUILT_IN_FORMATS.items()}
     for each in root.iterfind("{*}numFmts/{*}numFmt"):
         formats[each.get("numFmtId")] = each.get("formatCode", "")
-    fonts = enumerate(root.iterfind("{*}fonts/{*}font"))
-    bold = {str(number) for number, font in fonts if is_on(font.find("{*}b"))}
+    fonts = {
+        str(number): (is_on(font.find("{*}b")), is_on(font.find("{*}strike")))
+        for number, font in enumerate(root.iterfind("{*}fonts/{*}font"))
+    }
     return {
-        str(number): (formats.get(style.get("numFmtId"), ""), style.get("fontId") in bold)
+        str(number): _Style(
+            formats.get(style.get("numFmtId"), ""), *fonts.get(style.get("fontId"), (False, False))
+        )
         for number, style in enumerate(root.iterfind("{*}cellXfs/{*}xf"))
     }
 

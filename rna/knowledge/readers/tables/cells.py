@@ -20,6 +20,7 @@ TYPED = re.compile(r"[\d@]|^(?:yes|no|true|false)$", re.IGNORECASE)
 YEAR = re.compile(r"(?:19|20)\d\d")
 _PERIOD = re.compile(r"(?:(?:\d\d?\.){0,2}(?:19|20)\d\d)(?:\^\S{1,6})?")
 _TOTAL = re.compile(r"(?:grand |sub-? ?)?totals?\b", re.IGNORECASE)
+_FIGURES_ON_TWO_LINES = re.compile(r"(?<=\d)[^\S\n]*+\n\s*+(?=\d)")
 
 
 class Marked(str):
@@ -30,6 +31,8 @@ class Marked(str):
         down: It repeats the cell above, which is merged over this row.
         strong: It is bold, or is marked as a heading.
     """
+
+    __slots__ = ("across", "down", "strong")
 
     across: bool
     down: bool
@@ -63,7 +66,8 @@ def reworded(cell: str, text: str) -> str:
 
 
 def tidied(cell: str) -> str:
-    text = " ".join(cell.split())
+    """Return a cell on one line. Figures on lines of their own stay apart: 10 250 is one number."""
+    text = " ".join((_FIGURES_ON_TWO_LINES.sub("; ", cell) if "\n" in cell else cell).split())
     return cell if text == cell else reworded(cell, text)
 
 
@@ -71,9 +75,13 @@ def filled(row: Sequence[str]) -> list[int]:
     return [column for column, cell in enumerate(row) if cell]
 
 
+def has_merges(row: Sequence[str]) -> bool:
+    return Marked in map(type, row) and any(map(is_across, row))
+
+
 def values(row: Sequence[str]) -> list[str]:
     """Return the cells that have text, a merged one only once."""
-    return [cell for cell in row if cell and not is_across(cell)]
+    return [cell for cell in row if cell and not (isinstance(cell, Marked) and cell.across)]
 
 
 def is_lone(row: Sequence[str]) -> bool:
@@ -95,7 +103,9 @@ def is_total(label: str) -> bool:
 
 def names_columns(row: Sequence[str]) -> bool:
     """Whether a row could be a header: it has no amount and no long text."""
-    return not any(len(cell) > LONGEST_CAPTION or is_amount(cell) for cell in row)
+    return (
+        not any(map(is_amount, reversed(row))) and max(map(len, row), default=0) <= LONGEST_CAPTION
+    )
 
 
 def all_strong(row: Sequence[str]) -> bool:

@@ -52,9 +52,10 @@ def _join_amounts(grid: list[list[str]]) -> set[tuple[int, int]]:
     header = next((row for row in grid if len(values(row)) > 1), grid[0])
     named = {n for n, cell in enumerate(header) if cell and not is_across(cell) and len(cell) > 2}
     named -= {n for n in named if is_amount(header[n]) or _OPENING.fullmatch(header[n])}
+    signs = {cell for cell in set().union(*grid) if len(cell) < 6 and _SIGN.fullmatch(cell)}
     joined = set()
-    for row in grid:
-        if not any(map(_SIGN.fullmatch, row)):
+    for row in grid if signs else ():
+        if signs.isdisjoint(row):
             continue
         own = [n for n, cell in enumerate(row) if cell and not is_across(cell)]
         for left, right in itertools.pairwise(own):

@@ -33,6 +33,7 @@ def read_delimited(text: str) -> Document:
 
 def delimited_rows(text: str) -> Iterator[Row]:
     """Numbered as a spreadsheet would, with the separator that gives the most regular table."""
+    text = _without_code_fence(text)
     if declared := re.match(r"\"?sep=(.)\"?\n", text):
         separator, text = declared[1], text[declared.end() :]
     else:
@@ -58,6 +59,14 @@ def delimited_rows(text: str) -> Iterator[Row]:
         raise UnreadableError(
             f"it is not a valid table ({error}). Look for a quote that is never closed."
         ) from error
+
+
+def _without_code_fence(text: str) -> str:
+    """A table that was copied from a chat or from Markdown often brings its fence along."""
+    opening, _, rest = text.strip().partition("\n")
+    inside, _, closing = rest.rpartition("\n")
+    fence = closing.strip()
+    return inside if fence in ("```", "~~~") and opening.startswith(fence) else text
 
 
 def _is_a_row_a_line(lines: Iterable[str]) -> bool:

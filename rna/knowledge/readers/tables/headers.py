@@ -62,7 +62,7 @@ def find_header(rows: Sequence[Row], *, marked: bool | None, needs_proof: bool) 
         if not _continues(names, cells[end - 1], cells[end], cells[end + 1 :], end == top + 1):
             break
         names, end = _stacked(names, cells[end], cells[top:end]), end + 1
-    if needs_proof and not marked and not _is_proven(cells[end - 1], names, cells[end:]):
+    if needs_proof and not marked and not _is_proven(cells[top:end], names, cells[end:]):
         return Header()
     return Header(names, top, end) if marked or _covers(names, cells[end:]) else Header()
 
@@ -116,10 +116,13 @@ def _are_amounts(cells: Sequence[str]) -> bool:
     return sum(map(is_amount, cells)) * 2 > len(cells)
 
 
-def _is_proven(last: Sequence[str], names: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    if len(values(last)) * 2 <= len(filled(body[0])) > 2:
+def _is_proven(
+    header: Sequence[Sequence[str]], names: Sequence[str], body: Sequence[Sequence[str]]
+) -> bool:
+    if len(values(header[-1])) * 2 <= len(filled(body[0])) > 2:
         return False  # These head parts of the page, and not single columns.
-    if all_strong(last) and not all(map(all_strong, body)):
+    is_bold = all_strong(header[-1]) or (all_strong(header[0]) and not header[-1][0])
+    if is_bold and not all(map(all_strong, body)):
         return True
     for name, *column in zip(names, *body, strict=True):
         cells = [cell for cell in column if cell and any(map(str.isalnum, cell))]

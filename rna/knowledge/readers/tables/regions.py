@@ -31,7 +31,7 @@ def sheet_blocks(
 ) -> Iterator[Block]:
     """Yield the rows of each table in turn, whether tables stand side by side or in a stack."""
     stripped = (
-        (number, {column: row[column] for column in sorted(row) if row[column].strip()})
+        (number, {column: cell for column, cell in sorted(row.items()) if cell.strip()})
         for number, row in rows
     )
     for region in _regions([(number, row) for number, row in stripped if row]):
@@ -135,9 +135,22 @@ def _stands_alone(left: Sequence[SparseRow], right: Sequence[SparseRow]) -> bool
     labels = [row[first] for n, row in right[:LOOK_AHEAD] if first in row and n > top]
     if not labels or not all(any(map(str.isalpha, label)) for label in labels):
         return False
+    if is_header and _is_summary(left) and _is_summary(right):
+        return True
     # Records that only have a blank column among their fields end on the same row.
     rows = [number for number, row in left if len(row) > 1]
     same_rows = rows == [number for number, row in right if len(row) > 1]
     left_amounts = any(NUMBER.fullmatch(c) for _, row in left[:LOOK_AHEAD] for c in row.values())
     shares_names = bool(set(names) & set(beside))
     return is_header and (shares_names or (has_amounts and left_amounts and not same_rows))
+
+
+def _is_summary(rows: Sequence[SparseRow]) -> bool:
+    """Whether each row has a label that no other has, and then only amounts.
+
+    Such rows are complete. Joining them to their neighbours would say what the sheet does not.
+    """
+    body = [[*row.values()] for _, row in rows[:LOOK_AHEAD] if len(row) > 1][1:]
+    return len({row[0] for row in body}) == len(body) > 1 and all(
+        not NUMBER.fullmatch(row[0]) and all(map(NUMBER.fullmatch, row[1:])) for row in body
+    )

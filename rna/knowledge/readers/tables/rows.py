@@ -15,6 +15,7 @@ from rna.knowledge.readers.tables.cells import (
     Row,
     all_strong,
     filled,
+    has_merges,
     is_across,
     is_amount,
     is_lone,
@@ -65,7 +66,7 @@ def table_blocks(
 
 
 def row_text(cells: Iterable[tuple[str | None, str | None]]) -> str:
-    return " | ".join(f"{name}: {value}" if name else value for name, value in cells if value)
+    return " | ".join([f"{name}: {value}" if name else value for name, value in cells if value])
 
 
 def _later_tables(rows: Sequence[Row]) -> Iterator[int]:
@@ -231,7 +232,7 @@ def _group_headings(body: Sequence[Row], *, is_statement: bool) -> set[int]:
 
 def _labelled(names: Sequence[str], row: Sequence[str]) -> str:
     """A value that is merged under several names is true of each, unless it is their total."""
-    if not any(map(is_across, row)):
+    if not has_merges(row):
         return row_text(zip(names, row, strict=True))
     cells: list[tuple[str, str]] = []
     for column, (name, cell) in enumerate(zip(names, row, strict=True)):
@@ -245,7 +246,7 @@ def _labelled(names: Sequence[str], row: Sequence[str]) -> str:
 
 
 def _as_it_stands(row: Sequence[str], pairs: bool) -> str:
-    """Blank cells among figures are kept, since they show which column each figure is in.
+    """Blank cells between values are kept, since they show which column each value is in.
 
     With ``pairs``, two columns are taken to be labels and their values.
     """
@@ -257,7 +258,7 @@ def _as_it_stands(row: Sequence[str], pairs: bool) -> str:
             not any(row[2:]) and row[0] and is_labelled and (len(row) == 2 or not is_amount(value))
         ) or (label.endswith(":") and not is_amount(value)):
             return f"{label.rstrip(':')}: {value}"
-    if len(cells) > 1 and any(map(NUMBER.fullmatch, cells[1:])):
+    if len(cells) > 1:
         columns = filled(row)
         cells = [cell for cell in row[columns[0] : columns[-1] + 1] if not is_across(cell)]
     return " ".join(" | ".join(cells).split())
