@@ -1,4 +1,4 @@
-"""What full recording costs, beside peers in the same run. Only the ratios mean anything.
+"""What a fully recorded fixed plan costs, beside peers in the same run. Read only the ratios.
 
 python benchmarks/overhead.py [--rounds N]
 """
@@ -8,15 +8,13 @@ import asyncio
 import compileall
 import functools
 import random
-import sqlite3
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
+import loops
 import peers
+from timing import compare, folders, median, medians, report, stored, timed
 
 import rna
 from rna import Agent, FixedPlanner, Plan, Step, tool
@@ -25,9 +23,9 @@ from rna.testing import EchoReasoner, FixedEvaluator
 BUILDERS = {
     "rna, reads": peers.rna,
     "rna, writes": functools.partial(peers.rna, write=True),
-    "LangGraph": peers.langgraph,
-    "LangGraph with SQLite": functools.partial(peers.langgraph, saved=True),
-    "Pydantic AI": peers.pydantic_ai,
+    "LangGraph": loops.langchain,
+    "LangGraph with SQLite": functools.partial(loops.langchain, saved=True),
+    "Pydantic AI": loops.pydantic_ai,
     "DBOS": peers.dbos,
 }
 TARGETS = {
@@ -37,46 +35,14 @@ TARGETS = {
 RNA = ("rna, reads", "rna, writes")
 
 
-def seconds(run):
-    began = time.perf_counter()
-    run()
-    return time.perf_counter() - began
-
-
-def medians(runs, rounds):
-    """In turn, so that a slow moment on the machine falls on all of them."""
-    for run in runs.values():
-        run()
-    times = [{name: seconds(run) for name, run in runs.items()} for _ in range(rounds)]
-    return {name: statistics.median(each[name] for each in times) for name in runs}
-
-
-def report(measure, ratio, target):
-    print(
-        f"{measure}: {ratio:.2f}, target {target}{'' if ratio <= target else ', MISSED'}",
-        flush=True,
-    )
-
-
-def stored(folder):
-    with sqlite3.connect(f"{folder}/store.db") as connection:
-        pages, size = (
-            connection.execute(f"PRAGMA {p}").fetchone()[0] for p in ("page_count", "page_size")
-        )
-    return pages * size
-
-
 def against_peers(new_folder, rounds):
     for steps, targets in TARGETS.items():
         runs = {name: build(steps, new_folder()) for name, build in BUILDERS.items()}
         took = medians(runs, rounds)
-        print(
-            f"\n{steps} steps, ms: "
-            + "; ".join(f"{name} {t * 1000:.0f}" for name, t in took.items())
-        )
+        print(f"\n{steps} steps, ms: " + "; ".join(f"{name} {t}" for name, t in took.items()))
         for own in RNA:
             for peer, target in targets.items():
-                report(f"{own} / {peer}", took[own] / took[peer], target)
+                compare(f"{own} / {peer}", took[own], took[peer], target)
 
 
 def growth(new_folder):
@@ -87,10 +53,10 @@ def growth(new_folder):
             run = BUILDERS[own](steps, folder := new_folder())
             run()
             before = stored(folder)
-            took = statistics.median(seconds(run) for _ in range(count))
+            took = median(timed(run) for _ in range(count)).cpu
             per_step[steps] = (stored(folder) - before) / count / steps, took / steps
         report(f"{own}: bytes stored / unique payload", per_step[100][0] / peers.RESULT_BYTES, 1.5)
-        for index, what in enumerate(("bytes", "time")):
+        for index, what in enumerate(("bytes", "CPU time")):
             ratio = per_step[1000][index] / per_step[100][index]
             report(f"{own}: {what} a step, at 1,000 / at 100", ratio, 1.1)
 
@@ -113,7 +79,7 @@ def critical_path(new_folder):
     )
     path = max(ends.values())
     took = medians({"dag": lambda: agent.run("Sleep.")}, 3)["dag"]
-    report(f"\n50 sleeping steps / their critical path of {path:.2f} s", took / path, 1.05)
+    report(f"\n50 sleeping steps / their critical path of {path:.2f} s", took.wall / path, 1.05)
 
 
 def replay(new_folder, rounds):
@@ -121,7 +87,7 @@ def replay(new_folder, rounds):
     episode_id = run().episode_id
     assert run.agent.replay(episode_id).identical
     took = medians({"live": run, "replay": lambda: run.agent.replay(episode_id)}, rounds * 5)
-    report("Replay of 10 steps / the live run", took["replay"] / took["live"], 0.5)
+    compare("Replay of 10 steps / the live run", took["replay"], took["live"], 0.5)
 
 
 def start_up(rounds):
@@ -137,17 +103,14 @@ def start_up(rounds):
         for name, code in programs.items()
     }
     took = medians(runs, rounds)
-    report("Building an Agent / importing langgraph.graph", took["rna"] / took["langgraph"], 1.5)
+    compare("Building an Agent / importing langgraph.graph", took["rna"], took["langgraph"], 1.5)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     rounds = parser.parse_args().rounds
-    # Beside the checkout, because a temporary folder may be in memory, where a sync is free.
-    (scratch := Path(".cache")).mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=scratch.resolve()) as root:
-        new_folder = functools.partial(tempfile.mkdtemp, dir=root)
+    with folders() as new_folder:
         growth(new_folder)
         critical_path(new_folder)
         replay(new_folder, rounds)

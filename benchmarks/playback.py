@@ -55,7 +55,7 @@ class Recording:
         self.results = list(zip(calls, self.messages[at + 1 :], strict=False))
         return AIMessage(self.messages[at]["content"] or "", tool_calls=calls)
 
-    def tool(self, spec, trusted):
+    def langchain_tool(self, spec):
         async def recorded(**args):
             self.made.append((spec["name"], args))
             return next(
@@ -64,12 +64,15 @@ class Recording:
                 if (call["name"], call["args"]) == (spec["name"], args)
             )
 
-        imported = StructuredTool(
+        return StructuredTool(
             name=spec["name"],
             description=spec["description"],
             args_schema=spec["parameters"],
             coroutine=recorded,
         )
+
+    def tool(self, spec, trusted):
+        imported = self.langchain_tool(spec)
         return tool(imported, effect=spec["effect"], scopes={"airline"}, trusted=trusted)
 
     def calls(self):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import peers
 import psutil
-from overhead import medians, report
+from timing import compare, medians
 
 from rna import Store
 from rna.episodes.journal.events import to_time
@@ -84,8 +84,8 @@ def finding(folder):
         assert all(store.find(**filters(count)) for count, store in stores.items())
         runs = {n: lambda n=n, f=filters: stores[n].find(**f(n)) for n in stores}
         took = medians(runs, 100)
-        report(
-            f"Finding by {name}, among 1,000,000 / among 10,000", took[1_000_000] / took[10_000], 2
+        compare(
+            f"Finding by {name}, among 1,000,000 / among 10,000", took[1_000_000], took[10_000], 2
         )
 
 
