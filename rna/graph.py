@@ -51,21 +51,7 @@ from rna.machine.state import Route, State
 
 Work = Callable[[State], Awaitable[None]]
 Choose = Callable[[State], Route]
-
-# Each node: what it does, how it chooses, and where it can go other than to an ending.
-NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
-    "plan": (plan, routes.after_plan, ("act", "reason")),
-    "act": (act, routes.after_act, ("reason", "plan", "escalate")),
-    "reason": (reason, routes.after_reason, ("evaluate", "plan")),
-    "evaluate": (evaluate, routes.after_evaluate, ("reason", "plan", "escalate")),
-    "escalate": (escalate, routes.after_escalate, ("reason",)),
-}
-DIALOGUE_NODES: dict[str, tuple[Work, Choose, tuple[str, ...]]] = {
-    "plan": (turn.plan, turn_routes.after_plan, ("act", "evaluate", "plan")),
-    "act": (turn.act, turn_routes.after_act, ("plan", "escalate")),
-    "evaluate": (turn.evaluate, turn_routes.after_evaluate, ("plan",)),
-    "escalate": (escalate, routes.after_escalate, ()),
-}
+Node = Callable[[State], Awaitable[Route]]
 
 
 class GraphState(TypedDict, total=False):
@@ -97,9 +83,42 @@ def _stopped(error: Halted | CallFailed) -> Route:
     return Route("cancelled" if error.code == "cancelled" else "inconclusive", str(error))
 
 
-def _node(work: Work, choose: Choose) -> Any:
+def _step(work: Work, choose: Choose) -> Node:
+    return functools.partial(_advance, work=work, choose=choose)
+
+
+async def _converse(state: State) -> Route:
+    """Plans and acts until the model has a reply.
+
+    The two share a node, because going through LangGraph between them would add a third to the
+    time of each tool call. Their routes are recorded all the same.
+    """
+    route = Route("plan")
+    while route.to == "plan":
+        route = await _advance(state, turn.plan, turn_routes.after_plan)
+        if route.to == "act":
+            route = await _advance(state, turn.act, turn_routes.after_act)
+    return route
+
+
+# Each node, and where it can go other than to an ending.
+NODES: dict[str, tuple[Node, tuple[str, ...]]] = {
+    "plan": (_step(plan, routes.after_plan), ("act", "reason")),
+    "act": (_step(act, routes.after_act), ("reason", "plan", "escalate")),
+    "reason": (_step(reason, routes.after_reason), ("evaluate", "plan")),
+    "evaluate": (_step(evaluate, routes.after_evaluate), ("reason", "plan", "escalate")),
+    "escalate": (_step(escalate, routes.after_escalate), ("reason",)),
+}
+DIALOGUE_NODES: dict[str, tuple[Node, tuple[str, ...]]] = {
+    "plan": (_converse, ("evaluate", "escalate")),
+    "evaluate": (_step(turn.evaluate, turn_routes.after_evaluate), ("plan",)),
+    "escalate": (_step(escalate, routes.after_escalate), ()),
+}
+
+
+def _commanding(run: Node) -> Any:
     async def node(graph_state: GraphState) -> Command[str]:
-        route = await _advance(graph_state["state"], work, choose)
+        route = await run(graph_state["state"])
         if route.to in NODES:
             return Command(goto=route.to)
         return Command(goto=END, update={"ending": route})
@@ -111,8 +130,8 @@ def _node(work: Work, choose: Choose) -> Any:
 def machine(converses: bool = False) -> CompiledStateGraph[GraphState]:
     graph = StateGraph(GraphState)
     graph.add_edge(START, "plan")
-    for name, (work, choose, onward) in (DIALOGUE_NODES if converses else NODES).items():
-        graph.add_node(name, _node(work, choose), destinations=(*onward, END))
+    for name, (run, onward) in (DIALOGUE_NODES if converses else NODES).items():
+        graph.add_node(name, _commanding(run), destinations=(*onward, END))
     return graph.compile(checkpointer=False, name="rna")
 
 

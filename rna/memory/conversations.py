@@ -18,6 +18,7 @@ from rna.episodes.journal import now, to_time
 from rna.episodes.storage import Database, find_row, plain
 from rna.episodes.storage.schema import episodes, labels, memories
 from rna.errors import NotFoundError
+from rna.foundation import addresses
 from rna.foundation.values import as_text, digest, dumps, to_json
 from rna.memory.summary import summarise
 from rna.memory.window import fit
@@ -99,6 +100,7 @@ class Conversations:
     """
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._database: Database = database_of(store)
 
     def history(self, thread: str, principal: Principal | None = None) -> list[Remembered]:
@@ -149,15 +151,36 @@ class Conversations:
         This includes episodes that used it indirectly, by recalling the memories of one that did.
 
         Args:
-            id: The id of a memory, or of an episode to stand for all of its memories.
+            id: The id of a memory, or of an episode to stand for all of its memories. Once a
+                thread of `Agent.chat` has been reset, give the episode's.
         """
         users = sa.select(episodes.c.id, episodes.c.started).join(
             labels, (labels.c.episode == episodes.c.number) & (labels.c.kind == "recalled")
         )
-        found = users.where(labels.c.value == plain(id)).cte(recursive=True)
+        labelled = sa.select(labels.c.episode).where(
+            labels.c.kind == "recalled", labels.c.value == plain(id)
+        )
+        direct = episodes.c.number.in_(labelled) | episodes.c.id.in_(self._turns_that_used(id))
+        found = sa.select(episodes.c.id, episodes.c.started).where(direct).cte(recursive=True)
         found = found.union(users.join(found, labels.c.value == found.c.id))
         with self._database.read() as connection:
             return list(connection.scalars(sa.select(found.c.id).order_by(found.c.started)))
+
+    def _turns_that_used(self, id: str) -> list[str]:
+        """A turn is labelled with the episodes that it recalled, and its record has the rest."""
+        source = sa.select(episodes.c.id).join(memories, episodes.c.number == memories.c.episode)
+        source = source.where(memories.c.id == plain(id))
+        recalled_it = sa.select(labels.c.episode).where(
+            labels.c.kind == "recalled", labels.c.value.in_(source)
+        )
+        later = sa.select(episodes.c.id).where(episodes.c.number.in_(recalled_it))
+        with self._database.read() as connection:
+            candidates = list(connection.scalars(later.where(~episodes.c.erased)))
+
+        def recalled(episode_id: str) -> list[Any]:
+            return list(self._store.get(episode_id).record.results[addresses.RECALL].data["result"])
+
+        return [each for each in candidates if any(item["id"] == id for item in recalled(each))]
 
     def reset(self, thread: str, principal: Principal | None = None) -> int:
         """Delete all of a thread's memories. Its episodes stay in the store.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rna.contracts.conversation import ChatMessage
+from rna.foundation.memo import once_per_object
 from rna.foundation.values import dumps
 from rna.models.chat import tokens
 
@@ -14,6 +15,7 @@ _STEPS = 4
 _LEFT_OUT = "Earlier messages of this conversation were left out, because it is too long."
 
 
+@once_per_object
 def size(message: ChatMessage) -> int:
     calls = "".join(each.name + dumps(each.args) for each in message.calls)
     return _TOKENS_PER_MESSAGE + tokens.estimate(message.text + calls)

@@ -157,7 +157,7 @@ class ToolCallingPlanner:
         given = [each.text for each in request.conversation if each.role == "system"]
         system = "\n\n".join(filter(None, (self._prompt, request.instructions, *given)))
         spoken = [
-            _renamed(each, offer)
+            _renamed(each, offer) if each.calls else each
             for each in request.conversation
             if each.role != "system" and not each.confirmation
         ]
@@ -166,7 +166,10 @@ class ToolCallingPlanner:
 
 
 def _renamed(message: ChatMessage, offer: Offer) -> ChatMessage:
-    if all(offer.shown_name(each.name) == each.name for each in message.calls):
+    for each in message.calls:
+        if offer.shown_name(each.name) != each.name:
+            break
+    else:
         return message
     calls = (c.model_copy(update={"name": offer.shown_name(c.name)}) for c in message.calls)
     return message.model_copy(update={"calls": tuple(calls)})

@@ -18,7 +18,8 @@ _lock = threading.Lock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process, since a fork has no threads
 
 
-def _loop() -> asyncio.AbstractEventLoop:
+def background_loop() -> asyncio.AbstractEventLoop:
+    """This process's loop, which is started on first use."""
     with _lock:
         if os.getpid() not in _loops:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
@@ -28,7 +29,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Run ``work`` with the caller's context variables. Ctrl-C cancels it and lets it clean up."""
-    loop = _loop()
+    loop = background_loop()
     if asyncio._get_running_loop() is loop:
         work.close()
         raise InputError("An async tool called a sync method of rna. Await its a… twin instead.")
@@ -59,7 +60,9 @@ def iterate(source: AsyncGenerator[T, None]) -> Iterator[T]:
         while taken := wait_for(step()):
             yield taken[0]
     finally:
-        if asyncio._get_running_loop() is _loop():  # collected as garbage on the loop's own thread
+        if (
+            asyncio._get_running_loop() is background_loop()
+        ):  # collected as garbage on the loop's own thread
             asyncio.ensure_future(source.aclose())  # noqa: RUF006
         elif threading.main_thread().is_alive():
             wait_for(source.aclose())

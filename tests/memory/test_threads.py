@@ -56,6 +56,20 @@ def test_a_retracted_result_is_neither_shown_nor_evidence(store):
     assert [kind for kind, _ in shop.last_prompt()] == ["human", "ai", "tool", "ai", "human"]
 
 
+def test_a_retracted_message_names_the_turns_that_used_it_and_no_others(any_store):
+    shop, threads = Shop(any_store, [LOOK, "Found.", "Yes.", "Bye."]), Conversations(any_store)
+    shop.say("Where is W-1?")
+    result = threads.history("t", CUSTOMER)[2]
+    used = shop.say("Really?").episode_id
+    assert threads.retract(result.id) == [used]
+    threads.retract(used)
+    later = shop.say("Bye").episode_id  # it recalls the first turn, without that result
+    assert (threads.used_by(result.id), threads.used_by(result.episode_id)) == (
+        [used],
+        [used, later],
+    )
+
+
 def test_a_hosts_history_is_the_prompt_and_the_thread_still_confirms_and_gives_evidence(store):
     shop = Shop(store, [LOOK, "Pending.", CANCEL, "Done."], policy=Policy(untrusted="confirm"))
     shop.say("Where is W-1?")

@@ -28,6 +28,8 @@ def sqlite_engine(url: sa.URL) -> sa.Engine:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun by hand, to take the lock early
+    # Of a new file. Two results of a few kilobytes seldom share a smaller page, which wastes it.
+    connection.execute("PRAGMA page_size=8192")
     # A log that is reused soon stays small, and syncing it in place is cheaper than growing it.
     connection.execute("PRAGMA wal_autocheckpoint=256")
     when_unlocked(connection.execute, "PRAGMA synchronous=FULL")  # it reads the schema

@@ -81,7 +81,10 @@ def labels_of(events: Iterable[Event]) -> set[tuple[str, str]]:
             found.add(("child", event.data["result"]))
         elif event.kind == "read" and event.address == addresses.RECALL:
             for item in event.data.get("result", ()):
-                found |= {("recalled", item["id"]), ("recalled", item["episode_id"])}
+                found.add(("recalled", item["episode_id"]))
+                # A turn recalls hundreds of messages. A row for each would double what it stores.
+                if "message" not in item:
+                    found.add(("recalled", item["id"]))
         elif event.kind == "start":
             found.update(("tag", tag) for tag in event.data.get("tags", ()))
     return found

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
 
-from rna.contracts.claims import Verdict
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.escalation import Escalation
-from rna.contracts.evidence import Evidence
-from rna.contracts.plan import Plan, StepOutcome
+from rna.contracts.plan import Plan
 from rna.contracts.seams import PlanRequest
 from rna.contracts.updates import Gathered, Planned
 from rna.episodes.journal import Cursor
 from rna.errors import CallFailed
 from rna.foundation import addresses
 from rna.foundation.addresses import under
-from rna.foundation.values import as_text
+from rna.machine.dialogue.messages import repair_request, result_message
 from rna.machine.dialogue.reply_checker import ReplyChecker
 from rna.machine.dialogue.state import Dialogue, VerifiedReply
 from rna.machine.nodes.act import execute_plan, stop_if_interrupted
@@ -24,24 +21,10 @@ from rna.machine.nodes.evaluate import require_another_model
 from rna.machine.nodes.plan import plan_span
 from rna.machine.seam_calls import consult, recorded_check
 from rna.machine.state import State
-from rna.models.chat import fenced
 from rna.planner import Planner, problems_in
 from rna.text.english.fixed_replies import confirmation_request
-from rna.tools import Delegated, gather, retrieval_of
 
-_SETBACKS = {
-    "failed": "The call failed",
-    "unknown": "It is not known whether the call took effect",
-    "pending": "The call waits for a person's decision and has not been made. Do not ask again",
-}
-_REPEATED = "\n[This exact call was made before, and was not made again.]"
 _UNSETTLED = "an earlier turn asked for exactly this, and a person has still to settle it"
-_REWRITE = (
-    "A checker withheld that reply, so the user has not seen it. Its findings follow. Write the "
-    "reply again without these faults, and do not mention the checker. If a fact or an action is "
-    "missing, call a tool first. If you do not know, say so.\n"
-)
-_CONTINUE = "The user already has the text below. Write only what comes after it.\n"
 
 
 def _dialogue(state: State) -> Dialogue:
@@ -54,9 +37,7 @@ async def plan(state: State) -> None:
     dialogue, toolbox = _dialogue(state), state.env.toolbox
     if (refused := dialogue.reply.refused) is not None and state.planning.plan.reply is not None:
         dialogue.repairs += 1
-        dialogue.messages += _repair_request(
-            state.planning.plan.reply, refused, dialogue.reply.text
-        )
+        dialogue.messages += repair_request(state.planning.plan.reply, refused, dialogue.reply.text)
     state.planning.round += 1
     here = state.env.cursor.child(addresses.plan(state.planning.round))
     if dialogue.visible is None:
@@ -168,18 +149,6 @@ async def _drop_invalid_steps(state: State, here: Cursor) -> None:
     state.planning.plan = state.planning.plan.model_copy(update={"steps": valid})
 
 
-def _repair_request(draft: str, refused: Verdict, delivered: str) -> Iterator[ChatMessage]:
-    claims = {claim.id: claim.text for claim in refused.claims}
-    faults = [
-        "".join(fenced("fault", each.message, sentence=claims.get(each.claim or "")))
-        for each in refused.findings
-    ]
-    doubted = [f"Not supported: {c.text}\n" for c in refused.claims if c.verdict != "supported"]
-    sent = [_CONTINUE, *fenced("sent", delivered)] if delivered else []
-    yield ChatMessage(role="assistant", text=draft)
-    yield ChatMessage(role="note", text="".join([_REWRITE, *(faults or doubted), *sent]))
-
-
 async def act(state: State) -> None:
     """Runs the model's calls, and tells it how each one ended."""
     dialogue = _dialogue(state)
@@ -188,16 +157,16 @@ async def act(state: State) -> None:
         untrusted=state.inquiry.untrusted or dialogue.untrusted,
         # What a failed call said may repeat the model's own arguments, and a model's own result
         # cannot vouch for itself.
-        earlier=[
+        earlier=lambda: tuple(
             item
             for item in dialogue.evidence
             if not {"status", "derived"}.intersection(item.metadata) or item.source != item.tool
-        ],
+        ),
     )
     _note_decisions(state)
     calls = [call for call in dialogue.calls if call.id not in dialogue.results]
     for call, outcome, child in zip(calls, execution.outcomes, execution.delegated, strict=True):
-        dialogue.results[call.id] = _result(state, call.id, outcome, child)
+        dialogue.results[call.id] = result_message(state, call.id, outcome, child)
     dialogue.close_calls()
     state.env.tell(
         lambda: Gathered(episode_id=state.env.cursor.episode_id, evidence=tuple(dialogue.evidence))
@@ -224,57 +193,6 @@ def _note_decisions(state: State) -> None:
             ChatMessage(role="assistant", text=request, confirmation=True),
             *(ChatMessage(role="user", text=text, confirmation=True) for text in answers),
         ]
-
-
-def _result(
-    state: State, call_id: str, outcome: StepOutcome, child: Delegated | None
-) -> ChatMessage:
-    specs = state.env.toolbox.specs
-    spec, succeeded = specs[outcome.tool], outcome.status == "succeeded"
-    # A sub-agent's writes are evidence that they were made, whatever became of its answer.
-    made = [each for each in (child.writes if child else ()) if each.status == "succeeded"]
-    evidence = [_evidence(each, as_text(each.result), written=True) for each in made]
-    if not succeeded:
-        text = f"{_SETBACKS.get(outcome.status, 'The call was not made')}: {outcome.reason}"
-        text += "".join(f"\nBut {each.tool} was run." for each in made)
-        evidence.append(_evidence(outcome, text, status=outcome.status))
-    elif (retrieval := retrieval_of(outcome, spec)) is not None:
-        evidence += (passages := gather([outcome], specs))
-        shown = (
-            "".join(fenced("source", e.text, document=e.source, title=e.title, section=e.section))
-            for e in passages
-        )
-        text = "".join([*shown, *retrieval.problems]) or "Nothing was found."
-    else:
-        text = outcome.reason or as_text(outcome.result)
-        derived = {"derived": True} if outcome.derived else {}
-        evidence.append(_evidence(outcome, text, written=spec.effect == "write", **derived))
-    return ChatMessage(
-        role="tool",
-        text=text + _REPEATED * bool(outcome.same_as),
-        call_id=call_id,
-        failed=not succeeded,
-        evidence=() if outcome.same_as else _dialogue(state).add_evidence(evidence),
-        # A sub-agent that waits has its arguments quoted in the reply, so what it read counts too.
-        trusted=(outcome.trusted or outcome.status not in ("succeeded", "failed", "unknown"))
-        and all(
-            each.trusted for each in (child.steps if child else ()) if each.status != "pending"
-        ),
-    )
-
-
-def _evidence(
-    outcome: StepOutcome, text: str, *, written: bool = False, **more: object
-) -> Evidence:
-    return Evidence(
-        id="e0",
-        source=outcome.tool,
-        tool=outcome.tool,
-        step=outcome.step,
-        text=text,
-        written=written,
-        metadata={"args": outcome.args, **more},
-    )
 
 
 async def evaluate(state: State) -> None:

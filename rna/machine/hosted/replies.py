@@ -12,7 +12,7 @@ from rna.episodes.journal import Call, same
 from rna.errors import CallFailed
 from rna.foundation import addresses
 from rna.machine.dialogue import routes
-from rna.machine.dialogue.nodes import _repair_request
+from rna.machine.dialogue.messages import repair_request
 from rna.machine.dialogue.reply_checker import ReplyChecker
 from rna.machine.dialogue.state import VerifiedReply
 from rna.machine.hosted.calls import HostCall, model_address
@@ -92,6 +92,6 @@ class ModelCalls:
             return {"withheld": True}
         dialogue.repairs += 1
         self.route = Route("inconclusive", self.route.why)
-        notes: list[ChatMessage] = list(_repair_request(text, reply.refused, ""))
+        notes: list[ChatMessage] = list(repair_request(text, reply.refused, ""))
         dialogue.messages += notes
         return {"repair": notes[-1].text}

@@ -14,7 +14,7 @@ from rna.contracts.result import Action, Result, Status
 from rna.episodes.journal import CodeAbsent, EndOfRecord
 from rna.errors import CallFailed, Halted
 from rna.foundation import addresses
-from rna.machine.dialogue.nodes import _result
+from rna.machine.dialogue.messages import result_message
 from rna.machine.dialogue.result import result_of
 from rna.machine.dialogue.state import Dialogue
 from rna.machine.hosted import calls, steps
@@ -226,7 +226,7 @@ class HostedRun:
             if isinstance(outcome.result, dict) and "content" in outcome.result:
                 shown = outcome.model_copy(update={"result": outcome.result["content"]})
             dialogue.calls += (RequestedCall(id=step.id, name=step.tool, args=step.args),)
-            dialogue.results[step.id] = _result(
+            dialogue.results[step.id] = result_message(
                 dataclasses.replace(state, env=env), step.id, shown, None
             )
             state.acting.outcomes.append(outcome)

@@ -72,12 +72,12 @@ async def run_step(state: State, step: Step, call: HostCall, *, checked: bool) -
     )
     planning = Planning(round=state.planning.round, plan=Plan(steps=(step,), final=False))
     own = dataclasses.replace(state, env=env, planning=planning, acting=Acting())
-    earlier = [
+    earlier = tuple(
         item
         for item in state.dialogue.evidence
         if not {"status", "derived"}.intersection(item.metadata)
-    ]
-    return await execute_plan(own, untrusted=state.dialogue.untrusted, earlier=earlier)
+    )
+    return await execute_plan(own, untrusted=state.dialogue.untrusted, earlier=lambda: earlier)
 
 
 def abandon(state: State, address: str, step: Step) -> StepOutcome:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rna.contracts.base import Json
@@ -23,6 +23,8 @@ from rna.tools.execution import Execution, Round, execute
 if TYPE_CHECKING:
     from rna.evaluator import Evaluator
 
+Earlier = Callable[[], tuple[Evidence, ...]]
+
 _NEAREST = 4
 """How many steps back a step's check looks, so that a long chain is not checked in square time."""
 
@@ -39,9 +41,9 @@ async def act(state: State) -> None:
 
 
 async def execute_plan(
-    state: State, *, untrusted: bool, earlier: Sequence[Evidence] | None = None
+    state: State, *, untrusted: bool, earlier: Earlier | None = None
 ) -> Execution:
-    """Runs the plan's steps. In a conversation, ``earlier`` is what their check may rest on."""
+    """Runs the plan's steps. In a conversation, ``earlier`` gives what their check may rest on."""
     described, toolbox, episode_id = (
         state.description,
         state.env.toolbox,
@@ -121,7 +123,7 @@ def _has_seen_untrusted_text(state: State) -> bool:
 async def _check_step(
     state: State,
     needs: dict[str, tuple[str, ...]],
-    earlier: Sequence[Evidence] | None,
+    earlier: Earlier | None,
     here: Cursor,
     step: Step,
     args: dict[str, Json],
@@ -138,7 +140,7 @@ async def _check_step(
     sound = (
         each for each in outcomes if not each.derived or specs[each.tool].returns == "passages"
     )
-    evidence = gather(sound, specs) if earlier is None else tuple(earlier)
+    evidence = gather(sound, specs) if earlier is None else earlier()
     here = here.child(addresses.STEP_CHECK)
 
     async def ask(evaluator: Evaluator, here: Cursor) -> object:

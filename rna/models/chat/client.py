@@ -12,12 +12,14 @@ from rna.contracts.context import Context
 from rna.contracts.conversation import ChatMessage
 from rna.episodes.journal import RETRYABLE, Attempts
 from rna.errors import CallFailed, InputError
+from rna.foundation.memo import once_per_object
 from rna.foundation.values import digest, dumps, to_json
 from rna.models.chat import caps, ollama, providers, sdk_retries
 from rna.models.chat.connection import ModelConnection, OnText
 from rna.models.chat.messages import Media, Message
 from rna.models.chat.pricing import Price
 from rna.models.chat.replies import Reply
+from rna.models.chat.tokens import Counted
 from rna.models.chat.wrappers import Unwrapped, unwrap
 
 if TYPE_CHECKING:
@@ -189,7 +191,8 @@ class Chat:
 
         texts, extra = [each.text for each in messages], sum(map(providers.media_tokens, media))
         texts += [] if schema is None else [dumps(schema)]  # some providers put it in the prompt
-        return await self._call(context.child(key), {"messages": messages}, texts, extra, send)
+        counted = list(map(Counted, texts))
+        return await self._call(context.child(key), {"messages": messages}, counted, extra, send)
 
     async def converse(
         self,
@@ -215,16 +218,15 @@ class Chat:
         Raises:
             CallFailed: If every attempt and every fallback failed.
         """
-        plain = [_as_sent(each) for each in messages]
-        request: dict[str, Json] = {"messages": plain[recorded:]}
-        request["digest"] = digest([plain[:recorded], to_json(tools)])
+        request: dict[str, Json] = {"messages": list(map(_as_sent, messages[recorded:]))}
+        request["digest"] = digest(["".join(map(_digest, messages[:recorded])), to_json(tools)])
         request |= {"after": recorded} if recorded else {"tools": [each["name"] for each in tools]}
 
         async def send(connection: ModelConnection, reserve: Cost, _: bool) -> object:
             with sdk_retries.one_request():
                 return await connection.converse(messages, tools, reserve, on_text)
 
-        texts = [dumps(each) for each in (*plain, *tools)]
+        texts = [*map(_counted, messages), *(Counted(dumps(each)) for each in tools)]
         extra = _TOKENS_FOR_TOOLS if tools else 0
         return await self._call(context.child(key), request, texts, extra, send)
 
@@ -232,7 +234,7 @@ class Chat:
         self,
         here: Context,
         request: dict[str, Any],
-        texts: Sequence[str],
+        texts: Sequence[Counted],
         extra_tokens: int,
         send: Callable[[ModelConnection, Cost, bool], Awaitable[object]],
     ) -> Reply:
@@ -283,3 +285,13 @@ def _as_sent(message: ChatMessage) -> dict[str, Json]:
         "native": message.native,
     }
     return {key: value for key, value in sent.items() if value}
+
+
+@once_per_object
+def _digest(message: ChatMessage) -> str:
+    return digest(_as_sent(message))
+
+
+@once_per_object
+def _counted(message: ChatMessage) -> Counted:
+    return Counted(dumps(_as_sent(message)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json
@@ -38,12 +39,10 @@ class ModelConnection:
         self._refused: set[str] = set()
         """The schemas that the provider has refused, which are not sent again."""
 
-    def reservation(self, texts: Sequence[str], extra_tokens: int) -> Cost:
+    def reservation(self, texts: Sequence[tokens.Counted], extra_tokens: int) -> Cost:
         """The most that a prompt of these texts, and its reply, can cost."""
         provider, _, model = self._name.partition(":")
-        bound = extra_tokens + sum(
-            _TOKENS_PER_MESSAGE + tokens.upper_bound(text, model) for text in texts
-        )
+        bound = extra_tokens + _TOKENS_PER_MESSAGE * len(texts) + sum(map(itemgetter(model), texts))
         tier = self._options.get("service_tier") or getattr(self.model, "service_tier", None)
         usage = Usage(
             input=bound, output=self._max_tokens, tier=tier if tier == "priority" else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +56,12 @@ def name_of(model: BaseChatModel, options: Mapping[str, Any] | None = None) -> s
 
 def package_of(model: BaseChatModel) -> str:
     """The LangChain integration that a model, or the class that it extends, comes from."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(model).__mro__]
+    return _package_of(type(model))
+
+
+@functools.lru_cache(maxsize=64)
+def _package_of(model_class: type) -> str:
+    packages = [kind.__module__.partition(".")[0] for kind in model_class.__mro__]
     known = [each for each in packages if each.startswith("langchain_")]
     return next((each for each in reversed(known) if each != "langchain_core"), packages[0])
 

@@ -45,3 +45,13 @@ def upper_bound(text: str, model: str) -> int:
     """No tokenizer makes more tokens than there are UTF-8 bytes."""
     encoding = _encoding(model)
     return len(encoding.encode_ordinary(text) if encoding else text.encode(errors="replace"))
+
+
+class Counted(dict[str, int]):
+    """A text's `upper_bound` for each model, which is counted when it is first looked up."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __missing__(self, model: str) -> int:
+        return self.setdefault(model, upper_bound(self._text, model))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rna.contracts.base import Json
 from rna.contracts.conversation import ChatMessage, RequestedCall
+from rna.foundation.memo import once_per_object
 from rna.foundation.values import Unrecordable, digest, to_json
 
 if TYPE_CHECKING:
@@ -26,35 +26,53 @@ _NO_REPLY = "(no reply)"
 
 def to_langchain(messages: Sequence[ChatMessage], model: str) -> Iterator[BaseMessage]:
     """``model`` gets back its own thinking blocks, and never those of another model."""
+    sent_as: dict[str | None, str] = {}
+    uses: dict[str, int] = {}
+    for message in messages:
+        own = message.native and _own_form(message, model)
+        changed = message.call_id in sent_as
+        for call in message.calls:
+            used = uses.get(call.id, 0)
+            uses[call.id] = used + 1
+            # Some servers number their calls afresh in each reply, and others refuse that.
+            if (used or len(call.id) > _LONGEST_ID) and not _call_blocks(own):
+                sent_as[call.id], changed = f"call_{digest([call.id, used])[:20]}", True
+            elif sent_as:
+                sent_as.pop(call.id, None)
+        # A system message is built afresh, because it gets a cache mark.
+        if own or changed or message.role == "system":
+            yield _converted(message, own, sent_as)
+        else:
+            yield _unchanged(message)
+
+
+@once_per_object
+def _unchanged(message: ChatMessage) -> BaseMessage:
+    return _converted(message, None, {})
+
+
+def _converted(
+    message: ChatMessage, own: dict[str, Any] | None, sent_as: dict[str | None, str]
+) -> BaseMessage:
+    """``sent_as`` holds the ids of calls that are sent under another id."""
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
-    sent_as: dict[str | None, str] = {}
-    uses = Counter[str]()
-    for message in messages:
-        if message.role == "tool":
-            yield ToolMessage(
-                message.text if message.text.strip() else _NO_OUTPUT,
-                tool_call_id=sent_as.get(message.call_id, message.call_id),
-                status="error" if message.failed else "success",
-            )
-        elif message.role == "assistant":
-            text = message.text if message.calls or message.text.strip() else _NO_REPLY
-            own = _own_form(message, model)
-            for call in message.calls:
-                # Some servers number their calls afresh in each reply, and others refuse that.
-                fits = not uses[call.id] and len(call.id) <= _LONGEST_ID
-                renamed = f"call_{digest([call.id, uses[call.id]])[:20]}"
-                sent_as[call.id] = call.id if fits or _call_blocks(own) else renamed
-                uses[call.id] += 1
-            calls = [{"id": sent_as[c.id], "name": c.name, "args": c.args} for c in message.calls]
-            yield AIMessage(**own or {"content": text}, tool_calls=calls)
-        else:
-            yield (SystemMessage if message.role == "system" else HumanMessage)(message.text)
+    if message.role == "tool":
+        return ToolMessage(
+            message.text if message.text.strip() else _NO_OUTPUT,
+            tool_call_id=sent_as.get(message.call_id, message.call_id),
+            status="error" if message.failed else "success",
+        )
+    if message.role != "assistant":
+        return (SystemMessage if message.role == "system" else HumanMessage)(message.text)
+    text = message.text if message.calls or message.text.strip() else _NO_REPLY
+    calls = [{"id": sent_as.get(c.id, c.id), "name": c.name, "args": c.args} for c in message.calls]
+    return AIMessage(**own or {"content": text}, tool_calls=calls)
 
 
 def _own_form(message: ChatMessage, model: str) -> dict[str, Any] | None:
     """The message as ``model`` wrote it, with each call under the name that it is now shown."""
-    if not message.native or message.native["model"] != model:
+    if message.native is None or message.native["model"] != model:
         return None
     fields: dict[str, Any] = to_json(message.native["message"])  # a copy, which a client may change
     names = {call.id: call.name for call in message.calls}

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from rna.errors import CallFailed, InputError
 from rna.runtime.adapters.isolation import isolated
-from rna.runtime.event_loop import _loop as background_loop
+from rna.runtime.event_loop import background_loop
 
 T = TypeVar("T")
 OnHost = Callable[[Callable[[], Any]], Awaitable[Any]]
