@@ -81,7 +81,9 @@ def test_frozen_exports_replay_and_a_waiting_one_finishes_on_either_database(rel
 def test_a_frozen_keyless_episode_replays(release, store, name):
     """If this diverges, a built-in seam has changed, and its version must rise."""
     report = replay_without_code(store, release / "keyless" / f"{name}.json")
-    assert (report.divergence, report.identical, report.served_whole) == (None, True, ())
+    assert (report.divergence, report.identical) == (None, True)
+    changed = {"rna.ExtractiveReasoner", "rna.ClaimEvaluator"} if release.name == "0.1.0" else set()
+    assert set(report.served_whole) <= changed
 
 
 @pytest.mark.parametrize("episode_id", ["answered", "second-turn", "uncertain", "approved"])

@@ -10,8 +10,8 @@ from fractions import Fraction
 
 from rna.evaluator import is_right
 from rna.foundation.values import as_text
-from rna.text.english.quantities import quantities
 from rna.text.english.words import sentences, stem, terms, words
+from rna.text.quantities import quantities
 
 AGREE = 0.6
 """The `agreement` from which two answers count as the same."""

@@ -57,7 +57,7 @@ class ClaimEvaluator:
         >>> Agent(model, evaluator=ClaimEvaluator("openai:gpt-4.1-mini", profile="unattended"))
     """
 
-    version = "1"
+    version = "2"
 
     def __init__(
         self,
@@ -247,4 +247,7 @@ class ClaimEvaluator:
 
 
 def _stale(what: str) -> InputError:
-    return InputError(f"The calibration was made with another {what}. Run rna calibrate again.")
+    return InputError(
+        f"The calibration was made with another {what}, such as an earlier release's. To renew it, "
+        "ask your labelled questions again without it, and run rna calibrate on those episodes."
+    )

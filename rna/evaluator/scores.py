@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rna.contracts.claims import Claim, Finding, FindingKind
 from rna.contracts.context import Context
 from rna.contracts.seams import Request
-from rna.evaluator.checks.citations import DOUBTFUL, Inspected, inspect
+from rna.evaluator.checks.citations import DOUBTFUL, Inspected, inspect, with_hints
 from rna.evaluator.checks.comparisons import opposite, preference
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.windows import Windows, passage
@@ -62,17 +63,17 @@ async def grade(
     earlier: dict[str, Claim] = {}
     inspected = []
     for claim in claims:
-        inspected.append(inspect(claim, earlier, request))
+        one = await asyncio.to_thread(inspect, claim, earlier, request)
+        inspected.append(one if judge.reasons else one.doubted())
         earlier.setdefault(claim.id, claim)
-    asked = [n for n, one in enumerate(inspected) if _needs_a_model(one, judge)]
-    cases = {n: _case(inspected[n], judge) for n in asked}
+    cases = await asyncio.to_thread(_cases, inspected, judge)
     answers = await judge.follows(context, "follows", list(cases.values()))
-    followed = dict(zip(asked, answers, strict=True))
+    followed = dict(zip(cases, answers, strict=True))
     graded = Graded()
     for n, one in enumerate(inspected):
         rulings = [followed[n]] if n in followed else []
         if rulings and rulings[0].supports < FAULTY:
-            one = _unsupported(one, rulings[0])
+            one = _unsupported(one.doubted(), rulings[0])
         elif rulings and not judge.reasons:
             key = f"opposite.{n + 1}"
             one = await _turned_round(one, cases[n], rulings[0], judge, context, key)
@@ -107,6 +108,10 @@ def not_the_answer(ruling: Judgement, answer: str) -> tuple[FindingKind, str]:
     return ruling.kind or "irrelevant_source", ruling.reason or message
 
 
+def _cases(inspected: Sequence[Inspected], judge: Judge) -> dict[int, tuple[str, str]]:
+    return {n: _case(one, judge) for n, one in enumerate(inspected) if _needs_a_model(one, judge)}
+
+
 def _needs_a_model(one: Inspected, judge: Judge) -> bool:
     if not one.ceiling or one.is_verbatim():
         return False
@@ -120,7 +125,7 @@ def _case(one: Inspected, judge: Judge) -> tuple[str, str]:
     headings = dict.fromkeys(introduction(item, claim.text, window) for item in one.cited)
     premise = " ".join([*(premise.text for premise in one.premises), "".join(headings) + window])
     sums = f" (worked out as {claim.calculation})" if claim.calculation else ""
-    return premise.strip(), claim.text + sums
+    return premise.strip(), with_hints(claim.text + sums, one.hints)
 
 
 def _unsupported(one: Inspected, ruling: Judgement) -> Inspected:
@@ -161,8 +166,8 @@ async def _as_an_answer(
         lead = "".join(introduction(item, question, answer) for item in one.cited[:1])
         ruling = await judge.addresses(context, key, question, lead + answer)
     else:
-        text = passage(one.cited, question, claim.text, judge.window) or claim.text
-        ruling = await judge.answers(context, key, question, text, answer)
+        text = await asyncio.to_thread(passage, one.cited, question, claim.text, judge.window)
+        ruling = await judge.answers(context, key, question, text or claim.text, answer)
     if ruling.supports < FAULTY:
         cited = one.cited[0].id if one.cited else None
         one = one.faulted(*not_the_answer(ruling, answer), cited, ruling.supports)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from asyncio import to_thread
 from dataclasses import replace
 
 from rna.contracts.claims import Citation, Claim, Finding, FindingKind
@@ -9,7 +10,7 @@ from rna.contracts.context import Context
 from rna.contracts.seams import Request
 from rna.evaluator.checks.arithmetic import written_out
 from rna.evaluator.checks.citations import DOUBTFUL, Inspected, readable, with_details
-from rna.evaluator.checks.figures import unknown_names, wrong_figures
+from rna.evaluator.checks.figures import absent_figures, unknown_names, wrong_figures
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.scores import EXACT, FAULTY, Graded, fault_of, not_the_answer
 from rna.evaluator.windows import Windows, passage
@@ -27,15 +28,11 @@ _Fault = tuple[FindingKind, str]
 
 
 async def grade_uncited(answer: str, request: Request, judge: Judge, context: Context) -> Graded:
-    windows = Windows(request.evidence)
+    windows = await to_thread(Windows, request.evidence)
     if request.question and is_phrase(answer) and not written_out(answer):
         return await _phrase(answer.strip(), windows, request, judge, context)
-    claims = [
-        _claim(number, text, windows, judge)
-        for number, text in enumerate(assertions(answer) or [answer], 1)
-    ]
-    computed, grounds = _computed(claims, request)
-    premises = [windows.premise(claim.text, judge.window) for claim in claims]
+    claims, premises = await to_thread(_claims, answer, windows, judge)
+    computed, grounds = await to_thread(_computed, claims, request, judge)
     results = " ".join(one.claim.text for one in computed.values() if one.ceiling)
     asked = [
         n
@@ -50,7 +47,7 @@ async def grade_uncited(answer: str, request: Request, judge: Judge, context: Co
     rulings = dict(zip(asked, await judge.follows(context, "follows", pairs), strict=True))
     doubted = [n for n in asked if n not in computed and rulings[n].supports < _WORTH_ANOTHER_LOOK]
     for n in sorted(doubted, key=lambda n: rulings[n].supports):
-        wider = windows.surroundings(claims[n].text, int(judge.window * WIDER))
+        wider = await to_thread(windows.surroundings, claims[n].text, int(judge.window * WIDER))
         if wider != premises[n]:
             pair = f"{wider} {results}".strip(), claims[n].text
             (rulings[n],) = await judge.follows(context, f"again.{n + 1}", [pair])
@@ -64,10 +61,12 @@ async def grade_uncited(answer: str, request: Request, judge: Judge, context: Co
             score = min(score, computed[n].ceiling)
             faults = [(finding.kind, finding.message) for finding in computed[n].findings]
         else:
-            faults = _absent(wrong_figures(claim.text, grounds))
+            absent = await to_thread(absent_figures, claim.text, grounds)
+            overruled = judge.reasons and score >= FAULTY
+            faults = _absent([each.text for each in absent if each.certain or not overruled])
             score = min(score, DOUBTFUL) if faults else score
         if score < FAULTY and not faults:
-            faults = _absent(unknown_names(claim.text, grounds))
+            faults = _absent(await to_thread(unknown_names, claim.text, grounds))
         graded = _with(graded, claim, score, ruling, faults)
     return graded
 
@@ -76,15 +75,23 @@ async def _phrase(
     answer: str, windows: Windows, request: Request, judge: Judge, context: Context
 ) -> Graded:
     question = request.question
-    claim = _claim(1, f"{answer} {question}", windows, judge)
+    claim = await to_thread(_claim, 1, f"{answer} {question}", windows, judge)
     claim = claim.model_copy(update={"text": answer, "question": question, "answer": answer})
-    faults = _absent(wrong_figures(answer, f"{readable(request.evidence)}\n{question}"))
-    text = passage(request.evidence, question, answer, judge.window)
+    grounds = await to_thread(readable, request.evidence)
+    faults = _absent(await to_thread(wrong_figures, answer, f"{grounds}\n{question}"))
+    text = await to_thread(passage, request.evidence, question, answer, judge.window)
     if not text or (faults and not judge.reasons):
         return _with(Graded(), claim, 0.0, None, faults)
     ruling = await judge.answers(context, "answer", question, text, answer.rstrip("."))
     faults = [not_the_answer(ruling, answer)] if ruling.supports < FAULTY else []
     return _with(Graded().heard(ruling), claim, ruling.supports, ruling, faults)
+
+
+def _claims(answer: str, windows: Windows, judge: Judge) -> tuple[list[Claim], list[str]]:
+    """Each sentence that asserts something, and the premise to check it against."""
+    texts = assertions(answer) or [answer]
+    claims = [_claim(number, text, windows, judge) for number, text in enumerate(texts, 1)]
+    return claims, [windows.premise(text, judge.window) for text in texts]
 
 
 def _claim(number: int, text: str, windows: Windows, judge: Judge) -> Claim:
@@ -102,13 +109,16 @@ def _claim(number: int, text: str, windows: Windows, judge: Judge) -> Claim:
     return Claim(id=f"c{number}", text=text, citations=quotes, calculation=written_out(text))
 
 
-def _computed(claims: list[Claim], request: Request) -> tuple[dict[int, Inspected], str]:
+def _computed(
+    claims: list[Claim], request: Request, judge: Judge
+) -> tuple[dict[int, Inspected], str]:
     """The claims that show a sum, checked, and all that the other claims may take figures from."""
     computed: dict[int, Inspected] = {}
     sound: list[Claim] = []
     for n, claim in enumerate(claims):
         if claim.calculation:
-            computed[n] = with_details(Inspected(claim, request.evidence, tuple(sound)), request)
+            one = with_details(Inspected(claim, request.evidence, tuple(sound)), request)
+            computed[n] = one if judge.reasons else one.doubted()
             sound += [claim] if computed[n].ceiling else []
     texts = [readable(request.evidence), request.question, *(claim.text for claim in sound)]
     return computed, "\n".join(texts)

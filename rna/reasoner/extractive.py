@@ -58,7 +58,7 @@ class ExtractiveReasoner:
         ranker: The cross-encoder that picks sentences.
     """
 
-    version = "1"
+    version = "2"
 
     def __init__(
         self, model: str = DEFAULT_READER, *, margin: float = -1.0, ranker: str = DEFAULT_RERANKER

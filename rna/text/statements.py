@@ -1,6 +1,7 @@
 """Evidence as short statements that a small model can read, each tied to its place in the text.
 
-Prose gives sentences. A table row is given its column names, and JSON becomes "name: value".
+Prose gives sentences, without their markup. A table row is given its column names, and JSON becomes
+"name: value".
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from functools import lru_cache
 
 from rna.contracts.evidence import Evidence
 from rna.text.english.words import LIST_MARK, sentences, terms
+from rna.text.markup import visible
 
 _LONGEST = 600
 _OVERLAP = 120
@@ -80,12 +82,12 @@ def is_json(text: str) -> bool:
 
 def _prose(text: str) -> Iterator[Statement]:
     header: list[str] = []
-    last = 0
+    last, shown = 0, visible(text)
     for start, end in _whole_rows(text):
         if _BLANK_LINE.search(text, last, start):
             header = []
         last = end
-        line = " ".join(text[start:end].split())
+        line = " ".join(shown.between(start, end).split())
         cells = [cell.strip() for cell in line.removeprefix("|").removesuffix("|").split("|")]
         row: list[str] = []
         if len(cells) < 2:

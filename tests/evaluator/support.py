@@ -12,6 +12,7 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import EvaluationRequest
 from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
+from rna.evaluator.judges.base import Judgement
 
 
 class Decider(BaseDecisionModel):
@@ -31,6 +32,23 @@ class Decider(BaseDecisionModel):
         given = {"supports": supports, "contradicts": contradicts}
         answers = {name: {"type": "noul", "noul": given[name]} for name in questions}
         return ClassifierResponse.model_validate({"model": "decider-1", "answers": answers})
+
+
+class Credulous:
+    """A small verifier, which does not reason, and believes anything."""
+
+    name, window, reasons = "credulous", 700, False
+
+    def settings(self):
+        return {}
+
+    async def follows(self, context, key, pairs):
+        return [Judgement(self.name, 0.95)] * len(pairs)
+
+    async def answers(self, context, key, *texts):
+        return Judgement(self.name, 0.95)
+
+    addresses = answers
 
 
 class Talker(BaseChatModel):

@@ -7,7 +7,7 @@ from rna.contracts.evidence import Recollection
 from rna.errors import InputError
 from rna.evaluator import ClaimEvaluator
 from rna.evaluator.checks.quotes import locate
-from tests.evaluator.support import Decider, Talker, claim, judged, kinds
+from tests.evaluator.support import Credulous, Decider, Talker, claim, judged, kinds
 
 RETURNS = "Unused items can be returned within 15 days.\nRefunds are paid by  Acme’s bank."
 LEAVE = "Staff in Berlin get 28 days of leave, from March 5."
@@ -34,8 +34,6 @@ async def test_a_quote_is_located_despite_spacing_and_typography():
         (claim("Items go back within 28 days.", "can be returned"), "conflated_sources"),
         (claim("Items go back within 15 weeks.", "within 15 days"), "invented_detail"),
         (claim("Items go back within sixteen days.", "within 15 days"), "invented_detail"),
-        (claim("Refunds are paid by Globex.", "Refunds are paid"), "invented_detail"),
-        (claim("Items go back to Berlin.", "can be returned"), "conflated_sources"),
         (claim("Leave starts on March 28.", "from March 5", evidence="e2"), "invented_detail"),
         (Claim(text="So it is.", premises=("c1",)), "reasoning_error"),
     ],
@@ -84,9 +82,31 @@ async def test_a_conclusion_is_no_stronger_than_its_weakest_premise():
     assert verdict.score == 0.55
 
 
+@pytest.mark.parametrize(
+    ("doubted", "kind"),
+    [
+        (claim("Refunds are paid by Globex.", "Refunds are paid"), "invented_detail"),
+        (claim("Items go back to Berlin.", "can be returned"), "conflated_sources"),
+        (claim("Refunds cost $4.", "Refunds are paid"), "invented_detail"),
+    ],
+)
+async def test_only_a_capable_verifier_that_was_shown_a_hint_overrules_it(doubted, kind):
+    async def verdict(verifier):
+        return await judged([doubted], [RETURNS, LEAVE], by=ClaimEvaluator(verifier))
+
+    small = await verdict(Credulous())
+    assert (small.score, kinds(small)) == (0.45, [kind])
+    overruled = await verdict(capable := Decider())
+    assert (overruled.supported, overruled.findings) == (True, ())
+    assert small.findings[0].message in capable.seen[0]["claim"]
+    upheld = await verdict(Decider(rule=lambda state: (0.1, 0)))
+    assert upheld.findings[0] == small.findings[0]
+
+
 @pytest.mark.parametrize("answer", ["45 days", "Items go back within 15 days, to Globex.", "never"])
 async def test_the_answer_may_say_nothing_that_the_claims_do_not(answer):
-    verdict = await judged([claim("It takes 15 days.", "within 15 days")], [RETURNS], answer=answer)
+    claims, by = [claim("It takes 15 days.", "within 15 days")], ClaimEvaluator(Credulous())
+    verdict = await judged(claims, [RETURNS], answer=answer, by=by)
     assert verdict.claims[0].verdict == "supported"
     assert (verdict.score < 0.5, kinds(verdict)) == (True, ["invented_detail"])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from dataclasses import replace
 
@@ -10,15 +11,15 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
 from rna.evaluator.checks.citations import DOUBTFUL
-from rna.evaluator.checks.figures import unknown_names, wrong_figures
+from rna.evaluator.checks.figures import absent_details
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.scores import FAULTY, Graded, not_the_answer
 from rna.evaluator.windows import Windows, passage
 from rna.text.english import questions
 from rna.text.english.prose import assertions, is_phrase
-from rna.text.english.quantities import quantities
 from rna.text.english.subjects import series
 from rna.text.english.words import coverage, words
+from rna.text.quantities import quantities
 from rna.text.statements import introduction, is_json
 
 _YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
@@ -44,16 +45,17 @@ async def conclude(
         return graded
     claimed = "\n".join(claim.text for claim in graded.claims)
     known = f"{claimed}\n{request.question}"
-    for check, ceiling in ((wrong_figures, 0.0), (unknown_names, DOUBTFUL)):
-        if extra := check(answer, known):
-            message = f"The answer has {', '.join(extra[:3])}, which no claim has."
-            return _faulted(graded, ("invented_detail", message), ceiling)
+    # A capable verifier compares the answer with the claims below, and needs no hints for that.
+    extra = [each for each in absent_details(answer, known) if each.certain or not judge.reasons]
+    if extra:
+        message = f"The answer has {', '.join(e.text for e in extra[:3])}, which no claim has."
+        return _faulted(graded, ("invented_detail", message), 0.0 if extra[0].certain else DOUBTFUL)
     parts = questions.parts(request.question)
     if verdict := _YES_OR_NO.match(answer):
         graded = await _phrase(verdict[1].lower(), parts[0], graded, request, judge, context)
         answer, parts = answer[verdict.end() :], parts[1:]
     elif is_phrase(answer) and len(parts) == 1:
-        if coverage(answer, known) < 0.5:
+        if not judge.reasons and _is_unclaimed(answer, known):
             return _faulted(graded, ("invented_detail", f'No claim says "{answer}".'), DOUBTFUL)
         return await _phrase(answer, parts[0], graded, request, judge, context)
     graded = await _within_claims(answer, claimed, graded, judge, context)
@@ -74,7 +76,8 @@ async def _phrase(
     if _left_to_arithmetic(answer, graded, judge):
         return graded
     claimed = " ".join(claim.text for claim in graded.claims)
-    text = passage(_cited(graded, request), question, claimed, judge.window)
+    cited = _cited(graded, request)
+    text = await asyncio.to_thread(passage, cited, question, claimed, judge.window)
     derived = [claim.text for claim in graded.claims if claim.premises or claim.calculation]
     ruling = await judge.answers(context, "answer", question, " ".join([text, *derived]), answer)
     return _ruled(graded, ruling, not_the_answer(ruling, answer))
@@ -92,6 +95,13 @@ async def _within_claims(
     for text, ruling in zip(new, await judge.follows(context, "within", pairs), strict=True):
         graded = _ruled(graded, ruling, ("invented_detail", f'No claim says "{text}"'))
     return graded
+
+
+def _is_unclaimed(phrase: str, known: str) -> bool:
+    """Its figures were checked already, and may be written in another way."""
+    for figure in quantities(phrase):
+        phrase = phrase.replace(figure.text, "")
+    return coverage(phrase, known) < 0.5
 
 
 def _left_to_arithmetic(answer: str, graded: Graded, judge: Judge) -> bool:

@@ -9,8 +9,8 @@ from decimal import Decimal
 from fractions import Fraction
 
 from rna.contracts.claims import FindingKind
-from rna.text.english.quantities import Quantity, declared_scales, quantities
 from rna.text.expressions import SCALES, ZERO, BadExpression, Expression, Number, parse, value
+from rna.text.quantities import Quantity, declared_scales, quantities
 
 _CONVERSIONS = frozenset({100, *SCALES.values()})
 _UNSTATED = frozenset(SCALES.values())

@@ -10,14 +10,16 @@ from rna.contracts.claims import Citation, Claim, Finding, FindingKind
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
 from rna.evaluator.checks.arithmetic import work_out
-from rna.evaluator.checks.figures import unknown_names, wrong_figures
+from rna.evaluator.checks.figures import Absent, absent_details
 from rna.evaluator.checks.quotes import locate
 from rna.text.english.words import coverage, terms, words
+from rna.text.markup import visible
 from rna.text.statements import is_json, joined, statements
 
 DOUBTFUL = 0.45
 """The most that a claim scores when a check that can be mistaken finds fault with it."""
 
+_MOST_NAMED = 4
 _SERIAL = re.compile(r"(?<!\d)\d{1,3}(?!\d)")
 """The 7 of "chapter-7.md" is not a figure that the document states."""
 _WORDS_OF_ARITHMETIC = """
@@ -38,6 +40,13 @@ class Inspected:
     premises: tuple[Claim, ...] = ()
     ceiling: float = 1.0
     findings: tuple[Finding, ...] = ()
+    hints: tuple[Finding, ...] = ()
+    """Details that code did not find and could have missed. A capable verifier overrules them."""
+
+    def doubted(self) -> Inspected:
+        """With its hints taken as faults."""
+        ceiling = min(self.ceiling, DOUBTFUL) if self.hints else self.ceiling
+        return replace(self, ceiling=ceiling, findings=(*self.findings, *self.hints), hints=())
 
     def faulted(
         self, kind: FindingKind, message: str, evidence: str | None = None, ceiling: float = 0.0
@@ -77,7 +86,9 @@ def readable(evidence: Sequence[Evidence]) -> str:
         lines += [_SERIAL.sub("", item.source), item.title or "", item.section or ""]
         lines += [str(item.timestamp.date())] if item.timestamp else []
         # In JSON, an escape such as \n runs into the word after it.
-        lines.append(joined(statements(item.text)) if is_json(item.text) else item.text)
+        lines.append(
+            joined(statements(item.text)) if is_json(item.text) else visible(item.text).text
+        )
     return "\n".join(lines)
 
 
@@ -140,16 +151,32 @@ def with_details(found: Inspected, request: Request) -> Inspected:
             message = "The sum is right, but the evidence is not about what the claim says."
             found = found.faulted("irrelevant_source", message, ceiling=DOUBTFUL)
     others = [item for item in request.evidence if item not in found.cited]
-    for check, ceiling in ((wrong_figures, 0.0), (unknown_names, DOUBTFUL)):
-        for detail in check(text, known)[:3]:
-            near = (item for item in others if coverage(detail, item.text))
-            elsewhere = (i for i in near if detail not in check(text, readable([i])))
-            if other := next(elsewhere, None):
-                message = (
-                    f"{detail} is in {other.id} ({other.source}), not in what the claim cites."
+    for detail in absent_details(text, known)[:_MOST_NAMED]:
+        finding = _not_cited(detail, claim, others)
+        if detail.certain:
+            found = replace(found, ceiling=0.0, findings=(*found.findings, finding))
+        else:
+            found = replace(found, hints=(*found.hints, finding))
+    return found if found.ceiling else found.doubted()
+
+
+def with_hints(text: str, hints: Sequence[Finding]) -> str:
+    """A claim as a capable verifier is shown it, so that it looks where code had doubts."""
+    doubts = " ".join(hint.message for hint in hints)
+    return (
+        f"{text}\n(A word-for-word search reports: {doubts} Judge by meaning.)" if hints else text
+    )
+
+
+def _not_cited(detail: Absent, claim: Claim, others: Sequence[Evidence]) -> Finding:
+    for item in others:
+        if coverage(detail.text, item.text):
+            lacking = absent_details(claim.text, readable([item]))
+            if all(each.text != detail.text for each in lacking):
+                where = f"{item.id} ({item.source})"
+                message = f"{detail.text} is in {where}, not in what the claim cites."
+                return Finding(
+                    kind="conflated_sources", message=message, claim=claim.id, evidence=item.id
                 )
-                found = found.faulted("conflated_sources", message, other.id, ceiling)
-            else:
-                message = f"{detail} is not in the evidence."
-                found = found.faulted("invented_detail", message, ceiling=ceiling)
-    return found
+    message = f"{detail.text} is not in the evidence."
+    return Finding(kind="invented_detail", message=message, claim=claim.id)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
 from rna.evaluator.judges.base import Judge, Judgement, same_answer
 from rna.evaluator.windows import Windows
-from rna.text.english.quantities import quantities
 from rna.text.english.questions import parts, refers_back
 from rna.text.english.words import STOP_WORDS, coverage, terms
+from rna.text.quantities import quantities
 from rna.text.statements import heading, introduction, joined, statements
 
 _MOST_RIVALS = 5
@@ -73,7 +74,7 @@ async def sides(
 ) -> tuple[list[Side], list[Judgement]]:
     """The draft's side first, then each one that disagrees, and the rulings that found them."""
     found = [Side(answer=position.text, citations=position.citations)]
-    rivals = _on_the_same_matter(position, evidence, judge)
+    rivals = await asyncio.to_thread(_on_the_same_matter, position, evidence, judge)
     rulings: list[Judgement] = await context.gather(
         *(_hear(position, rival, judge, context.child(rival.id)) for rival in rivals)
     )
@@ -191,7 +192,7 @@ def _has_a_like_figure(answer: str, topic: str, item: Evidence) -> bool:
 
 async def _hear(position: Position, rival: Evidence, judge: Judge, context: Context) -> Judgement:
     topic = position.question or position.text
-    text = Windows([rival]).premise(topic, judge.window)
+    text = await asyncio.to_thread(lambda: Windows([rival]).premise(topic, judge.window))
     text = introduction(rival, topic, text) + text
     if position.question:
         return await judge.answers(context, "answers", position.question, text, position.text)

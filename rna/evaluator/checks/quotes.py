@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from rna.text.markup import visible
+
 _ALIKE = ("'‘’`", '"“”', "-‐‑–—−")
 _PATTERNS = {char: f"[{re.escape(group)}]" for group in _ALIKE for char in group}
 # The last form is the note that rna puts where it cut a passage to fit a prompt.
@@ -13,9 +15,17 @@ _OMISSION = re.compile(r"\[(?:\.\.\.|…)\]|\.\.\.|…|\[cut: [\d,]{1,20} more c
 def locate(quote: str, text: str) -> tuple[int, int] | None:
     """The offsets of ``quote`` in ``text``.
 
-    Only spacing, case and the style of quotation marks and dashes may differ. A quote may not
-    begin or end inside a word or a number: "5 days" is not in "15 days".
+    Only spacing, case, markup and the style of quotation marks and dashes may differ. A quote may
+    not begin or end inside a word or a number: "5 days" is not in "15 days".
     """
+    if span := _locate(quote, text):
+        return span
+    shown = visible(text)
+    span = _locate(visible(quote).text, shown.text)
+    return span and shown.in_source(*span)
+
+
+def _locate(quote: str, text: str) -> tuple[int, int] | None:
     quote = quote.strip()
     if not any(char.isalnum() for char in quote):
         return None

@@ -19,8 +19,8 @@ from rna.evaluator.judges.base import Judge
 from rna.evaluator.windows import Windows
 from rna.foundation.schemas import with_amounts
 from rna.text.english.prose import assertions, is_phrase
-from rna.text.english.quantities import quantities
 from rna.text.english.words import coverage
+from rna.text.quantities import quantities
 
 # An id, an address or a link is right only if it is exactly right.
 _IDENTIFIER = re.compile(

@@ -9,8 +9,8 @@ from typing import Protocol, runtime_checkable
 from rna.contracts.base import Json
 from rna.contracts.claims import FindingKind
 from rna.contracts.context import Context
-from rna.text.english.quantities import quantities
 from rna.text.english.words import terms, words
+from rna.text.quantities import quantities
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
-from rna.text.english.quantities import quantities
+from rna.text.quantities import quantities
 
 CURRENCIES = ("$", "€", "£", "¥")
 _MONTH_NAMES = (

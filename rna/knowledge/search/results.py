@@ -10,6 +10,7 @@ from rna.contracts.evidence import Passage
 from rna.knowledge.documents import headed
 from rna.models.local import Reranker
 from rna.text.english.words import STOP_WORDS, words
+from rna.text.markup import visible
 from rna.text.unspaced import search_words
 
 _MOST_WORDS = 64
@@ -50,9 +51,7 @@ def rank(hits: Sequence[Hit], count: int, reranker: Reranker | None) -> list[Pas
     ranked = list(distinct.values())
     if reranker is not None and ranked:
         logits = [
-            reranker.score(
-                hit.query, [headed(hit.passage.title, hit.passage.section, hit.passage.text)]
-            )[0]
+            reranker.score(hit.query, [_as_read(hit.passage)])[0]
             for hit in ranked[: max(_FEWEST_RERANKED, count + 7)]
         ]
         logits += [min(logits)] * (len(ranked) - len(logits))
@@ -62,6 +61,10 @@ def rank(hits: Sequence[Hit], count: int, reranker: Reranker | None) -> list[Pas
         ]
         ranked.sort(key=lambda hit: -hit.strength)
     return [_joined(group) for group in _neighbours(ranked, count)]
+
+
+def _as_read(passage: Passage) -> str:
+    return headed(passage.title, passage.section, visible(passage.text).text)
 
 
 def _neighbours(hits: Sequence[Hit], count: int) -> list[list[Hit]]:
