@@ -126,9 +126,12 @@ def test_columns_of_prose_are_read_one_after_the_other():
 
 def test_a_figure_that_is_struck_out_does_not_join_its_replacement():
     text = lines("Fee is: 4055 euros")
-    assert read_texts("a.pdf", pdf([*text, "91.2 703 m 102.3 703 l S"])) == ["Fee is: 55 euros"]
-    underlined, crossed = "91.2 699 m 102.3 699 l S", "20 703 m 500 703 l S"
-    assert read_texts("a.pdf", pdf([*text, underlined, crossed])) == ["Fee is: 4055 euros"]
+    assert read_texts("a.pdf", pdf([*text, "92.8 703 m 103.9 703 l S"])) == ["Fee is: 55 euros"]
+    underlined, crossed = "92.8 699 m 103.9 699 l S", "20 703 m 500 703 l S"
+    boxed, stray = "92.8 703 11.1 40 re S", "95 703.5 m 108 703.5 l S"
+    assert read_texts("a.pdf", pdf([*text, underlined, crossed, boxed, stray])) == [
+        "Fee is: 4055 euros"
+    ]
 
 
 def test_a_fraction_is_written_on_its_line_and_a_columns_sum_is_not_one():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -26,9 +27,17 @@ class _ByHeight:
 
 
 def _level(rules: Sequence[Box]) -> list[tuple[float, float, float]]:
-    """Return each level line's left end, right end and height, the shortest first."""
-    found = {(le, r, (b + t) / 2) for le, b, r, t in rules if r - le > t - b < 2}
-    return sorted(found, key=lambda rule: (rule[1] - rule[0], rule))[:_MOST_RULES]
+    """Return the left end, right end and height of each level line that is no side of a box."""
+    corners = {
+        (round((le + r) / 4) + dx, round(y / 2) + dy)
+        for le, b, r, t in rules
+        if r - le <= t - b
+        for y in (b, t)
+        for dx, dy in itertools.product((-1, 0, 1), repeat=2)
+    }
+    level = {(le, r, (b + t) / 2) for le, b, r, t in rules if r - le > t - b < 2}
+    free = [e for e in level if corners.isdisjoint((round(x / 2), round(e[2] / 2)) for x in e[:2])]
+    return sorted(free, key=lambda rule: (rule[1] - rule[0], rule))[:_MOST_RULES]
 
 
 def without_struck(
@@ -51,7 +60,13 @@ def without_struck(
         }
         if under := {at: b for at, b in boxes.items() if left < (b[0] + b[2]) / 2 < right}:
             starts, bottoms, ends, tops = zip(*under.values(), strict=True)
-            if max(min(starts) - left, right - max(ends)) < (tops[0] - bottoms[0]) * 0.5:
+            # It may run on over a space, but it does not stop in the middle of a letter.
+            height, spares = tops[0] - bottoms[0], (min(starts) - left, right - max(ends))
+            inside_word = (min(under) - 1 in boxes, max(under) + 1 in boxes)
+            if all(
+                -0.08 < spare / height < (0.08 if inside else 0.5)
+                for spare, inside in zip(spares, inside_word, strict=True)
+            ):
                 struck.update(under)
     kept: list[Word] = []
     for word in words if struck else ():

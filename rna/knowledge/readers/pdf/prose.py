@@ -54,7 +54,7 @@ def _wraps(above: Line, line: Line, near: Sequence[Line], *, in_prose: bool) -> 
     """Whether a line goes on with the one above, and is not an item or a row of its own."""
     first, last = line.words[0], above.words[-1].text
     width = above.right - above.left
-    if last.endswith("-") and last[-2:-1].isalnum() and len(above.words) > 3:
+    if last.endswith("-") and last[-2:-1].isalnum() and len(above.words) > 2:
         return True
     if MARK.fullmatch(first.text) or width < above.size * _NARROWEST_PROSE:
         return False
