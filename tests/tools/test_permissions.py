@@ -111,6 +111,14 @@ def test_three_approvals_each_bind_to_their_own_step_in_any_order(build, paid, o
     assert_replays_both_ways(agent, result)
 
 
+def test_a_plan_of_the_default_size_can_have_every_step_approved_in_turn(build, paid):
+    agent = build([refund_of(100 + n, f"r{n}") for n in range(25)])
+    result = agent.run("refund", principal=CLERK)
+    while result.escalations:
+        result = agent.decide(result.escalations[0].id, "approve", by=BOSS)
+    assert (result.status, paid) == ("answered", list(range(100, 125)))
+
+
 def test_edited_arguments_pass_validation_and_policy_again(build, store, paid):
     agent = build([refund_of(100)])
 
