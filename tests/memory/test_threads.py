@@ -1,11 +1,13 @@
 """What a thread holds for `chat`: trust, evidence, forgetting, and a window that is too small."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rna import Memory, Policy, Principal
 from rna.contracts.conversation import ChatMessage, RequestedCall
-from rna.memory import Conversations
+from rna.errors import StoreError
+from rna.memory import Conversations, Thread
 from rna.memory.history import paired
 from rna.memory.window import fit, size
 from tests.support.agents import assert_replays_both_ways
@@ -118,3 +120,20 @@ def test_a_fitted_conversation_fits_and_is_well_formed(turns, budget):
     assert sum(map(size, fitted)) <= budget
     assert paired(fitted) == fitted
     assert f"question {len(turns) - 1}" in [each.text for each in fitted]
+
+
+@pytest.mark.parametrize("operation", ["_current", "_insert"])
+def test_a_turn_whose_store_fails_in_its_thread_is_resumed_and_remembered(
+    store, monkeypatch, operation
+):
+    def fail(*_):
+        raise StoreError("The store failed: no answer.")
+
+    shop = Shop(store, [LOOK, "Pending.", "Bye."])
+    with monkeypatch.context() as patch:
+        patch.setattr(Thread, operation, fail)
+        with pytest.raises(StoreError):
+            shop.say("Where is W-1?", episode_id="m-1")
+    assert shop.say("Where is W-1?", episode_id="m-1").reply == "Pending."
+    shop.say("Is that all?")
+    assert ("ai", "Pending.") in shop.last_prompt()

@@ -47,6 +47,8 @@ class Call:
     """Asked just before performing, for a reason not to."""
     gate: Callable[[], AbstractAsyncContextManager[object]] | None = None
     """A concurrency or rate limit, held for the call and waited for outside its timeout."""
+    raises: tuple[type[Exception], ...] = ()
+    """A read's errors that are not recorded, and leave the episode to be resumed."""
 
 
 def _counted(cost: Cost | None) -> Cost:
@@ -127,7 +129,7 @@ class Live:
     ) -> Event:
         assert call.perform is not None
         if call.kind == "read":
-            outcome = await attempt(call.perform, call.timeout)
+            outcome = await attempt(call.perform, call.timeout, raises=call.raises)
             data = {"name": call.name, **asked, **_stored(outcome, redact)}
             return self.writer.append("read", address, data)
         async with AsyncExitStack() as held:

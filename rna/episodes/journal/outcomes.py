@@ -119,11 +119,20 @@ def status_of(error: BaseException) -> int | None:
     return next((each for each in found if isinstance(each, int) and 100 <= each < 600), None)
 
 
-async def attempt(perform: Perform, timeout: float | None, *, writes: bool = False) -> Outcome:
+async def attempt(
+    perform: Perform,
+    timeout: float | None,
+    *,
+    writes: bool = False,
+    raises: tuple[type[Exception], ...] = (),
+) -> Outcome:
+    """Any error but those in ``raises`` becomes the call's outcome."""
     limit = asyncio.timeout(timeout)
     try:
         async with limit:
             returned = await perform()
+    except raises:
+        raise
     except asyncio.CancelledError:
         task = asyncio.current_task()
         if task is not None and task.cancelling():

@@ -11,7 +11,7 @@ from rna.contracts.evidence import Recollection
 from rna.contracts.result import Result, Status
 from rna.episodes import Store
 from rna.episodes.journal import Call, Record
-from rna.errors import CallFailed
+from rna.errors import CallFailed, StoreError
 from rna.foundation import addresses
 from rna.graph import run_machine
 from rna.machine import Dialogue, State, transcript, worth_remembering
@@ -47,15 +47,18 @@ async def run_in_thread(state: State, store: Store | None) -> Result:
     return result
 
 
+def _memory_call(perform: Callable[[], Awaitable[object]] | None) -> Call:
+    """A lost connection is not recorded, or the thread would lack this turn for good."""
+    return Call("read", "memory", perform, raises=(StoreError,))
+
+
 async def _recall(state: State, thread: Thread | None) -> Json:
     read: Callable[[], Awaitable[object]] | None = None
     if thread is not None:
         recall = thread.recall_messages if state.dialogue else thread.recall
         read = functools.partial(recall, state.description.memory)
     request = {"as": "messages"} if state.dialogue else {}
-    return await state.env.cursor.journal.call(
-        addresses.RECALL, request, Call("read", "memory", read)
-    )
+    return await state.env.cursor.journal.call(addresses.RECALL, request, _memory_call(read))
 
 
 def _begin(state: State, recalled: Json) -> None:
@@ -95,9 +98,7 @@ async def _remember(state: State, thread: Thread | None, result: Result) -> None
         if thread is not None:
             write = functools.partial(thread.remember_messages, episode_id, messages, waited=waited)
     if not waits:
-        await state.env.cursor.journal.call(
-            addresses.REMEMBER, request, Call("read", "memory", write)
-        )
+        await state.env.cursor.journal.call(addresses.REMEMBER, request, _memory_call(write))
     elif write is not None:
         # The conversation may go on meanwhile, and must know what waits. This is not recorded,
         # because a resumed episode does not come this way again.
