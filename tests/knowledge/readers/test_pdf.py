@@ -178,3 +178,17 @@ def test_figures_on_two_lines_of_one_ruled_cell_are_two_values_of_its_row():
 def test_a_tick_from_a_font_of_pictures_is_not_read_as_a_digit():
     page = [*lines("Approved"), "BT /Signs 10 Tf 108 700 Td (3) Tj ET"]
     assert read_texts("a.pdf", pdf(page)) == ["Approved ✓"]
+
+
+def test_a_cell_that_nearly_touches_the_next_is_parted_at_its_column():
+    rows = [("Site", "Terms", "Days"), ("North", "Cash", "7"), ("South", "Paid monthly", "30")]
+    assert read_texts("a.pdf", pdf(grid(rows, xs=(60, 220, 281)))) == [
+        "Site: North | Terms: Cash | Days: 7",
+        "Site: South | Terms: Paid monthly | Days: 30",
+    ]
+
+
+def test_a_figure_with_a_space_for_thousands_is_not_parted_where_shorter_figures_start():
+    page = [*grid([("Site", "Tons"), ("North", "450"), ("South", "900"), ("East", "")])]
+    page += [(211.66, 646, 10, "1 200")]
+    assert read_texts("a.pdf", pdf(page))[-1] == "Site: East | Tons: 1 200"

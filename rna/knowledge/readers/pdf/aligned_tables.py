@@ -5,10 +5,13 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
+from rna.knowledge.readers.pdf.aligned_cells import (
+    columns_under,
+    with_cells_parted,
+    with_wrapped_cells,
+)
 from rna.knowledge.readers.pdf.lines import MARK, Line, Phrase
-from rna.knowledge.readers.pdf.prose import WRAP
 from rna.knowledge.readers.pdf.ruled_tables import Table
 from rna.knowledge.readers.tables.cells import (
     NUMBER,
@@ -26,56 +29,12 @@ _MOST_HEADER_ROWS = 3
 
 def with_tables(lines: Sequence[Line]) -> Iterator[Line | Table]:
     """Yield the lines, with each run of them that has columns as one table."""
-    lines, start = list(_with_wrapped_cells(lines)), 0
+    lines, start = list(with_wrapped_cells(lines)), 0
     while start < len(lines):
         end = _end_of_table(lines, start)
         table = _table(lines[start:end]) if end > start + 1 else None
         yield from [table] if table else lines[start:end]
         start = end
-
-
-def _with_wrapped_cells(lines: Sequence[Line]) -> Iterator[Line]:
-    """Join to each row the lines on which its cells go on.
-
-    Word processors write a table cell by cell, so these lines come before the row's last cell in
-    the file, and the next row comes after it.
-    """
-    index = 0
-    while index < len(lines):
-        row, end = lines[index], index + 1
-        last = max(word.order for word in row.words)
-        while (
-            end < len(lines)
-            and lines[end].order < last
-            and _may_wrap(lines[end], lines[end - 1], row)
-        ):
-            end += 1
-        if end > index + 1 and (end == len(lines) or lines[end].order > last):
-            yield _joined(row, lines[index + 1 : end])
-        else:
-            yield from lines[index:end]
-        index = end
-
-
-def _may_wrap(line: Line, above: Line, row: Line) -> bool:
-    spans = [(phrase.left, phrase.right) for phrase in row.phrases]
-    return (
-        0 < above.baseline - line.baseline < line.size * 1.5
-        and len(line.phrases) < len(spans)
-        and line.order > row.order
-        and not MARK.fullmatch(line.words[0].text)
-        and all(len(_under(p, spans)) == 1 and not is_amount(p.text) for p in line.phrases)
-    )
-
-
-def _joined(row: Line, rest: Sequence[Line]) -> Line:
-    joined, cells = Line(row.words), list(row.phrases)
-    spans = [(phrase.left, phrase.right) for phrase in cells]
-    for phrase in (phrase for line in rest for phrase in line.phrases):
-        (at,) = _under(phrase, spans)
-        cells[at] = replace(cells[at], text=f"{cells[at].text}{WRAP}{phrase.text}")
-    joined.phrases, joined.last_baseline = cells, rest[-1].baseline
-    return joined
 
 
 def _is_listing(lines: Sequence[Line]) -> bool:
@@ -154,7 +113,7 @@ def _columns(lines: Sequence[Line]) -> list[tuple[float, float]]:
     columns: list[tuple[float, float]] = []
     for line in sorted(lines, key=lambda line: (-len(line.phrases), line.baseline)):
         for phrase in line.phrases:
-            under = _under(phrase, columns)
+            under = columns_under(phrase, columns)
             if not under and _has_cells(line):
                 bisect.insort(columns, (phrase.left, phrase.right))
             elif len(under) == 1 and _has_cells(line):
@@ -163,14 +122,12 @@ def _columns(lines: Sequence[Line]) -> list[tuple[float, float]]:
     return columns
 
 
-def _under(phrase: Phrase, columns: Sequence[tuple[float, float]]) -> list[int]:
-    return [n for n, (a, b) in enumerate(columns) if phrase.left < b and a < phrase.right]
-
-
 def _table(lines: Sequence[Line]) -> Table | None:
     columns = _columns(lines)
     if len(columns) < 2 or _is_loose_prose(lines) or _is_listing(lines):
         return None
+    if (parted := with_cells_parted(lines, columns)) != list(lines):
+        lines, columns = parted, _columns(parted)
     rows: list[list[str]] = []
     for index, line in enumerate(lines):
         row = _row(line, columns, may_span=index < _MOST_HEADER_ROWS)
@@ -198,7 +155,7 @@ def _row(line: Line, columns: Sequence[tuple[float, float]], *, may_span: bool) 
     has_amounts = any(is_amount(phrase.text) for phrase in line.phrases)
     for phrase in line.phrases:
         before = max(bisect.bisect(columns, (phrase.left, phrase.left)) - 1, 0)
-        first, *others = _under(phrase, columns) or [before]
+        first, *others = columns_under(phrase, columns) or [before]
         if others and is_amount(phrase.text):
             first, others = others[-1], []
         held = "" if is_across(row[first]) else row[first]

@@ -58,7 +58,7 @@ class Line:
     def phrases(self) -> list[Phrase]:
         gaps = [b.left - a.right for a, b in itertools.pairwise(self.words)]
         if max(gaps, default=0) <= self.size * _PHRASE_GAP:
-            return [_phrase(self.words)]
+            return [phrase_of(self.words)]
         spaces = sorted(gap for gap in gaps if gap > self.size * 0.15)
         # Justified prose stretches all of its spaces alike.
         stretched = len(spaces) > 2 and spaces[-1] < min(spaces[0] * 1.7, self.size * 1.6)
@@ -74,7 +74,7 @@ class Line:
         ):
             del cuts[0]
         groups = (self.words[a:b] for a, b in itertools.pairwise([0, *cuts, len(self.words)]))
-        return list(map(_phrase, groups))
+        return list(map(phrase_of, groups))
 
     @cached_property
     def text(self) -> str:
@@ -102,7 +102,7 @@ class Line:
         return bool(MARK.fullmatch(self.words[0].text)) and not self.words[1].text[0].isdigit()
 
 
-def _phrase(words: Sequence[Word]) -> Phrase:
+def phrase_of(words: Sequence[Word]) -> Phrase:
     return Phrase(_text(words), words[0].left, words[-1].right, all(word.bold for word in words))
 
 
