@@ -15,8 +15,10 @@ export function here() {
   };
 }
 
+/** A zone that was chosen goes into every link, so that all who open it see the same times. */
 export function link(path, query = {}) {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  const tz = query.tz || here().query.tz || localStorage.getItem("rna-zone");
+  const search = new URLSearchParams(Object.entries({ ...query, tz }).filter(([, value]) => value));
   return `#/${path.map(encodeURIComponent).join("/")}${search.size ? `?${search}` : ""}`;
 }
 

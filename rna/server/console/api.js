@@ -1,5 +1,7 @@
 // Requests, and the token that goes with them.
 
+import { forPeople } from "./messages.js";
+
 const ROOT = new URL("../v1/", document.baseURI);
 const SLOT = `rna-token:${ROOT.pathname}`;
 
@@ -20,7 +22,7 @@ export const token = () => sessionStorage.getItem(SLOT);
 export const keepToken = (value) => sessionStorage.setItem(SLOT, value);
 
 tabs.addEventListener("message", ({ data }) => {
-  if (data.wanted && token()) tabs.postMessage({ token: token() });
+  if (data.wanted && token() && session.principal) tabs.postMessage({ token: token() });
   if (data.signedOut) forget();
 });
 
@@ -38,7 +40,8 @@ export function borrowToken() {
 }
 
 function forget() {
-  sessionStorage.removeItem(SLOT);
+  for (const name of Object.keys(sessionStorage))
+    if (name === SLOT || name.startsWith("rna-draft:")) sessionStorage.removeItem(name);
   location.reload();
 }
 
@@ -47,11 +50,8 @@ export function signOut() {
   forget();
 }
 
-/** JSON.parse, except that arguments, and integers too long for a double, keep their digits. */
-function parse(text) {
-  if (!/\d{16}|"args"/.test(text)) return JSON.parse(text);
-  return withNumbers(asWritten(text));
-}
+/** JSON.parse, except that the numbers in an application's own values stay as they were written. */
+export const parse = (text) => withNumbers(asWritten(text));
 
 /** Keeps each number that JavaScript would write otherwise, such as 1.0, as it was written. */
 export const asWritten = (text) =>
@@ -61,31 +61,62 @@ export const asWritten = (text) =>
       : value,
   );
 
+const isVerbatim = (holder, key) =>
+  ["args", "recorded", "now", "default", "enum"].includes(key) ||
+  (key === "result" && (holder.kind === "tool" || "args" in holder));
+
 function withNumbers(value) {
   if (JSON.isRawJSON?.(value)) return /^-?\d{16,}$/.test(value.rawJSON) ? value : +value.rawJSON;
   if (value && typeof value === "object")
-    for (const key of Object.keys(value)) if (key !== "args") value[key] = withNumbers(value[key]);
+    for (const key of Object.keys(value))
+      if (!isVerbatim(value, key)) value[key] = withNumbers(value[key]);
   return value;
 }
 
-export async function request(path, { query = {}, body } = {}) {
+function unreachable() {
+  throw new Problem(0, "The server cannot be reached, or its reply was lost. Try again.");
+}
+
+export async function request(path, { query = {}, body, headers: more } = {}) {
   const url = new URL(path.map(encodeURIComponent).join("/"), ROOT);
   for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value);
-  const headers = token() ? { Authorization: `Bearer ${token()}` } : {};
+  const headers = { ...(token() && { Authorization: `Bearer ${token()}` }), ...more };
   const sent = body && {
     method: "POST",
     body: JSON.stringify(body),
-    headers: { ...headers, "Content-Type": "application/json", Prefer: "respond-async" },
+    headers: { ...headers, "Content-Type": "application/json" },
   };
-  const response = await fetch(url, sent ?? { headers }).catch(() => {
-    throw new Problem(0, "The server cannot be reached. Check that it is running, and try again.");
-  });
+  const response = await fetch(url, sent ?? { headers }).catch(unreachable);
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  const detail = typeof problem.detail === "string" && problem.detail;
-  const said = detail || `The server replied with ${response.status}.`;
-  throw new Problem(response.status, said, problem.code);
+  const { code, detail } = await response.json().catch(() => ({}));
+  const said = typeof detail === "string" ? detail : `The server replied with ${response.status}.`;
+  throw new Problem(response.status, forPeople(code, said), code);
 }
 
-export const get = async (path, query) => parse(await (await request(path, { query })).text());
-export const post = async (path, body) => parse(await (await request(path, { body })).text());
+const textOf = async (path, options) => (await request(path, options)).text().catch(unreachable);
+export const getText = (path, query) => textOf(path, { query });
+export const get = async (path, query) => parse(await getText(path, query));
+export const post = async (path, body, headers) => parse(await textOf(path, { body, headers }));
+
+/** Posts `body`, and yields the name and the data of each server-sent event. */
+export async function* stream(path, body, headers) {
+  const response = await request(path, {
+    body,
+    headers: { ...headers, Accept: "text/event-stream" },
+  });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let unread = ""; ;) {
+    const { value, done } = await reader.read().catch(unreachable);
+    if (done) return;
+    const frames = (unread + value).split("\n\n");
+    unread = frames.pop();
+    for (const frame of frames) {
+      const [, name, data] = frame.match(/^event: (.*)\ndata: (.*)$/) ?? [];
+      if (name) yield [name, parse(data)];
+    }
+  }
+}
+
+/** A name that nobody else will choose. `randomUUID` is missing on plain HTTP. */
+export const unique = () =>
+  [...crypto.getRandomValues(new Uint32Array(3))].map((each) => each.toString(36)).join("");

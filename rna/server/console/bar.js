@@ -1,20 +1,30 @@
 // The top bar: where to go, the time zone, the theme, and who is signed in.
 
-import { go, here, link, note, refresh } from "./address.js";
-import { get, may, post, session, signOut, token } from "./api.js";
+import { link, note, refresh } from "./address.js";
+import { get, may, session, signOut, token } from "./api.js";
 import { h, put } from "./dom.js";
 import { ownZone, zone } from "./format.js";
+import { select } from "./forms.js";
 import { showShortcuts } from "./keyboard.js";
-import { dialog, field, select } from "./parts.js";
+import { EVERY } from "./live.js";
 
 const MOST_COUNTED = 100;
-const COUNT_EVERY_MS = 30e3;
-const PLACES = { episodes: "Episodes", inbox: "Inbox", overview: "Overview" };
-const waiting = h("span.count");
-const links = Object.entries(PLACES).map(([place, name]) =>
-  h("a", { href: link([place]), "data-place": place }, name, place === "inbox" && waiting),
-);
-const zones = h("span.zones");
+const reviews = () => may("episodes:read") || may("escalations:decide");
+const PLACES = {
+  chat: ["Chat", () => session.agent && may("episodes:run")],
+  conversations: ["Conversations", () => may("episodes:read")],
+  episodes: ["Episodes", () => may("episodes:read")],
+  inbox: ["Inbox", reviews],
+  overview: ["Overview", () => may("episodes:read")],
+};
+const [waiting, zones, places] = [
+  h("span.count"),
+  h("span.zones"),
+  h("nav", { "aria-label": "Main" }),
+];
+
+export const startingPlace = () =>
+  ["episodes", "inbox"].find((each) => PLACES[each][1]()) ?? "chat";
 
 export function applyTheme(theme = localStorage.getItem("rna-theme")) {
   if (!theme) return;
@@ -29,37 +39,34 @@ function switchTheme() {
 
 function chooseZone({ target }) {
   localStorage.setItem("rna-zone", target.value);
-  if (here().query.tz) note({ tz: target.value });
+  note({ tz: target.value });
   refresh();
 }
 
-function ask() {
-  const question = h("textarea", { name: "question", rows: 4, required: true, autofocus: true });
-  dialog(`Ask ${session.agent}`, field("Question", question), "Ask", async (values) => {
-    go(["episodes", (await post(["episodes"], values)).episode_id]);
-  });
-}
-
 export function drawBar() {
-  const { id, tenant } = session.principal;
+  const { id, tenant, scopes } = session.principal;
   const icon = (label, text, onclick) =>
     h("button.quiet.icon", { "aria-label": label, title: label, onclick }, text);
+  const item = ([place, [name, allowed]]) =>
+    allowed() && h("a", { "data-place": place }, name, place === "inbox" && waiting);
   const bar = put(
     document.getElementById("bar"),
-    h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "rna"),
-    h("nav", { "aria-label": "Main" }, links),
-    session.agent && may("episodes:run") && h("button", { onclick: ask }, "Ask"),
+    h("a.brand", { "data-place": "" }, h("img", { src: "icon.svg", alt: "" }), h("span", "rna")),
+    put(places, Object.entries(PLACES).map(item)),
     zones,
     icon("Switch theme", h("span.theme"), switchTheme),
     icon("Keyboard shortcuts", "?", showShortcuts),
-    h("span.who", id, tenant && h("small", tenant)),
+    h("span.who", { title: `${id}, with ${scopes.join(", ")}` }, id, tenant && h("small", tenant)),
     token() && h("button.quiet", { onclick: signOut }, "Sign out"),
   );
   bar.hidden = false;
 }
 
 export async function updateBar(place) {
-  for (const each of links) each.ariaCurrent = each.dataset.place === place ? "page" : null;
+  for (const each of document.querySelectorAll("#bar [data-place]")) {
+    each.href = link([each.dataset.place]);
+    each.ariaCurrent = each.dataset.place === place ? "page" : null;
+  }
   if (zones.firstChild?.value !== zone()) {
     const names = new Set([zone(), ownZone(), "UTC", ...Intl.supportedValuesOf("timeZone")]);
     const options = [...names].map((name) => [name, name]);
@@ -69,10 +76,11 @@ export async function updateBar(place) {
 }
 
 async function countWaiting() {
-  if (!session.principal || document.hidden) return;
-  const { length } = await get(["escalations"], { limit: MOST_COUNTED }).catch(() => []);
-  put(waiting, length === MOST_COUNTED ? `${length - 1}+` : length || "");
+  if (!session.principal || !reviews() || document.hidden) return;
+  const found = await get(["escalations"], { limit: MOST_COUNTED }).catch(() => null);
+  if (found)
+    put(waiting, found.length === MOST_COUNTED ? `${MOST_COUNTED - 1}+` : found.length || "");
 }
 
-setInterval(countWaiting, COUNT_EVERY_MS);
+setInterval(countWaiting, 2 * EVERY.list);
 document.addEventListener("visibilitychange", countWaiting);

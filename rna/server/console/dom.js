@@ -52,5 +52,10 @@ export function reveal(frame, element) {
   frame.scrollTop += inner.top - outer.top - Math.max(96, bottom - outer.top - inner.height) / 2;
 }
 
-/** Run `act` once the view that is being built is on the page. */
-export const whenShown = (act) => requestAnimationFrame(act);
+let redrawing = false;
+export const setRedrawing = (value) => (redrawing = value);
+
+/** Run `act` once a new view is on the page. One that is only drawn again stays as it was. */
+export function whenShown(act) {
+  if (!redrawing) requestAnimationFrame(act);
+}

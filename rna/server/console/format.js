@@ -52,6 +52,14 @@ export function money(usd) {
   return amount < 0.0001 ? "<$0.0001" : `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
 }
 
+/** The total of calls' costs. Calls of unknown price are counted apart. */
+export function totalCost(costs) {
+  const unpriced = costs.filter((each) => each.usd === null).length;
+  if (unpriced && unpriced === costs.length) return "unpriced";
+  const sum = money(costs.reduce((usd, each) => usd + Number(each.usd), 0));
+  return unpriced ? `${sum} and ${count(unpriced)} unpriced` : sum;
+}
+
 export const count = (number) => number.toLocaleString("en");
 export const percent = (share) => (share == null ? "–" : `${+(share * 100).toFixed(1)}%`);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

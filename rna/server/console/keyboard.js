@@ -2,11 +2,13 @@
 
 import { go } from "./address.js";
 import { h } from "./dom.js";
-import { dialog } from "./parts.js";
+import { dialog } from "./forms.js";
 
-const PLACES = { e: "episodes", i: "inbox", o: "overview" };
+const PLACES = { c: "chat", t: "conversations", e: "episodes", i: "inbox", o: "overview" };
 const ARROWS = { ArrowDown: 1, ArrowUp: -1 };
 const HELP = [
+  ["g c", "Chat"],
+  ["g t", "Conversations"],
   ["g e", "Episodes"],
   ["g i", "Inbox"],
   ["g o", "Overview"],
@@ -54,7 +56,7 @@ export function listenForKeys() {
     const bound = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === key);
     const [prefix, place] = [previous, Object.hasOwn(PLACES, key) && PLACES[key]];
     previous = key;
-    if (prefix === "g" && place) go([place]);
+    if (prefix === "g" && place) document.querySelector(`#bar [data-place=${place}]`)?.click();
     else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
     else if (Object.hasOwn(ARROWS, key) && target.matches("[data-item]")) move(ARROWS[key]);
     else if (key === "?") showShortcuts();

@@ -1,32 +1,49 @@
 // Signs in, and shows the view that the URL names.
 
 import { here } from "./address.js";
-import { borrowToken, get, keepToken, may, session, token } from "./api.js";
-import { applyTheme, drawBar, updateBar } from "./bar.js";
-import { h, put } from "./dom.js";
+import { borrowToken, keepToken, session, token } from "./api.js";
+import { applyTheme, drawBar, startingPlace, updateBar } from "./bar.js";
+import { h, put, setRedrawing } from "./dom.js";
+import { fillSlots } from "./drafts.js";
+import { field, form } from "./forms.js";
 import { listenForKeys } from "./keyboard.js";
-import { empty, failure, field, form } from "./parts.js";
+import { EVERY, follow, followAnew, isPassing, keepCurrent, setOffline } from "./live.js";
+import { empty, failure } from "./parts.js";
+import { redraw, untilIdle } from "./redraw.js";
+import { chat } from "./views/conversations/chat.js";
+import { conversation } from "./views/conversations/conversation.js";
+import { conversations } from "./views/conversations/list.js";
 import { diff } from "./views/diff.js";
-import { episode } from "./views/episode.js";
+import { episode } from "./views/episode/episode.js";
 import { episodes } from "./views/episodes.js";
-import { inbox } from "./views/inbox.js";
-import { overview } from "./views/overview.js";
+import { inbox } from "./views/inbox/inbox.js";
+import { backtest } from "./views/overview/backtests.js";
+import { overview } from "./views/overview/overview.js";
 
 const view = document.getElementById("view");
 let latest = 0;
+/** Whether the page holds the view that the URL names, and not an earlier one or an error. */
+let current = false;
 
 /** The bar's place, and a function that gives the view's title and content. */
-function route({ path: [place, first, second], query }) {
-  place ??= may("episodes:read") ? "episodes" : "inbox";
+function route({ path: [place = startingPlace(), first, second], query }) {
+  if (place === "chat") return [place, () => chat(first, query)];
+  if (place === "conversations")
+    return [place, () => (first ? conversation(first, query) : conversations(query))];
   if (place === "episodes") return [place, () => (first ? episode(first, query) : episodes(query))];
   if (place === "diff" && second) return ["episodes", () => diff(first, second)];
   if (place === "inbox" || place === "audit") return ["inbox", () => inbox(place, first, query)];
   if (place === "overview") return [place, () => overview(query)];
+  if (place === "backtests" && first) return ["overview", () => backtest(first, query)];
   return [null, () => ["Not found", empty("There is no such page", "Choose one from the bar.")]];
 }
 
+/** It is followed, because a key can be revoked and a host's cookie can change hands. */
 async function identify() {
-  Object.assign(session, await get(["me"]));
+  const found = await follow(["me"], {}, 2 * EVERY.list);
+  found.principal.scopes.sort();
+  if (JSON.stringify(found) === JSON.stringify(session)) return;
+  Object.assign(session, found);
   drawBar();
 }
 
@@ -39,16 +56,21 @@ function signIn() {
     });
     await show();
   };
+  const ended = session.principal && `The key of ${session.principal.id} no longer works.`;
   session.principal = null;
+  followAnew();
+  document.querySelector("dialog")?.close();
   document.title = "Sign in · rna";
   document.getElementById("bar").hidden = true;
-  const hint = "Use the link that rna serve printed, or a key from rna keys create.";
+  const hint =
+    "Ask whoever runs this server for one. If that is you, open the link that it printed.";
   put(
     view,
     h(
       ".signin.card",
       h("img", { src: "icon.svg", alt: "" }),
-      h("h1", "Review console"),
+      h("h1", "Sign in to rna"),
+      ended && h("p", ended),
       form(send, field("API key", key, hint), h("button.primary", "Sign in")),
     ),
   );
@@ -60,12 +82,12 @@ async function signedIn() {
   if (location.hash.startsWith("#token=")) {
     keepToken(location.hash.slice("#token=".length));
     history.replaceState(null, "", "#/");
-    session.principal = null;
   }
-  if (session.principal) return;
   await identify().catch(async (error) => {
-    const borrowed = error.status === 401 && (await borrowToken());
-    if (!borrowed || borrowed === token()) throw error;
+    // Only a new tab borrows. One whose key has ended must not turn into someone else's.
+    const isNew = token() === null && session.principal === null;
+    const borrowed = error.status === 401 && isNew && (await borrowToken());
+    if (!borrowed) throw error;
     keepToken(borrowed);
     await identify();
   });
@@ -73,33 +95,45 @@ async function signedIn() {
 
 async function show({ type } = {}) {
   const turn = ++latest;
-  view.ariaBusy = "true";
-  if (type === "hashchange") document.querySelector("dialog")?.close();
-  let title, content;
+  const inPlace = (current &&= type === "refresh");
+  const resume = followAnew();
+  setRedrawing(inPlace);
+  if (!inPlace) {
+    view.ariaBusy = "true";
+    document.querySelector("dialog")?.close();
+  }
+  let title, content, error;
   try {
     await signedIn();
     const [place, build] = route(here());
     updateBar(place);
     [title, content] = await build();
-  } catch (error) {
-    if (error.status === undefined) console.error(error);
-    title = error.status === 401 ? null : "Error";
-    content = failure(error);
+  } catch (thrown) {
+    if (thrown.status === undefined) console.error(thrown);
+    [title, content, error] = ["Error", failure(thrown), thrown];
   }
+  if (inPlace) await untilIdle();
   if (turn !== latest) return; // a slow reply must not replace a later view
+  setRedrawing(false);
   view.ariaBusy = null;
-  if (title === null) return signIn();
-  const focused = view.contains(document.activeElement) && document.activeElement.id;
+  const stale = inPlace && error && isPassing(error);
+  setOffline(stale);
+  if (stale) return resume();
+  current = !error;
+  if (error?.status === 401) return signIn();
   document.title = `${title.slice(0, 80)} · rna`;
-  put(view, content);
-  if (type === "hashchange") scrollTo(0, 0);
-  if (document.querySelector("dialog") || document.activeElement.closest("#bar select")) return;
+  const replace = () => fillSlots(put(view, content));
+  if (inPlace) return redraw(view, replace);
+  const focused = view.contains(document.activeElement) && document.activeElement.id;
+  replace();
+  scrollTo(0, 0);
   ((focused && document.getElementById(focused)) || view).focus({ preventScroll: true });
   dispatchEvent(new Event("shown"));
 }
 
 applyTheme();
 listenForKeys();
+keepCurrent();
 addEventListener("hashchange", show);
 addEventListener("refresh", show);
 show();

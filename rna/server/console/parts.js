@@ -1,21 +1,20 @@
 // Pieces that several views share.
 
 import { link, refresh } from "./address.js";
-import { asWritten } from "./api.js";
 import { h, put } from "./dom.js";
-import { exact, words } from "./format.js";
+import { exact, relative, words } from "./format.js";
 
 const TONES = {
-  good: "answered replied succeeded supported approve live decided",
+  good: "answered replied succeeded supported approve live decided right",
   warn: "escalated pending uncertain unknown edit canary",
-  bad: "failed denied rejected unsupported reject",
+  bad: "failed denied rejected unsupported reject wrong",
   busy: "running shadow",
 };
 
 const LASTING = {
   not_found: "Not found",
   erased: "This episode was erased",
-  tampered: "This record fails its hash chain",
+  tampered: "This record cannot be trusted",
   not_allowed: "Your key does not allow this",
   invalid: "This link is wrong",
 };
@@ -25,6 +24,11 @@ const PAST = {
   reject: "Rejected",
   expire: "Expired",
   cancel: "Cancelled",
+};
+const FLAWS = {
+  edited: ["Edited in the database", "What is shown here comes from the record, which is intact."],
+  unsigned: ["Not signed", "It may be forged."],
+  tampered: ["Fails its hash chain", ""],
 };
 const LONG_QUESTION = 160;
 
@@ -37,6 +41,45 @@ export const chip = (text) => h("span.chip", text);
 export const code = (value) => h("pre.code", exact(value));
 export const empty = (title, hint) => h(".empty", h("h3", title), hint && h("p", hint));
 export const notice = (kind, title, ...rest) => h(`.notice.${kind}`, h("strong", title), rest);
+
+export const ago = (iso) => h("time.relative", { datetime: iso }, relative(iso));
+
+export const flawBadge = (flaw) => flaw && badge("failed", FLAWS[flaw.kind][0]);
+export const flawNotice = (flaw) =>
+  flaw && notice("bad", `${FLAWS[flaw.kind][0]}. `, `${flaw.detail} ${FLAWS[flaw.kind][1]}`);
+
+/** Feedback, or an audit's label. */
+export const rating = ({ correct, by, note }) =>
+  h("p.text", badge(correct ? "right" : "wrong"), ` says ${by}`, note && `: ${note}`);
+
+/** Links of which one is current. Each option is its text, its address and whether it is chosen. */
+export const segments = (label, options) =>
+  h(
+    "nav.segments",
+    { "aria-label": label },
+    options.map(([text, href, chosen]) =>
+      h("a", { id: `${label}-${text}`, href, "aria-current": String(chosen) }, text),
+    ),
+  );
+
+export const tile = (name, value, hint) =>
+  h(".card.tile", h("span.muted", name), h("strong", value), h("small.muted", hint));
+
+/** A call's arguments, in which nothing can hide. Those that differ from `before` say so. */
+export function argumentList(args, before = args) {
+  const rows = Object.entries(args ?? {}).map(([name, value]) => {
+    const [now, was] = [
+      exact(value),
+      Object.hasOwn(before, name) ? exact(before[name]) : "not given",
+    ];
+    const old = now !== was && h("small.muted", `was ${was}`);
+    return [
+      h("dt", exact(name).slice(1, -1)),
+      h("dd", h(now.length > 80 ? "pre.long" : "pre", now), old),
+    ];
+  });
+  return rows.length ? h("dl.arguments", rows) : h("p.muted", "No arguments.");
+}
 
 export const question = (text) => h(`h1.text${text.length > LONG_QUESTION ? ".long" : ""}`, text);
 
@@ -96,77 +139,10 @@ export function table(headers, rows) {
   );
 }
 
-export const field = (label, control, hint) =>
-  h("label.field", h("span", label), control, hint && h("small", hint));
-
-export function select(attributes, options, chosen) {
-  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
-  return h("select", attributes, options.map(option));
-}
-
-export function jsonOf(text, what) {
-  let found;
-  try {
-    found = asWritten(text);
-  } catch (error) {
-    throw new Error(`${what} is not valid JSON: ${error.message}`);
-  }
-  JSON.stringify(found, (_, value) => {
-    const written = JSON.isRawJSON?.(value) ? value.rawJSON : "";
-    const trimmed = written.replace(/\.?0*$/, "");
-    if (/^-?\d+\.\d+$/.test(written) && trimmed.length > 16 && trimmed !== String(+written))
-      throw new Error(`${written} has more digits than a number keeps. Put it in quotes.`);
-    return value;
-  });
-  return found;
-}
-
-/** A form that is sent once at a time, and shows what `send(values, buttonValue)` throws. */
-export function form(send, ...body) {
-  const problem = h("p.problem", { role: "alert" });
-  const controls = h("fieldset", body);
-  const submit = async (event) => {
-    event.preventDefault();
-    const values = Object.fromEntries(new FormData(event.target));
-    const focused = document.activeElement;
-    put(problem);
-    controls.disabled = true;
-    try {
-      await send(values, event.submitter?.value);
-    } catch (error) {
-      put(problem, error.message);
-    }
-    controls.disabled = false;
-    if (focused.isConnected && document.activeElement === document.body) focused.focus();
-  };
-  return h("form.stack", { onsubmit: submit }, controls, problem);
-}
-
-/** A modal dialog. With `send` it is a form, and closes once that succeeds. */
-export function dialog(title, body, action, send) {
-  const close = () => box.close();
-  const buttons = h(
-    ".buttons.end",
-    h("button", { type: "button", onclick: close }, send ? "Cancel" : "Close"),
-    send && h("button.primary", action),
-  );
-  const content = send
-    ? form((values) => send(values).then(close), body, buttons)
-    : [body, buttons];
-  const box = h(
-    "dialog",
-    { "aria-label": title, onclose: () => box.remove() },
-    h("h2", title),
-    content,
-  );
-  document.body.append(box);
-  box.showModal();
-}
-
 let fading;
 
 export function toast(...content) {
   const element = put(document.getElementById("toast"), content);
   clearTimeout(fading);
-  fading = setTimeout(() => put(element), 6000);
+  fading = setTimeout(() => put(element), 8000);
 }

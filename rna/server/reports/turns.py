@@ -42,7 +42,8 @@ class DraftCheck(Frozen):
 class TurnReport(Frozen):
     """`waiting` holds what can still be decided.
 
-    `steps`, `checks`, `label` and other people's decisions and feedback need `episodes:read`.
+    `steps`, `checks`, `escalations`, `label` and other people's decisions and feedback need
+    `episodes:read`.
     """
 
     episode_id: str
@@ -57,6 +58,7 @@ class TurnReport(Frozen):
     label: Review | None = None
     steps: tuple[StepReport, ...] = ()
     checks: tuple[DraftCheck, ...] = ()
+    escalations: tuple[Escalation, ...] = ()
 
 
 def turn_report(store: Store, row: Summary, *, whole: bool) -> TurnReport | None:
@@ -74,8 +76,7 @@ def turn_report(store: Store, row: Summary, *, whole: bool) -> TurnReport | None
     if (asker.id, asker.tenant) != (row.principal, row.tenant):
         return TurnReport(**listed, flaw=flaw)
     status, result = status_of(episode, row), episode.result
-    asked = result.escalations if result else ()
-    pending = {each.id for each in store.escalations(episode_id=episode.id)} if asked else ()
+    asked = tuple(_escalations(store, episode))
     messages = tuple(_messages(episode))
     feedback = Feedback(store).of(episode.id)
     turn = TurnReport(
@@ -83,13 +84,14 @@ def turn_report(store: Store, row: Summary, *, whole: bool) -> TurnReport | None
         flaw=flaw,
         messages=tuple(m for m in messages if whole or not m.decision or m.decision.by == asker.id),
         result=result,
-        waiting=tuple(each for each in asked if each.id in pending),
+        waiting=tuple(each for each in asked if each.state == "pending"),
         cost=episode.cost,
         feedback=tuple(each for each in feedback if whole or each.by == asker.id),
     )
     if not whole:
         return turn
     behind = {
+        "escalations": asked,
         "label": Audit(store).label_of(episode.id),
         "steps": tuple(steps_of(episode, status).values()),
         "checks": tuple(_checks(episode, messages)),
@@ -100,6 +102,17 @@ def turn_report(store: Store, row: Summary, *, whole: bool) -> TurnReport | None
 def status_of(root: Episode, row: Summary) -> str:
     """The record's status, except that only the row knows of a decision that was just stored."""
     return "running" if (root.status, row.status) == ("escalated", "running") else root.status
+
+
+def _escalations(store: Store, episode: Episode) -> Iterator[Escalation]:
+    """As the record has them. Only the inbox knows of an expiry, or of a decision just stored."""
+    raised = [each for each in episode.events if each.kind == "escalation"]
+    rows = store.escalations(pending=False, episode_id=episode.id, limit=10_000) if raised else ()
+    states = {each.id: each.state for each in rows}
+    for event in raised:
+        asked = event.data["request"] | event.data["result"]
+        state = states.get(asked["id"], "cancelled")
+        yield Escalation(**asked, episode_id=episode.id, address=event.address, state=state)
 
 
 def _messages(episode: Episode) -> Iterator[Utterance]:

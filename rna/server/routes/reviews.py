@@ -51,6 +51,7 @@ class EscalationDetail(Frozen):
     evidence: tuple[Evidence, ...]
     own: bool
     can_confirm: bool = False
+    thread: str | None
     status: str
     hosted: bool
     effect: Effect | None
@@ -109,6 +110,7 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> EscalationDeta
         evidence=await _evidence(asking),
         own=not confirms and is_own(root, escalation, caller.principal),
         can_confirm=confirms and is_requester(root, caller.principal),
+        thread=None if root.lineage else root.thread,
         status=status,
         hosted="host" in root.record.start,
         effect=effect_of(escalation, asking, status),

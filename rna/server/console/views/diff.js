@@ -3,45 +3,15 @@
 import { link } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { exact, money, plural, shown, time } from "../format.js";
-import { badge, card, chip, empty, facts } from "../parts.js";
+import { money, plural, time } from "../format.js";
+import { EVERY, follow } from "../live.js";
+import { badge, card, chip, empty, facts, flawNotice } from "../parts.js";
+import { differences } from "./contrast.js";
+import { forkNotices } from "./episode/fork.js";
 
 const NAMES = { "(start)": "The request and the agent", "(result)": "The result" };
 const OPEN = 6;
 const FOLDED_FROM = 3;
-
-/** Both values, with what lies between their common beginning and end marked. */
-function contrast(first, second) {
-  const show = typeof first === typeof second ? shown : exact;
-  const [a, b] = [first, second].map((value) => show(value).split(/(\s+)/));
-  const most = Math.min(a.length, b.length);
-  let [head, tail] = [0, 0];
-  while (head < most && a[head] === b[head]) head++;
-  while (tail < most - head && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
-  return [a, b].map((parts, side) => {
-    if ([first, second][side] === "(absent)") return h("pre.muted", "(absent)");
-    const join = (from, to) => parts.slice(from, to).join("");
-    const end = parts.length - tail;
-    return h(
-      "pre",
-      join(0, head),
-      end > head && h(side ? "ins" : "del", join(head, end)),
-      join(end),
-    );
-  });
-}
-
-export function differences(found, ...titles) {
-  const rows = found.map(({ path, recorded, now }) => [
-    h(".path.mono", path || "value"),
-    contrast(recorded, now),
-  ]);
-  return h(
-    ".sides",
-    titles.map((title) => h("h3", title)),
-    rows,
-  );
-}
 
 function side(letter, report) {
   const { result, episode_id: id } = report;
@@ -50,9 +20,10 @@ function side(letter, report) {
     badge(report.status),
     h(
       ".body.stack",
-      h("p.text.muted", report.question),
-      result?.answer != null
-        ? h("p.answer.text", result.answer)
+      flawNotice(report.flaw),
+      h("p.text.muted.clamped", report.question),
+      (result?.reply ?? result?.answer) != null
+        ? h("p.answer.text.short", result.reply ?? result.answer)
         : result && h("p.text", h("strong", "No answer: "), result.reason),
       facts([
         ["Started", time(report.started)],
@@ -75,17 +46,17 @@ function runs(changes) {
 }
 
 export async function diff(first, second) {
-  const [a, b, changes] = await Promise.all([
-    get(["episodes", first]),
-    get(["episodes", second]),
-    get(["episodes", first, "diff", second]),
-  ]);
+  const pace = ({ status }) => (status === "running" ? EVERY.running : EVERY.resting);
+  const [a, b] = await Promise.all([first, second].map((id) => follow(["episodes", id], {}, pace)));
+  const changes = await get(["episodes", first, "diff", second]);
   const change = ({ address, only_in: only, differences: found }, n) => {
     const name = Object.hasOwn(NAMES, address)
       ? h("strong", NAMES[address])
       : h("strong.mono", address);
     if (only) {
-      const href = link(["episodes", only], { tab: "calls", call: address });
+      // A sub-agent's calls are compared by their addresses within it.
+      const call = [(only === a.episode_id ? a : b).address, address].filter(Boolean).join("/");
+      const href = link(["episodes", only], { tab: "calls", call });
       return h(
         ".change.spread.lone",
         name,
@@ -109,11 +80,25 @@ export async function diff(first, second) {
     const title = `${calls.length} calls only in ${calls[0].only_in === a.episode_id ? "A" : "B"}`;
     return h(
       "details.change",
-      h("summary", { "data-item": true }, h("strong", title), h("span.muted.mono", calls[0].address)),
+      h(
+        "summary",
+        { "data-item": true },
+        h("strong", title),
+        h("span.muted.mono", calls[0].address),
+      ),
       calls.map(change),
     );
   };
   const same = empty("No differences", "They made the same calls, with the same results.");
+  const values = changes.reduce((sum, each) => sum + each.differences.length, 0);
+  const lone = changes.filter((each) => each.only_in).length;
+  const counted = [
+    plural(values, "difference"),
+    lone && `${plural(lone, "call")} on one side only`,
+  ];
+  const forked = [a, b].find(({ lineage }) =>
+    [a.episode_id, b.episode_id].includes(lineage?.parent),
+  );
   const content = [
     h(
       ".title",
@@ -122,10 +107,11 @@ export async function diff(first, second) {
     ),
     h(
       ".stack",
+      forked && forkNotices(forked),
       h(".halves", side("A", a), side("B", b)),
       card(
         "What differs",
-        changes.length > 0 && "In order, A on the left",
+        changes.length > 0 && `${counted.filter(Boolean).join(", and ")}. A is on the left`,
         changes.length ? runs(changes).map(run) : same,
       ),
     ),

@@ -38,7 +38,7 @@ export function writes(actions) {
 }
 
 /** `text` with the citations' ranges marked. Offsets count code points, as Python does. */
-function marked(text, citations) {
+export function marked(text, citations) {
   const characters = [...text];
   const slice = (from, to) => characters.slice(from, to).join("");
   const ranges = citations.map(({ start, end, quote }) => {
@@ -104,7 +104,7 @@ function sources(evidence, cited) {
 }
 
 /** A claim's own citations, and those of the claims that it follows from. */
-function grounds(claim, claims, seen = new Set()) {
+export function grounds(claim, claims, seen = new Set()) {
   if (!claim || seen.has(claim)) return [];
   seen.add(claim);
   const premises = claim.premises.map((id) => claims.find((each) => each.id === id));
@@ -116,7 +116,7 @@ const quotes = (citations) =>
     h("span.quote", chip(each.evidence), h("span.line", each.source ?? each.quote)),
   );
 
-const fault = (finding) =>
+export const fault = (finding) =>
   h("span.fault.text", h("strong", `${words(finding.kind)}: `), finding.message);
 
 function claimRow(claim, findings, evidence) {
@@ -196,8 +196,9 @@ export function trace(
       ),
     ),
   );
+  if (choices.size)
+    pick(choices.has(query.claim) ? query.claim : choices.keys().next().value, false);
   if (choices.has(query.claim)) whenShown(() => pick(query.claim, true));
-  else if (choices.size) pick(choices.keys().next().value, false);
   const faults = general.map((each) => notice("warn", `${words(each.kind)}. `, each.message));
   return h(".columns", h(".stack", before, faults, listed, disputed, after), h(".beside", element));
 }

@@ -1,8 +1,8 @@
 // Column charts over periods of time. Each column leads to its episodes.
 
-import { h } from "../dom.js";
-import { time } from "../format.js";
-import { card, empty } from "../parts.js";
+import { h } from "../../dom.js";
+import { time } from "../../format.js";
+import { card, empty } from "../../parts.js";
 
 /** The least of 2, 4, 6, 8, 10, 20, 40… that holds `value`, so that its half is round too. */
 function ceiling(value) {

@@ -1,8 +1,8 @@
 // Each round's plan as a graph, with how its steps ended.
 
-import { h, svg } from "../dom.js";
-import { exact, plural } from "../format.js";
-import { card, tone } from "../parts.js";
+import { h, svg } from "../../dom.js";
+import { exact, plural } from "../../format.js";
+import { card, tone } from "../../parts.js";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [184, 48, 44, 10];
 
@@ -23,27 +23,6 @@ function rounds(events) {
     if (part === "problems" && result?.length) found.delete(round);
   }
   return [...found];
-}
-
-/** How a step stands, by the last of its own events. */
-function outcome(own, { status }) {
-  const unfinished = { running: "running", escalated: "pending" }[status];
-  const last = own.findLast(({ depth, kind }) => depth === 0 || (depth === 1 && kind === "return"));
-  if (!last) return unfinished ? "waiting" : "not run";
-  const { kind, address, error, request, result } = last;
-  if (kind === "escalation") return unfinished ? "pending" : "stopped";
-  if (error) return ["denied", "cancelled", "unknown"].includes(error.code) ? error.code : "failed";
-  if (kind === "intent") return status === "running" ? "running" : "unknown";
-  if (kind === "return") return request.status === "answered" ? "succeeded" : "failed";
-  if (/\/step\.[^/]+\/(attempt\.\d+|run)$/.test(address)) return "succeeded";
-  if (kind === "permission" && ["deny", "invalid"].includes(result.effect)) return "denied";
-  if (kind === "permission" && result.write && !unfinished) return "not repeated";
-  if (kind === "decision" && result.choice !== "approve") {
-    const supplied = result.choice === "edit" && address.includes("/unknown.");
-    const ended = { reject: "rejected", expire: "expired", cancel: "cancelled" }[result.choice];
-    if (supplied || ended) return ended ?? "succeeded";
-  }
-  return unfinished ?? "stopped";
 }
 
 /** Each step stands one column after the last that it needs. */
@@ -85,18 +64,16 @@ function graph(round, steps, report, open) {
       .map((id) => edge(places.get(id), places.get(step.id))),
   );
   const nodes = steps.map((step) => {
-    const own = report.events.filter(
-      (event) => event.kind !== "host" && event.address.startsWith(`${round}/step.${step.id}/`),
-    );
-    const state = outcome(own, report);
+    const own = report.steps.find((each) => each.address === `${round}/step.${step.id}`);
+    const state =
+      own?.state ?? (["running", "escalated"].includes(report.status) ? "waiting" : "not run");
     const { x, y } = places.get(step.id);
-    const call = own.findLast((event) => event.depth === 0) ?? own.at(-1);
     const style = { left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` };
     return h(
       `button.node.${tone(state)}`,
-      { style, title: exact(step.args ?? {}), disabled: !call, onclick: () => open(call.address) },
+      { style, title: exact(step.args ?? {}), disabled: !own, onclick: () => open(own.call) },
       h("strong.line.mono", step.tool),
-      h("span.line", `${step.id} · ${state}`),
+      h("span.line", `${step.id} · ${state.replace("_", " ")}`),
     );
   });
   const style = { width: `${size.width}px`, height: `${size.height}px` };

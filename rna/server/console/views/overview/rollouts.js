@@ -1,10 +1,12 @@
 // Each endpoint's stage, with the old code and rna side by side.
 
-import { link } from "../address.js";
-import { get, session } from "../api.js";
-import { h, put } from "../dom.js";
-import { count, duration, money, percent, time, words } from "../format.js";
-import { card, empty, notice, table } from "../parts.js";
+import { link } from "../../address.js";
+import { get, session } from "../../api.js";
+import { h, put } from "../../dom.js";
+import { keptElement, slotFor } from "../../drafts.js";
+import { count, duration, money, percent, time, words } from "../../format.js";
+import { card, empty, notice, table } from "../../parts.js";
+import { redraw } from "../../redraw.js";
 
 const STAGES = ["off", "observe", "shadow", "canary", "live"];
 const ADVICE = { advance: "good", hold: "bad", stay: "busy" };
@@ -78,17 +80,17 @@ function endpoint({ setting, old, new: fresh, agreement, disagreements, recommen
 /** It fills in by itself, because a report reads up to 20,000 requests. */
 export function rollouts() {
   if (session.principal.tenant) return null; // a rollout spans tenants
-  const element = h(".stack");
+  const element = keptElement("rollouts", () => h(".stack"));
   const nothing = (title, hint) => put(element, card("Rollouts", null, empty(title, hint)));
   get(["rollouts"]).then(
     (reports) =>
       reports.length
-        ? put(element, reports.map(endpoint))
+        ? redraw(element, () => put(element, reports.map(endpoint)))
         : nothing(
             "No endpoint is being migrated",
-            "Wrap one with rna.rollout.migrate, and its stage appears here.",
+            "When old code is being replaced by an agent, the two are compared here.",
           ),
     (error) => nothing("They cannot be shown", error.message),
   );
-  return element;
+  return slotFor(element);
 }

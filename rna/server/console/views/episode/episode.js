@@ -1,16 +1,31 @@
 // One episode: its heading, and a tab each for the trace, the calls and the agent.
 
-import { link, note, refresh } from "../address.js";
-import { get } from "../api.js";
-import { choose, h, put } from "../dom.js";
-import { count, duration, money, time, zone } from "../format.js";
-import { badge, card, chip, code, edited, facts, notice, past, question, table } from "../parts.js";
+import { link, note } from "../../address.js";
+import { choose, h, put } from "../../dom.js";
+import { keptElement, slotFor } from "../../drafts.js";
+import { count, duration, money, time, zone } from "../../format.js";
+import { EVERY, follow } from "../../live.js";
+import {
+  badge,
+  card,
+  chip,
+  code,
+  edited,
+  facts,
+  flawNotice,
+  notice,
+  question,
+  rating,
+  table,
+} from "../../parts.js";
+import { decisionLine } from "../steps.js";
+import { conclusion, trace, writes } from "../trace.js";
 import { actions } from "./actions.js";
 import { calls, workingTime } from "./calls.js";
+import { forkNotices } from "./fork.js";
 import { plans } from "./plan.js";
-import { conclusion, trace, writes } from "./trace.js";
 
-const POLL_MS = 1000;
+const PACE = { running: EVERY.running, escalated: EVERY.waiting };
 
 function heading(report, forks, outcome) {
   const { episode_id: id, principal, cost, lineage } = report;
@@ -38,21 +53,27 @@ function heading(report, forks, outcome) {
       ["Working time", duration(workingTime(report.events))],
       ["Cost", `${money(cost.usd)}${cost.estimated ? " (estimated)" : ""}`],
       ["Tokens", count(cost.input_tokens + cost.output_tokens)],
-      ["Thread", filter("thread", report.thread)],
-      ["Tags", report.tags.length && report.tags.map(chip)],
       [
-        "Feedback",
-        report.feedback.length &&
-          report.feedback.map(({ correct, by, note }) =>
-            h("", `${correct ? "Right" : "Wrong"}, says ${by}${note ? `: ${note}` : ""}`),
+        "Conversation",
+        report.thread &&
+          !lineage &&
+          h(
+            "a",
+            { href: link(["conversations", report.root], { turn: report.root }) },
+            report.thread,
           ),
       ],
+      ["Tags", report.tags.length && report.tags.map(chip)],
+      ["Feedback", report.feedback.length && report.feedback.map(rating)],
+      ["Audit label", report.label && rating(report.label)],
       ["Part of", report.root !== id && other(report.root)],
       ["Fork of", lineage && [other(lineage.parent), compare(lineage.parent, id)]],
       [
         "Forks",
         forks.episodes.length && [
-          forks.episodes.map((each) => h("", other(each.episode_id), compare(id, each.episode_id))),
+          forks.episodes.map((each) =>
+            h("", other(each.episode_id), " ", badge(each.status), compare(id, each.episode_id)),
+          ),
           forks.next && h("a", { href: link(["episodes"], { parent: id }) }, "All forks"),
         ],
       ],
@@ -60,12 +81,20 @@ function heading(report, forks, outcome) {
   ];
 }
 
-function waiting({ result, status }) {
+function waiting({ waiting: asked, status }) {
   if (status === "running") return notice("busy", "Running.", " This page follows it.");
-  return result?.escalations.map((each) =>
+  if (status === "escalated" && !asked.length)
+    return notice(
+      "plain",
+      "Nobody decided in time. ",
+      "That counts as a rejection, and the episode goes on when it is next resumed.",
+    );
+  return asked.map((each) =>
     notice(
       "warn",
-      each.kind === "confirmation" ? "Waiting for the user to confirm. " : "Waiting for a decision. ",
+      each.kind === "confirmation"
+        ? "Waiting for the user to confirm. "
+        : "Waiting for a decision. ",
       each.reason,
       h("a.onward", { href: link(["inbox", each.id]) }, "Open in the inbox"),
     ),
@@ -106,12 +135,17 @@ function described({ agent, principal }) {
 }
 
 function decisions({ events }) {
-  const row = ({ name, result, result: { choice, by, at, reason } }) =>
+  const kinds = new Map(
+    events
+      .filter((each) => each.kind === "escalation")
+      .map((each) => [each.result.id, each.request.kind]),
+  );
+  const row = ({ name, result, result: { reason } }) =>
     h(
       ".entry",
       h(
         ".spread",
-        h("span", badge(choice, past(choice)), ` by ${by} at ${time(at)}`),
+        h("span", decisionLine(kinds.get(name), result)),
         h("a.mono", { href: link(["inbox", name]) }, name),
       ),
       edited(result),
@@ -133,24 +167,14 @@ function explained(report, query, open) {
   return trace(result, query, [ending, writes(result.actions)], [decisions(report), graphs]);
 }
 
-function follow(report, marker) {
-  setTimeout(async () => {
-    if (!marker.isConnected) return;
-    const now = await get(["episodes", report.episode_id]).catch(() => report);
-    const changed = now.events.length !== report.events.length || now.status !== report.status;
-    if (changed && marker.isConnected) refresh();
-    else follow(report, marker);
-  }, POLL_MS);
-}
-
 export async function episode(id, query) {
   const [report, forks] = await Promise.all([
-    get(["episodes", id]),
-    get(["episodes"], { parent: id, limit: 3 }),
+    follow(["episodes", id], {}, ({ status }) => PACE[status] ?? EVERY.resting),
+    follow(["episodes"], { parent: id, limit: 3 }),
   ]);
   const views = {
     trace: ["Trace", () => explained(report, query, open)],
-    calls: ["Calls", () => calls(report, query)],
+    calls: ["Calls", () => calls(report)],
     agent: ["Agent", () => described(report)],
   };
   const panel = h("");
@@ -166,16 +190,26 @@ export async function episode(id, query) {
     put(panel, views[name][1]());
   };
   const open = (tab, more) => {
-    note(Object.assign(query, { tab, claim: null, evidence: null, call: null }, more));
+    note(
+      Object.assign(
+        query,
+        { tab, claim: null, evidence: null, call: null, find: null, show: null, folded: null },
+        more,
+      ),
+    );
     draw();
   };
   draw();
-  if (report.status === "running") follow(report, panel);
-  const outcome = h(".outcome", { "aria-live": "polite" });
+  // A verdict outlives a redraw, but not the discovery that the episode was tampered with.
+  const outcome = keptElement(`replay of ${id} ${report.flaw?.kind}`, () =>
+    h(".outcome", { "aria-live": "polite" }),
+  );
   const content = [
     heading(report, forks, outcome),
-    outcome,
+    flawNotice(report.flaw),
+    slotFor(outcome),
     waiting(report),
+    forkNotices(report),
     h("nav.tabs", { "aria-label": "Episode" }, tabs),
     panel,
   ];

@@ -1,29 +1,33 @@
 // Outcomes, cost and latency over time, the audited error rate, and each endpoint's rollout.
 
-import { go, link } from "../address.js";
-import { get } from "../api.js";
-import { h } from "../dom.js";
-import { count, duration, money, percent, plural, zone } from "../format.js";
+import { go, here, link } from "../../address.js";
+import { h } from "../../dom.js";
+import { drafted, forget, kept } from "../../drafts.js";
+import { count, duration, money, percent, plural, time, zone } from "../../format.js";
+import { EVERY, follow } from "../../live.js";
+import { segments, tile } from "../../parts.js";
+import { backtests } from "./backtests.js";
 import { chart } from "./charts.js";
 import { rollouts } from "./rollouts.js";
 
 const RANGES = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "30 days", "90d": "90 days" };
-const OUTCOMES = ["answered", "replied", "inconclusive", "escalated", "failed", "cancelled", "running"];
+const OUTCOMES = [
+  "answered",
+  "replied",
+  "inconclusive",
+  "escalated",
+  "failed",
+  "cancelled",
+  "running",
+];
 
-const tile = (name, value, hint) =>
-  h(".card.tile", h("span.muted", name), h("strong", value), h("small.muted", hint));
-
-function tiles({ outcomes, usd, unpriced, p50_ms, p95_ms }, audit) {
+function tiles({ outcomes, waiting, usd, unpriced, p50_ms, p95_ms }, audit, wrong) {
   const total = Object.values(outcomes).reduce((sum, each) => sum + each, 0);
   const of = (status) => outcomes[status] ?? 0;
   const interval = `${percent(audit.low)} to ${percent(audit.high)}, from ${plural(audit.reviewed, "label")}`;
   return h(
     ".tiles",
-    tile(
-      "Episodes",
-      count(total),
-      `${count(of("escalated"))} waiting, ${count(of("failed"))} failed`,
-    ),
+    tile("Episodes", count(total), `${count(waiting)} waiting, ${count(of("failed"))} failed`),
     tile(
       "Answered",
       percent(total ? of("answered") / total : null),
@@ -38,7 +42,7 @@ function tiles({ outcomes, usd, unpriced, p50_ms, p95_ms }, audit) {
     tile(
       "Audited error rate",
       percent(audit.rate),
-      audit.reviewed ? interval : "no labels yet",
+      audit.reviewed ? h("a", { href: wrong }, interval) : "no labels in this period",
     ),
   );
 }
@@ -46,41 +50,40 @@ function tiles({ outcomes, usd, unpriced, p50_ms, p95_ms }, audit) {
 export async function overview(query) {
   const since = query.since ?? "7d";
   const { agent, tenant } = query;
-  const { trends, audit } = await get(["overview"], { since, agent, tenant, tz: zone() });
-  const href = ({ start }) => {
-    const until = new Date(Date.parse(start) + trends.seconds * 1000).toISOString();
-    return link(["episodes"], { since: start, until, agent, tenant });
+  const asked = { since, agent, tenant, tz: zone() };
+  const { trends, audit } = await follow(["overview"], asked, EVERY.resting);
+  const href = ({ start, end }, more) =>
+    link(["episodes"], { since: start, until: end, agent, tenant, forks: "false", ...more });
+  const draw = (title, series, format, describe, more) =>
+    chart({ title, trends, series, format, describe, href: (period) => href(period, more) });
+  const ranges = Object.entries(RANGES).map(([range, name]) => [
+    name,
+    link(["overview"], { ...query, since: range }),
+    range === since,
+  ]);
+  const key = `overview of ${agent}`;
+  const onsubmit = (event) => {
+    event.preventDefault();
+    forget(key);
+    go(["overview"], { ...here().query, agent: event.target.agent.value.trim() });
   };
-  const draw = (title, series, format, describe) =>
-    chart({ title, trends, series, format, describe, href });
-  const ranges = Object.entries(RANGES).map(([range, name]) =>
-    h(
-      "a",
-      {
-        id: `range-${range}`,
-        href: link(["overview"], { ...query, since: range }),
-        "aria-current": String(range === since),
-      },
-      name,
-    ),
-  );
-  const onchange = ({ target }) => go(["overview"], { ...query, agent: target.value.trim() });
-  const byAgent = h("input", {
+  const field = {
     id: "agent",
+    name: "agent",
     value: agent,
     placeholder: "All agents",
     "aria-label": "Agent",
-    onchange,
-  });
+  };
+  const byAgent = kept(key, () => drafted(key, h("form", { onsubmit }, h("input", field))));
+  const [from, until] = [trends.total.start, trends.total.end].map((each) =>
+    time(each).slice(0, 16),
+  );
   const content = [
-    h(
-      ".title",
-      h("h1", "Overview"),
-      h(".buttons", byAgent, h("nav.segments", { "aria-label": "Period" }, ranges)),
-    ),
+    h(".title", h("h1", "Overview"), h(".buttons", byAgent, segments("Period", ranges))),
     h(
       ".stack",
-      tiles(trends.total, audit),
+      h("p.muted", `Episodes that started from ${from} to ${until}, ${zone()}.`),
+      tiles(trends.total, audit, href(trends.total, { label: "wrong" })),
       draw(
         "Outcomes",
         Object.fromEntries(
@@ -99,6 +102,7 @@ export async function overview(query) {
           { cost: (period) => Number(period.usd) },
           (usd) => `$${+usd.toPrecision(2)}`,
           (period) => money(period.usd),
+          { forks: null },
         ),
         draw(
           "Latency",
@@ -111,6 +115,7 @@ export async function overview(query) {
             `median ${duration(period.p50_ms)}, 95th percentile ${duration(period.p95_ms)}`,
         ),
       ),
+      await backtests(),
       rollouts(),
     ),
   ];
