@@ -7,23 +7,31 @@ import { relative } from "./format.js";
 /** Milliseconds between requests for what is running, waiting, a list, and at rest. */
 export const EVERY = { running: 1000, waiting: 2500, list: 5000, resting: 20e3 };
 const TICK_MS = 250;
-let watches = [];
+/** The requests behind the view on the page, and behind the one that is being built, if any. */
+let [watches, next] = [[], null];
 let asking = false;
 
-/** Follow a new view's requests. It gives a function that goes back to the old view's. */
-export function followAnew() {
-  const before = watches;
+export function beginView() {
+  next = [];
+}
+
+/** Follow the view that was built. If it could not be, the old one stays and is tried again. */
+export function endView(built) {
+  watches = built ? next : watches.map((each) => ({ ...each, text: null }));
+  next = null;
+}
+
+export function stopFollowing() {
   watches = [];
-  return () => (watches = before.map((each) => ({ ...each, text: null })));
 }
 
 /** As `get`, and the view is drawn again when the reply changes. `every` may read the reply. */
 export async function follow(path, query, every = EVERY.list) {
-  const view = watches;
+  const view = next;
   const text = await getText(path, query);
   const value = parse(text);
   const ms = typeof every === "function" ? every(value) : every;
-  view.push({ path, query, text, ms, due: Date.now() + ms });
+  view?.push({ path, query, text, ms, due: Date.now() + ms });
   return value;
 }
 
@@ -47,12 +55,12 @@ async function hasChanged(watch) {
 }
 
 async function tick() {
-  if (document.hidden || asking) return;
+  if (document.hidden || asking || next) return;
   const view = watches;
   asking = true;
   const changed = await Promise.all(view.filter((each) => each.due <= Date.now()).map(hasChanged));
   asking = false;
-  if (changed.includes(true) && view === watches) refresh();
+  if (changed.includes(true) && view === watches && !next) refresh();
 }
 
 function updateTimes() {

@@ -7,7 +7,7 @@ import { h, put, setRedrawing } from "./dom.js";
 import { fillSlots } from "./drafts.js";
 import { field, form } from "./forms.js";
 import { listenForKeys } from "./keyboard.js";
-import { EVERY, follow, followAnew, isPassing, keepCurrent, setOffline } from "./live.js";
+import { EVERY, beginView, endView, follow, isPassing, keepCurrent, setOffline, stopFollowing } from "./live.js";
 import { empty, failure } from "./parts.js";
 import { redraw, untilIdle } from "./redraw.js";
 import { chat } from "./views/conversations/chat.js";
@@ -58,7 +58,7 @@ function signIn() {
   };
   const ended = session.principal && `The key of ${session.principal.id} no longer works.`;
   session.principal = null;
-  followAnew();
+  stopFollowing();
   document.querySelector("dialog")?.close();
   document.title = "Sign in · rna";
   document.getElementById("bar").hidden = true;
@@ -96,7 +96,7 @@ async function signedIn() {
 async function show({ type } = {}) {
   const turn = ++latest;
   const inPlace = (current &&= type === "refresh");
-  const resume = followAnew();
+  beginView();
   setRedrawing(inPlace);
   if (!inPlace) {
     view.ariaBusy = "true";
@@ -118,7 +118,8 @@ async function show({ type } = {}) {
   view.ariaBusy = null;
   const stale = inPlace && error && isPassing(error);
   setOffline(stale);
-  if (stale) return resume();
+  endView(!stale);
+  if (stale) return;
   current = !error;
   if (error?.status === 401) return signIn();
   document.title = `${title.slice(0, 80)} · rna`;

@@ -46,9 +46,9 @@ function selectedText(root) {
   lead.setStart(root, 0);
   lead.setEnd(range.startContainer, range.startOffset);
   const earlier = lead.toString().split(text).length - 1;
-  const point = (offset) => {
+  const point = (offset, isEnd) => {
     for (const node of textNodes(root)) {
-      if (offset <= node.length) return [node, offset];
+      if (offset < node.length + isEnd) return [node, offset];
       offset -= node.length;
     }
   };
@@ -56,7 +56,7 @@ function selectedText(root) {
     const parts = root.textContent.split(text);
     if (parts.length < earlier + 2) return;
     const start = parts.slice(0, earlier + 1).join(text).length;
-    getSelection().setBaseAndExtent(...point(start), ...point(start + text.length));
+    getSelection().setBaseAndExtent(...point(start, false), ...point(start + text.length, true));
   };
 }
 

@@ -109,18 +109,14 @@ def test_a_comparison_counts_and_aligns_everything_and_shows_the_changed_word(
     before = {"text": text, "rows": rows, **{f"k{n}": n for n in range(40)}}
     changed = text.replace("word900 ", "refund ").replace("word2100 ", "never ")
     after = {"text": changed, "rows": [{"id": -1}, *rows], **{f"k{n}": -1 for n in range(40)}}
-    ids = [
-        scripted(
-            store,
-            [step("a", "read"), step("b", "done")],
-            [tool(lambda it=it: it, name="read"), tool(lambda: "Done.", name="done")],
-            score=0,
-        )
-        .run("Read.", principal=CUSTOMER)
-        .episode_id
-        for it in (before, after)
-    ]
-    visit(url, f"diff/{ids[0]}/{ids[1]}")
+    done = tool(lambda: "Done.", name="done")
+
+    def episode(value):
+        tools = [tool(lambda: value, name="read"), done]
+        agent = scripted(store, [step("a", "read"), step("b", "done")], tools, score=0)
+        return agent.run("Read.", principal=CUSTOMER).episode_id
+
+    visit(url, f"diff/{episode(before)}/{episode(after)}")
     change = page.locator(".change", has_text="step.a/attempt.1")
     expect(change.locator("summary")).to_contain_text("42 differences")
     expect(change.locator(".path", has_text="rows")).to_have_text("result.rows[0]")

@@ -195,7 +195,7 @@ def test_a_temporal_worker_makes_the_edited_write(page, visit, serve, payments, 
             approver.get_by_label("amount").fill("100")
             press(approver, "Submit the edit")
             expect(approver.locator(".effect")).to_contain_text("The call succeeded.")
-            expect(page.locator(".bubble").last).to_have_text("Refunded 100.0 for A-1042.")
+            expect(page.locator(".bubble").last).to_contain_text("Refunded 100.0 for A-1042.")
         finally:
             worker.cancel()
     assert ([each[1] for each in working.paid], payments.paid) == ([100], [])

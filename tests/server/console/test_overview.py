@@ -46,9 +46,9 @@ def test_a_backtests_results_lead_to_each_comparison(page, visit, url, store):
     payments = Payments(store)
     asked = [payments.ask().episode_id for _ in range(2)]
     stricter = changed_engine(payments.agent, {"policy": Policy({"refund": lambda call: "deny"})})
-    Backtester(stricter, "no refunds", None).run(asked)
+    Backtester(stricter, "no-refunds", None).run(asked)
     visit(url, "overview", ADMIN)
-    page.get_by_role("link", name="no refunds").click()
+    page.get_by_role("link", name="no-refunds").click()
     expect(page.locator(".tile").nth(1)).to_have_text("Changed2100% of those")
     follow(page, "Ruling 2")
     expect(page.locator(".side").last).to_contain_text(
