@@ -52,7 +52,7 @@ def test_a_backtests_results_lead_to_each_comparison(page, visit, url, store):
     expect(page.locator(".tile").nth(1)).to_have_text("Changed2100% of those")
     follow(page, "Ruling 2")
     expect(page.locator(".side").last).to_contain_text(
-        'denyrefund(order_id: "A-1042", amount: 129.5)'
+        'denyrefund(order_id: "A-1042", amount: 129.5'
     )
     page.get_by_role("link", name="Refund order A-1042.").first.click()
     expect(
