@@ -72,7 +72,8 @@ def misplaced_booleans(args: Json, schema: Json) -> dict[str, str]:
         return "boolean" not in types and not types.isdisjoint(("number", "integer"))
 
     problem = "it must be a number, and not true or false"
-    return {name: problem for name, value in args.items() if holds_one({name: value}, [schema])}
+    suspects = (name for name, value in args.items() if isinstance(value, bool | dict | list))
+    return {name: problem for name in suspects if holds_one({name: args[name]}, [schema])}
 
 
 def _item(kind: dict[str, Json], position: int) -> Json:

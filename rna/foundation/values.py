@@ -73,14 +73,14 @@ def to_json(value: Any, _depth: int = 0) -> Json:
         return value
     if _depth > MAX_DEPTH:
         raise Unrecordable("a value that contains itself or nests too deeply")
-    if kind is list or isinstance(value, _SEQUENCES):
+    if kind is not dict and isinstance(value, _SEQUENCES):
         return [to_json(item, _depth + 1) for item in value]
-    if isinstance(value, _MAPPINGS):
+    if kind is dict or isinstance(value, _MAPPINGS):
         mapped = {}
         for key, item in value.items():
-            mapped[key if type(key) is str and key.isascii() else _key(key)] = to_json(
-                item, _depth + 1
-            )
+            if type(item) is not str or not item.isascii():  # most are, and need no call
+                item = to_json(item, _depth + 1)
+            mapped[key if type(key) is str and key.isascii() else _key(key)] = item
         if len(mapped) != len(value):
             raise Unrecordable("keys that are equal as text")
         return mapped

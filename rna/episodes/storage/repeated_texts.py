@@ -10,6 +10,7 @@ from rna.contracts.base import Json
 
 LONG = 48
 _REFERENCE, _ESCAPE = "$t", "$e"
+_SCALARS = frozenset((int, float, bool, type(None)))
 
 
 class Texts:
@@ -34,7 +35,7 @@ class Texts:
                 return {_ESCAPE: [key, self.pack(item)]}
             packed = {}
             for key, item in value.items():
-                short = type(item) is str and len(item) < LONG
+                short = len(item) < LONG if type(item) is str else type(item) in _SCALARS
                 packed[key] = item if short else self.pack(item)
             return packed
         if isinstance(value, list):
