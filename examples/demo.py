@@ -1,4 +1,4 @@
-"""Four questions about a small handbook, answered by the local models, and then a replay."""
+"""The local models answer questions about a handbook and hold a conversation. Then a replay."""
 
 import subprocess
 import sys
@@ -13,12 +13,13 @@ QUESTIONS = {
     "One that it cannot answer": "How much does the company pay into my pension?",
     "One on which two documents disagree": "What is the daily meal allowance on business trips?",
 }
+CONVERSATION = ("Hello!", "How long is parental leave?", "Can it be split?", "Thanks.")
 
 # The replay runs in a new process, to show that it needs the record and nothing else.
 REPLAY = """
 import atexit, sys
 from rna.cli.main import main
-loaded = lambda: [name for name in ("torch", "onnxruntime", "chromadb") if name in sys.modules]
+loaded = lambda: [name for name in ("onnxruntime", "chromadb") if name in sys.modules]
 atexit.register(lambda: print("Model and index libraries loaded:", ", ".join(loaded()) or "none"))
 main()
 """
@@ -45,7 +46,11 @@ def main():
                 print(f"\n{number}. {title}\n   {question}", flush=True)
                 results.append(agent.run(question))
                 show(results[-1])
-        print("\n5. The first one again, replayed from its record", flush=True)
+            print("\n5. A conversation, in which a question refers to the one before", flush=True)
+            for message in CONVERSATION:
+                results.append(agent.chat(message, thread="demo"))
+                print(f"   > {message}\n   {results[-1].reply} [{results[-1].status}]", flush=True)
+        print("\n6. The first question again, replayed from its record", flush=True)
         arguments = ["replay", results[0].episode_id, "--store", store]
         replayed = subprocess.run([sys.executable, "-c", REPLAY, *arguments])
     sys.exit(replayed.returncode or any(each.status == "failed" for each in results))
