@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint docs bench constraints
 
 # Only tests and one example use torch. It goes first, so that nothing else chooses a build of it.
 .venv/ready: pyproject.toml constraints.txt
@@ -23,8 +23,13 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/ready
+	$(BIN)/python -m scripts.reference
+	$(BIN)/python -m scripts.site
+
 bench: .venv/ready
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[bench]'
+	$(BIN)/python benchmarks/conversation.py
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/scale.py
 
