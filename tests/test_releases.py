@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import tomllib
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
@@ -15,10 +16,12 @@ from rna.evals import Run
 from rna.evaluator import Calibration
 from rna.memory import Conversations
 from rna.testing import assert_replays
+from tests.fixtures import conversations
 from tests.fixtures.agent import ANSWER, BOSS, CLERK, DELEGATE, KEY, REFUND, SEARCH, Killed, build
 from tests.support.agents import replay_without_code
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/store.sql"))
+CONVERSATIONS = sorted((Path(__file__).parent / "fixtures").glob("*/conversations.sql"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -28,16 +31,55 @@ def release(request, monkeypatch):
     return request.param
 
 
+def restored(dump, folder):
+    with closing(sqlite3.connect(folder / "frozen.db")) as connection:
+        connection.executescript(dump.read_text())
+    return Store(folder / "frozen.db", signing_key=KEY)
+
+
 @pytest.fixture
 def frozen(release, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "frozen.db")) as connection:
-        connection.executescript((release / "store.sql").read_text())
-    with Store(tmp_path / "frozen.db", signing_key=KEY) as store:
+    with restored(release / "store.sql", tmp_path) as store:
         yield store
 
 
-def test_there_is_a_frozen_release():
-    assert RELEASES
+@pytest.fixture(params=CONVERSATIONS, ids=lambda path: path.parent.name)
+def frozen_conversations(request, tmp_path):
+    with restored(request.param, tmp_path) as store:
+        yield store
+
+
+def test_this_release_is_frozen():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert project["version"] in [each.parent.name for each in CONVERSATIONS]
+
+
+def test_frozen_conversations_open_whole_and_replay(frozen_conversations):
+    store = frozen_conversations
+    ids = [each.episode_id for each in store.find()]
+    assert [store.verify(each).ok for each in ids] == [True] * 4
+    assert [replay_without_code(store, each).identical for each in ids] == [True] * 4
+    for turn in ("looked", "unconfirmed", "confirmed"):
+        assert_replays(conversations.support(store), turn)
+    assert [each.episode_id for each in store.find(feedback="right")] == ["looked"]
+
+
+def test_a_yes_decides_a_frozen_confirmation_and_the_thread_goes_on(frozen_conversations):
+    agent = conversations.support(frozen_conversations, [conversations.DONE], cancelled := [])
+    done = agent.chat("Yes", principal=conversations.ANN, thread="waits")
+    assert (done.episode_id, done.reply, cancelled) == ("unconfirmed", conversations.DONE, ["W-1"])
+    history = Conversations(frozen_conversations).history("waits", conversations.ANN)
+    assert (history[0].text, history[-1].text) == ("Where is W-1?", conversations.DONE)
+    assert_replays(agent, "unconfirmed")
+
+
+def test_a_frozen_guarded_episode_replays_in_its_graph(frozen_conversations):
+    [found] = frozen_conversations.find(agent="guarded")
+    [action] = frozen_conversations.get(found.episode_id).result.actions
+    assert (action.tool, action.status) == ("cancel_order", "succeeded")
+    guard, graph = conversations.guarded(frozen_conversations)
+    report = guard.replay(graph, found.episode_id)
+    assert report.identical, report.divergence
 
 
 def test_a_frozen_store_opens_whole_and_replays(frozen):
@@ -98,7 +140,7 @@ def test_a_built_in_tool_that_has_changed_is_served_from_the_record(release, tmp
     shutil.unpack_archive(release / "keyless" / "index.zip", tmp_path / "index")
     agent = Agent(tools=[Knowledge(tmp_path / "index").as_tool()])
     report = assert_replays(agent, release / "keyless" / f"{name}.json")
-    assert report.served_whole == ("search",)
+    assert ("search" in report.served_whole) == (release.name == "0.1.0")
 
 
 def upgrade(monkeypatch, seam):
