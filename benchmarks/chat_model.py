@@ -7,7 +7,7 @@ and every method found there is reported. The methods are:
 
     plain-rag     the best three passages and the question, in one prompt
     rna-run       Agent.run: the model plans and writes, and the local verifier checks
-    rna-write     the same, with the planner that needs no model, and with no repairs
+    rna-write     the same, with LocalPlanner and PlainReasoner, so that the model only writes
     native-calls  the model's own tool calling, through LangChain
     rna-calls     the calls that Agent.chat would make
 """
@@ -17,9 +17,9 @@ import random
 import re
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 
 from langchain.chat_models import init_chat_model
@@ -28,6 +28,7 @@ from verifying_data import rows
 from rna import Agent, Chat, Knowledge, Limits, Tool
 from rna.contracts.tool import ToolSpec
 from rna.planner import LocalPlanner
+from rna.reasoner import PlainReasoner
 from rna.testing import FixedEvaluator
 
 SEED, ANSWERABLE, UNANSWERABLE, CALLS_PER_CATEGORY = 0, 15, 5, 10
@@ -51,7 +52,10 @@ def call_rows(data):
     pick, categories = random.Random(SEED), defaultdict(list)
     for row in rows(data / "bfcl" / "calls.jsonl"):
         categories[row["meta"]["category"]].append(row)
-    samples = [pick.sample(each, CALLS_PER_CATEGORY) for each in categories.values()]
+    # The first draw is for development. The second, which is reported, shares no row with it.
+    seen = [row for each in categories.values() for row in pick.sample(each, CALLS_PER_CATEGORY)]
+    unseen = ([row for row in each if row not in seen] for each in categories.values())
+    samples = [pick.sample(each, CALLS_PER_CATEGORY) for each in unseen]
     return [row for one_of_each in zip(*samples, strict=True) for row in one_of_each]
 
 
@@ -94,20 +98,22 @@ def plain_rag(data, model, row):
     return {"answer": None if refuses else message.text, "text": message.text, **usage_of(message)}
 
 
-def rna_run(data, model, row, planner=None, **limits):
-    agent = Agent(
-        Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT),
-        planner=planner,
-        tools=[handbook(data).as_tool()],
-        limits=Limits(context_tokens=CONTEXT_TOKENS, **limits),
-    )
+def answer_of(agent, model, row):
     result = agent.run(row["question"])
     about = {"status": result.status, "reason": result.reason, "episode": result.episode_id}
     return {"answer": result.answer, **about, **usage_in(agent, result, model)}
 
 
+def rna_run(data, model, row):
+    chat = Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT)
+    limits = Limits(context_tokens=CONTEXT_TOKENS)
+    return answer_of(Agent(chat, tools=[handbook(data).as_tool()], limits=limits), model, row)
+
+
 def rna_write(data, model, row):
-    return rna_run(data, model, row, LocalPlanner(), repairs=0)
+    reasoner = PlainReasoner(Chat(model, max_tokens=MAX_TOKENS, timeout=TIMEOUT))
+    agent = Agent(planner=LocalPlanner(), reasoner=reasoner, tools=[handbook(data).as_tool()])
+    return answer_of(agent, model, row)
 
 
 def messages_of(row):
@@ -178,14 +184,13 @@ def results_in(output):
 
 
 def main(data, model, output, methods):
-    for name in methods:
-        method, sample = METHODS[name]
-        for row in sample(data):
-            if (name, row["id"]) not in results_in(output):
-                began = time.monotonic()
-                result = {"method": name, "id": row["id"], **method(data, model, row)}
+    # Row by row, so that a run which stops early has measured every method on the same rows.
+    for turn in zip_longest(*(METHODS[name][1](data) for name in methods)):
+        for name, row in zip(methods, turn, strict=True):
+            if row and (name, row["id"]) not in results_in(output):
+                result = {"method": name, "id": row["id"], **METHODS[name][0](data, model, row)}
                 with output.open("a") as file:
-                    print(json.dumps(result | {"seconds": time.monotonic() - began}), file=file)
+                    print(json.dumps(result), file=file)
     done = results_in(output)
     for name, (_, sample) in METHODS.items():
         pairs = [(row, done[name, row["id"]]) for row in sample(data) if (name, row["id"]) in done]

@@ -93,6 +93,7 @@ class Setup:
         from rna.evaluator import ClaimEvaluator
         from rna.models.chat import Chat
         from rna.planner import LocalPlanner
+        from rna.reasoner import PlainReasoner
         from rna.runtime import require_local_models
 
         try:
@@ -109,14 +110,16 @@ class Setup:
             raise InputError("--planner model needs a model. Add --model provider:model.")
         if not (self.model and self.evaluator):
             require_local_models()
+        chat, only_writes = self.model and Chat(self.model), self.planner == "local"
         return Agent(
-            self.model and Chat(self.model),
+            chat,
             evaluator=ClaimEvaluator(
                 self.evaluator,
                 profile=self.profile or "review",  # type: ignore[arg-type]
                 calibration=self.calibration,
             ),
-            planner=LocalPlanner() if self.planner == "local" else None,
+            planner=LocalPlanner() if only_writes else None,
+            reasoner=PlainReasoner(chat) if chat and only_writes else None,
             budget=budget,
             tools=knowledge_tools(self.docs, self.mode, self.model),
             store=store,

@@ -33,6 +33,7 @@ BUILT_IN = {
     "rna.KeylessPlanner": "rna.planner",
     "rna.ChatReasoner": "rna.reasoner",
     "rna.ExtractiveReasoner": "rna.reasoner",
+    "rna.PlainReasoner": "rna.reasoner",
     "rna.ClaimEvaluator": "rna.evaluator",
     "rna.ReplyEvaluator": "rna.evaluator",
 }

@@ -172,9 +172,8 @@ def test_with_the_local_planner_the_model_only_writes(rna_command, monkeypatch):
     from tests.evals.support import DOCUMENTS, LEAVE, searching
 
     leave = DOCUMENTS["leave"]
-    claim = {"text": leave, "citations": [{"evidence": "e1", "quote": leave}]}
     models = {
-        "small": ScriptedModel([{"answer": "25 days", "claims": [claim]}], name="small"),
+        "small": ScriptedModel(["25 days"], name="small"),
         "judge": ScriptedModel([{"rulings": [{"supports": 1}] * 9}] * 9, name="judge"),
     }
     build = client.Chat.__init__
@@ -191,7 +190,7 @@ def test_with_the_local_planner_the_model_only_writes(rna_command, monkeypatch):
         agent = store.get(episode_id).agent
         assert (agent.planner.name, agent.reasoner.name) == (
             "rna.KeylessPlanner",
-            "rna.ChatReasoner",
+            "rna.PlainReasoner",
         )
         assert agent_setup.Setup().over(store, episode_id).planner == "local"
     assert leave in models["small"].prompts[0][-1].text
