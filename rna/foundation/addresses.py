@@ -13,6 +13,7 @@ from __future__ import annotations
 import re
 
 RECALL = "memory/recall"
+RECALL_PLACEHOLDERS = "memory/placeholders"
 REMEMBER = "memory/remember"
 
 # The keys under a plan.

@@ -14,5 +14,6 @@ from .state import State as State
 from .versions import LENIENT_ARGUMENTS as LENIENT_ARGUMENTS
 from .versions import PATCHES as PATCHES
 from .versions import STRICT_BOOLEANS as STRICT_BOOLEANS
+from .versions import THREAD_PLACEHOLDERS as THREAD_PLACEHOLDERS
 from .versions import can_run as can_run
 from .versions import patched as patched

@@ -24,7 +24,17 @@ MODEL_ALIASES = "model-aliases"
 STRICT_BOOLEANS = "strict-booleans"
 """True and false are refused where a tool takes a number, and no longer become 1 and 0."""
 
-PATCHES = (BOUNDED_PLANNING, SHORTENED_QUOTES, LENIENT_ARGUMENTS, MODEL_ALIASES, STRICT_BOOLEANS)
+THREAD_PLACEHOLDERS = "thread-placeholders"
+"""An agent that redacts learns from its thread which placeholders the earlier turns hold."""
+
+PATCHES = (
+    BOUNDED_PLANNING,
+    SHORTENED_QUOTES,
+    LENIENT_ARGUMENTS,
+    MODEL_ALIASES,
+    STRICT_BOOLEANS,
+    THREAD_PLACEHOLDERS,
+)
 
 
 def patched(record: Record, marker: str) -> bool:

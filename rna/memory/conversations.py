@@ -14,7 +14,7 @@ from rna.contracts.evidence import Memory, Recollection
 from rna.contracts.principal import Principal
 from rna.episodes import Store, database_of
 from rna.episodes.driver import lock_head
-from rna.episodes.journal import now, to_time
+from rna.episodes.journal import now, placeholders_of, to_time
 from rna.episodes.storage import Database, find_row, plain
 from rna.episodes.storage.schema import episodes, labels, memories
 from rna.errors import NotFoundError
@@ -211,6 +211,11 @@ class Thread:
     async def recall_messages(self, settings: Memory) -> list[dict[str, object]]:
         """The messages that a turn begins with, each with the memory and the episode behind it."""
         return await database_of(self._store).run(self._messages, settings)
+
+    async def placeholders(self, episode_id: str) -> list[str]:
+        """What redaction put into an episode of the thread, or into those before it."""
+        episode = await database_of(self._store).run(self._store.get, episode_id)
+        return sorted(placeholders_of(episode.record))
 
     def _current(self, settings: Memory) -> list[Any]:
         oldest = now() - int(settings.days * 86400e6)

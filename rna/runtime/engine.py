@@ -284,6 +284,8 @@ class Engine:
         start |= {
             key: began[key] for key in ("history", "instructions", "own_deps") if key in began
         }
+        if "placeholders" in began:
+            start["placeholders"] = sorted({*began["placeholders"], *start.get("placeholders", ())})
         start["fork"] = to_json(lineage)
         earlier = await database_of(self.store).run(ancestry, self.store, parent.lineage)
         source = Parent([parent.record, *earlier], lineage)

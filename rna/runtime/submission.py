@@ -11,6 +11,7 @@ from rna.contracts.base import Json
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.principal import Principal
 from rna.episodes import telemetry
+from rna.episodes.journal import introduced
 from rna.errors import ConflictError, InputError
 from rna.foundation.values import clean_text, to_json
 from rna.machine import PATCHES
@@ -80,20 +81,24 @@ def opening(agent: Json, request: Submission, redact: Callable[[Json], Json]) ->
         raise InputError("principal= takes a Principal: Principal(id=..., scopes={...}).")
     if isinstance(tags, str) or len(tags) > MAX_TAGS:
         raise InputError(f"tags= takes a list of at most {MAX_TAGS} strings.")
+    instructions, history = clean_text(request.instructions), to_json(request.history)
+    said = [question, instructions, history]
+    stored = [each and redact(each) for each in said]
     start = {
-        "question": redact(question),
+        "question": stored[0],
         "principal": (principal or Principal()).model_dump(mode="json"),
         "thread": thread is not None and require_label("A thread", thread),
         "tags": [redact(require_label("A tag", tag)) for tag in to_json(tags)],
         "trace_id": telemetry.trace_id(),
         "agent": agent,
         "patches": list(PATCHES),
-        "instructions": request.instructions and redact(clean_text(request.instructions)),
+        "instructions": stored[1],
         "trial": request.trial,
         "own_deps": request.deps is not None,
         "chat": request.history is not None,
-        "history": request.history and redact(to_json(request.history)),
+        "history": stored[2],
         "stream": request.history is not None and request.stream,
+        **introduced(said, stored),
     }
     return {key: value for key, value in start.items() if value}
 

@@ -65,6 +65,11 @@ def prepare_decision(
     except Unrecordable as error:
         raise InputError(f"The decision holds {error}, which cannot be recorded.") from error
     fields = {key: redact(value) for key, value in said.items()}
+    if fields.get("args") != said.get("args"):
+        raise InputError(
+            "The edited arguments hold a secret or text that is redacted, so the call would get a "
+            "placeholder instead. Leave that text out, or reject the call."
+        )
     return checked(Decision, choice=choice, by=by.id, at=datetime.now(UTC), **fields)
 
 

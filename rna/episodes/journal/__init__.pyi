@@ -25,6 +25,9 @@ from .live_calls import Call as Call
 from .outcomes import Perform as Perform
 from .outcomes import explain as explain
 from .outcomes import status_of as status_of
+from .placeholders import introduced as introduced
+from .placeholders import placeholders_in as placeholders_in
+from .placeholders import placeholders_of as placeholders_of
 from .retries import RETRYABLE as RETRYABLE
 from .retries import Attempts as Attempts
 from .unrecorded import Unrecorded as Unrecorded

@@ -16,6 +16,7 @@ from rna.episodes.journal.events import Event, Record
 from rna.episodes.journal.forks import Parent
 from rna.episodes.journal.live_calls import Call, CutShort, Live
 from rna.episodes.journal.outcomes import error_of, exception_of
+from rna.episodes.journal.placeholders import introduced
 from rna.errors import InputError
 from rna.foundation.addresses import seam_of, under
 from rna.foundation.secrets import holds_secret, mask
@@ -152,6 +153,7 @@ class Journal:
                 stored["result"] = self.redact(outcome["result"])
             if event is None:
                 data = {"name": name, **({"by": by} if by else {}), **self._stored(asked), **stored}
+                data |= introduced(outcome, stored)
                 added = self._live(address, asked).writer.append(kind, address, data)
         except Paused:
             raise

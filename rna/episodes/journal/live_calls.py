@@ -17,6 +17,7 @@ from rna.episodes.driver.cancellation import cancelled_by
 from rna.episodes.driver.writer import Writer
 from rna.episodes.journal.events import Event
 from rna.episodes.journal.outcomes import Outcome, Perform, attempt, error_of, failure
+from rna.episodes.journal.placeholders import introduced
 from rna.errors import CallFailed, Halted
 from rna.foundation.values import to_json
 
@@ -218,8 +219,10 @@ class Live:
 
 def _stored(outcome: Outcome, redact: Callable[[Json], Json]) -> dict[str, Json]:
     if outcome.error is not None:
-        return {"error": {**outcome.error, "message": redact(outcome.error["message"])}}
-    return {"result": redact(outcome.value)}
+        message = redact(said := outcome.error["message"])
+        return {"error": {**outcome.error, "message": message}, **introduced(said, message)}
+    result = redact(outcome.value)
+    return {"result": result, **introduced(outcome.value, result)}
 
 
 def _out_of_time() -> Halted:

@@ -12,7 +12,7 @@ from rna.contracts.claims import StepVerdict
 from rna.contracts.escalation import EscalationKind
 from rna.contracts.plan import Step, StepOutcome, StepStatus
 from rna.contracts.result import Status
-from rna.episodes.journal import Cursor, Paused, Waiting
+from rna.episodes.journal import Cursor, Paused, Waiting, placeholders_in, placeholders_of
 from rna.errors import Halted
 from rna.foundation import addresses
 from rna.foundation.secrets import MASK
@@ -181,6 +181,9 @@ class StepRun:
         async def decide() -> object:
             self._fresh = toolbox.changed(self._step.tool) is None
             permit = toolbox.permit(self._step.tool, args, here.principal, self._untrusted)
+            if "write" in permit and (found := _placeholders_among(args, here, key)):
+                reason = f"{found[0]} in its arguments only stands for text that was redacted"
+                return {"effect": "deny", "rule": "redaction", "reason": reason}
             return redacted_permit(permit, args, here.journal.redact)
 
         permit: dict[str, Json] = await here.journal.enclose(
@@ -276,6 +279,13 @@ class StepRun:
                 "failed", reason=f"{result.status}: {result.reason}", trusted=trusted
             )
         return self._outcome("succeeded", result=result.answer, trusted=trusted)
+
+
+def _placeholders_among(args: dict[str, Json], here: Cursor, key: str) -> list[str]:
+    if not here.journal.record.start["agent"].get("redacts"):
+        return []
+    known = placeholders_of(here.journal.record, before=here.at(key))
+    return placeholders_in(list(args.values()), known)
 
 
 def redacted_permit(permit: Json, asked: Json, redact: Callable[[Json], Json]) -> Json:
