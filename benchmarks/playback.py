@@ -3,9 +3,8 @@
 DATA holds tau-airline/. In each rewarded conversation the model and the tools give what was
 recorded, and the evaluator passes everything, so any difference is rna's own doing.
 
-Some recordings stop at a tool's result, because tau-bench ends a conversation when it is handed to
-a person. rna asks the model for a closing message there. The playback supplies a fixed one, and
-counts that call apart from the recorded ones.
+tau-bench ends a conversation when it is handed to a person, so that tool is declared with
+return_direct, and its result is the last reply.
 """
 
 import json
@@ -21,7 +20,7 @@ from rna import Agent, Policy, Principal, Store, tool
 from rna.testing import FixedEvaluator, ScriptedModel
 
 CUSTOMER = Principal(id="customer", scopes={"airline"})
-CLOSING = "Thank you for your patience."
+HAND_OVER = "transfer_to_human_agents"
 STOP = "###STOP###"
 """How the simulated user ends a conversation. It gets no reply."""
 
@@ -43,12 +42,11 @@ class Recording:
     def __init__(self, messages):
         self.messages = messages
         self.spoken = [at for at, each in enumerate(messages) if each["role"] == "assistant"]
-        self.unclosed = messages[-1]["role"] == "tool"
+        self.handed_over = messages[-1]["role"] == "tool"
         self.results, self.made = [], []
 
     def model(self):
-        replies = [lambda _, at=at: self._speak(at) for at in self.spoken]
-        return ScriptedModel(replies + [CLOSING] * self.unclosed)
+        return ScriptedModel([lambda _, at=at: self._speak(at) for at in self.spoken])
 
     def _speak(self, at):
         calls = calls_of(self.messages[at])
@@ -69,6 +67,7 @@ class Recording:
             description=spec["description"],
             args_schema=spec["parameters"],
             coroutine=recorded,
+            return_direct=spec["name"] == HAND_OVER,
         )
 
     def tool(self, spec, trusted):
@@ -84,7 +83,8 @@ class Recording:
 
     def replies(self):
         said = (self.messages[at] for at in self.spoken)
-        return [each["content"] for each in said if not calls_of(each)] + [CLOSING] * self.unclosed
+        last = self.messages[-1:] if self.handed_over else []
+        return [each["content"] for each in (*said, *last) if not calls_of(each)]
 
 
 def play(messages, specs, instructions, store, thread, trusted):
@@ -117,9 +117,7 @@ def play(messages, specs, instructions, store, thread, trusted):
         "give the same replies": [turn.reply for turn in turns] == recording.replies(),
         "need no reviewer": set(asked) <= (set() if trusted else {"confirmation"}),
         "replay identically": all(agent.replay(turn.episode_id).identical for turn in turns),
-        "make no more model calls, a closing message aside": (
-            len(model.prompts) <= len(recording.spoken) + recording.unclosed
-        ),
+        "make no more model calls": len(model.prompts) <= len(recording.spoken),
     }
     counts = {
         "turns": len(turns),
@@ -128,7 +126,7 @@ def play(messages, specs, instructions, store, thread, trusted):
         "confirmations": asked.count("confirmation"),
         "model calls recorded": len(recording.spoken),
         "model calls made": len(model.prompts),
-        "recordings with no closing message": recording.unclosed,
+        "hand-overs": recording.handed_over,
     }
     return checks, counts
 

@@ -44,6 +44,8 @@ class ChatMessage(Frozen):
         native: The message in its provider's own form, so that thinking blocks can be sent back
             intact.
         episode_id: The earlier turn that it comes from, when it was recalled from a thread.
+        cut: True for a tool's result that was shortened to fit, and for the note that stands for
+            messages that were left out.
     """
 
     role: Literal["system", "user", "assistant", "tool", "note"]
@@ -56,3 +58,4 @@ class ChatMessage(Frozen):
     confirmation: bool = False
     native: dict[str, Json] | None = None
     episode_id: str | None = None
+    cut: bool = False

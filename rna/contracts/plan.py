@@ -96,6 +96,7 @@ class Plan(Frozen):
             ``steps`` are then, in order, the model's calls that the planner has not answered.
         reply: In a conversation, the model's closing text, which has not been checked yet.
         model: The model that wrote ``reply``.
+        cut: In a conversation, what the model was not shown of it. The result's ``reason`` says so.
 
     Example:
         >>> look = Step(id="look", tool="order", args={"order_id": "A-1"})
@@ -109,6 +110,7 @@ class Plan(Frozen):
     messages: tuple[ChatMessage, ...] = ()
     reply: str | None = None
     model: str | None = None
+    cut: str | None = None
 
 
 StepStatus = Literal["succeeded", "failed", "denied", "rejected", "skipped", "pending", "unknown"]

@@ -47,6 +47,7 @@ class ToolSpec(Frozen):
         composite: Whether it makes its own recorded calls through `ToolContext.record`, and no
             others. Such a tool must be a free read.
         hints: Fixed facts for planners, such as ``{"role": "search"}``.
+        return_direct: Whether, in `Agent.chat`, its result ends the turn and is the reply.
     """
 
     name: str = Field(pattern=r"^[\w.\-]{1,64}$")
@@ -70,6 +71,7 @@ class ToolSpec(Frozen):
     derived: bool = False
     composite: bool = False
     hints: dict[str, Json] = Field(default_factory=dict)
+    return_direct: bool = False
 
     @model_validator(mode="after")
     def _a_write_is_guarded(self) -> Self:

@@ -6,3 +6,4 @@ from .history import paired as paired
 from .history import read_messages as read_messages
 from .summary import summarise as summarise
 from .window import fit as fit
+from .window import what_was_cut as what_was_cut

@@ -30,7 +30,7 @@ def fit(messages: Sequence[ChatMessage], budget: int) -> list[ChatMessage]:
     total = sum(map(size, fitted))
     if total <= budget:
         return fitted
-    note = ChatMessage(role="note", text=_LEFT_OUT)
+    note = ChatMessage(role="note", text=_LEFT_OUT, cut=True)
     total += size(note)
     # Cutting a quarter of the budget at a time keeps the prompt's start, and so its cache, stable.
     step = max(1, budget // _STEPS)
@@ -59,6 +59,15 @@ def fit(messages: Sequence[ChatMessage], budget: int) -> list[ChatMessage]:
     return [note, *fitted[first:]] if first else fitted
 
 
+def what_was_cut(messages: Sequence[ChatMessage]) -> str | None:
+    """What `fit` took from these messages, in words for the caller."""
+    roles = [each.role for each in messages if each.cut]
+    losses = ["its oldest messages were left out"] if "note" in roles else []
+    if results := roles.count("tool"):
+        losses.append(f"{results} tool {'result was' if results == 1 else 'results were'} cut")
+    return f"the conversation is too long, so {' and '.join(losses)}" if losses else None
+
+
 def _begins_a_turn(message: ChatMessage) -> bool:
     return message.role == "user" and not message.confirmation
 
@@ -70,4 +79,5 @@ def _cut(message: ChatMessage, most_bytes: int) -> ChatMessage:
         return message
     # That a write was made stays true when its result is no longer shown.
     written = [each.model_copy(update={"text": kept}) for each in message.evidence if each.written]
-    return message.model_copy(update={"text": kept + note, "evidence": tuple(written)})
+    changes = {"text": kept + note, "evidence": tuple(written), "cut": True}
+    return message.model_copy(update=changes)

@@ -14,7 +14,7 @@ from rna.contracts.plan import Plan, Step, StepOutcome
 from rna.contracts.seams import PlanRequest
 from rna.errors import InputError
 from rna.foundation.values import dumps
-from rna.memory import fit
+from rna.memory import fit, what_was_cut
 from rna.models.chat import Chat, Model, Reply, inlined, record, tokens
 from rna.planner.offer import Offer, definition
 from rna.planner.written_calls import looks_like_a_call, written_calls
@@ -107,10 +107,9 @@ class ToolCallingPlanner:
         offer = Offer(request.tools, self._max_tools)
         tools = offer.definitions(request.conversation)
         answer_tool = offer.free_name("final_answer") if request.output else None
-        output = inlined(request.output or {})
-        wrapped = output.get("type") != "object"  # a tool's arguments are always an object
         if answer_tool:
-            parameters = record(answer=output) if wrapped else output
+            output = inlined(request.output or {})
+            parameters = record(answer=output) if _is_wrapped(request) else output
             tools.append(definition(answer_tool, _FINAL_ANSWER, parameters))
         messages = self._prompt_for(request, offer, tokens.estimate(dumps(tools)))
         replies = [at for at, each in enumerate(messages) if each.role == "assistant"]
@@ -122,35 +121,8 @@ class ToolCallingPlanner:
             recorded=replies[-1] if request.round > 1 and replies else 0,
             on_text=getattr(context, "on_text", None),
         )
-        names = {*offer.by_name, *(each.name for each in request.tools)}
-        names |= {each["name"] for each in tools}
-        text = reply.spoken
-        text = text if text == reply.text else text.lstrip()
-        if reply.truncated:  # even a call that parses may lack the last of its arguments
-            cap = f" The limit is max_tokens={reply.max_tokens}." if reply.max_tokens else ""
-            return _refused(text, _CUT_OFF + cap)
-        calls = reply.calls
-        if names and not calls:
-            reads = {
-                name
-                for shown, each in offer.by_name.items()
-                for name in (shown, each.name)
-                if each.effect == "read" and not each.composite
-            }
-            calls = written_calls(text, f"{len(request.conversation)} {text}", reads)
-            text = "" if calls else text
-        if not calls:
-            if looks_like_a_call(text, names):
-                return _refused(text, _WRITTEN_CALL)
-            return _closing(text, reply) if text.strip() else _refused(text, _EMPTY)
-        if [(each.name, each.problem) for each in calls] == [(answer_tool, None)]:
-            answer = calls[0].args.get("answer", calls[0].args) if wrapped else calls[0].args
-            return _closing(json.dumps(answer, ensure_ascii=False), reply)
-        calls = tuple(c.model_copy(update={"name": offer.true_name(c.name)}) for c in calls)
-        message = ChatMessage(role="assistant", text=text, calls=calls, native=reply.native)
-        return _calling(message, request, offer, answer_tool).model_copy(
-            update={"model": reply.model}
-        )
+        plan = _plan_of(reply, request, offer, answer_tool)
+        return plan.model_copy(update={"cut": what_was_cut(messages)})
 
     def _prompt_for(self, request: PlanRequest, offer: Offer, taken: int) -> list[ChatMessage]:
         """It only grows at the end, so that a provider's cache of the last one is used."""
@@ -163,6 +135,42 @@ class ToolCallingPlanner:
         ]
         fitted = fit(spoken, self._window - taken - tokens.estimate(system))
         return [ChatMessage(role="system", text=system), *fitted] if system else fitted
+
+
+def _is_wrapped(request: PlanRequest) -> bool:
+    """A tool's arguments are always an object, so any other typed answer goes inside one."""
+    return inlined(request.output or {}).get("type") != "object"
+
+
+def _plan_of(reply: Reply, request: PlanRequest, offer: Offer, answer_tool: str | None) -> Plan:
+    names = {*offer.by_name, *(each.name for each in request.tools)}
+    names |= set(filter(None, (offer.finder, answer_tool)))
+    text = reply.spoken
+    text = text if text == reply.text else text.lstrip()
+    if reply.truncated:  # even a call that parses may lack the last of its arguments
+        cap = f" The limit is max_tokens={reply.max_tokens}." if reply.max_tokens else ""
+        return _refused(text, _CUT_OFF + cap)
+    calls = reply.calls
+    if names and not calls:
+        reads = {
+            name
+            for shown, each in offer.by_name.items()
+            for name in (shown, each.name)
+            if each.effect == "read" and not each.composite
+        }
+        calls = written_calls(text, f"{len(request.conversation)} {text}", reads)
+        text = "" if calls else text
+    if not calls:
+        if looks_like_a_call(text, names):
+            return _refused(text, _WRITTEN_CALL)
+        return _closing(text, reply) if text.strip() else _refused(text, _EMPTY)
+    if [(each.name, each.problem) for each in calls] == [(answer_tool, None)]:
+        args = calls[0].args
+        answer = args.get("answer", args) if _is_wrapped(request) else args
+        return _closing(json.dumps(answer, ensure_ascii=False), reply)
+    calls = tuple(c.model_copy(update={"name": offer.true_name(c.name)}) for c in calls)
+    message = ChatMessage(role="assistant", text=text, calls=calls, native=reply.native)
+    return _calling(message, request, offer, answer_tool).model_copy(update={"model": reply.model})
 
 
 def _renamed(message: ChatMessage, offer: Offer) -> ChatMessage:

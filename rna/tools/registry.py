@@ -47,6 +47,8 @@ class ToolOptions(TypedDict, total=False):
             approval.
         derived: Whether a model writes its result, which is then checked before a step builds on
             it.
+        return_direct: Whether, in `Agent.chat`, its result ends the turn and is the reply, as for a
+            hand-over to a person. A LangChain tool keeps its own ``return_direct``.
         failed_if: A function of each result that says whether it reports a failure, such as
             ``lambda text: text.startswith("Error")``. Only `tool` takes this option, so wrap a
             built-in or MCP tool to use it: ``tool(existing, failed_if=...)``.
@@ -68,6 +70,7 @@ class ToolOptions(TypedDict, total=False):
     version: str
     trusted: bool
     derived: bool
+    return_direct: bool
     failed_if: Callable[[Any], object]
 
 

@@ -148,6 +148,8 @@ class _Screen:
                     progress(f"  {results.how_to_decide(each)}")
             if result.status == "inconclusive":
                 progress(f"  Why: {one_line(result.reason or '', 300)}")
+            elif result.status in ("answered", "replied") and result.reason:
+                progress(f"  Note: {one_line(result.reason, 300)}")
             progress(results.footer(result))
         self._said = ""
 

@@ -6,7 +6,7 @@ import dataclasses
 
 from rna.contracts.conversation import ChatMessage
 from rna.contracts.escalation import Escalation
-from rna.contracts.plan import Plan
+from rna.contracts.plan import Plan, StepOutcome
 from rna.contracts.seams import PlanRequest
 from rna.contracts.updates import Gathered, Planned
 from rna.episodes.journal import Cursor
@@ -48,6 +48,7 @@ async def plan(state: State) -> None:
     state.planning.plan = proposed = await _propose(
         state, here.child(addresses.proposal(1)), checker
     )
+    dialogue.cut = proposed.cut or dialogue.cut
     if proposed.reply is not None:
         dialogue.wasted_rounds = 0
         return
@@ -167,11 +168,21 @@ async def act(state: State) -> None:
     calls = [call for call in dialogue.calls if call.id not in dialogue.results]
     for call, outcome, child in zip(calls, execution.outcomes, execution.delegated, strict=True):
         dialogue.results[call.id] = result_message(state, call.id, outcome, child)
+    if len(calls) == len(dialogue.calls) and all(_ends_turn(state, o) for o in execution.outcomes):
+        dialogue.returned = tuple(execution.outcomes)
     dialogue.close_calls()
     state.env.tell(
         lambda: Gathered(episode_id=state.env.cursor.episode_id, evidence=tuple(dialogue.evidence))
     )
     stop_if_interrupted(state, execution)
+
+
+def _ends_turn(state: State, outcome: StepOutcome) -> bool:
+    """A result that needs the evaluator's check, or a type, cannot be the reply as it stands."""
+    spec = state.env.toolbox.specs[outcome.tool]
+    ready = outcome.status == "succeeded" and outcome.result not in (None, "")
+    plain = not spec.derived and spec.returns == "value" and state.description.output is None
+    return spec.return_direct and state.env.is_turn and ready and plain
 
 
 def _note_decisions(state: State) -> None:

@@ -30,6 +30,9 @@ def after_act(state: State) -> Route:
         return Route("escalate")
     if state.dialogue.unconfirmed:
         return Route("inconclusive", "the user did not confirm before the confirmation expired")
+    if returned := state.dialogue.returned:
+        tools = " and ".join(dict.fromkeys(each.tool for each in returned))
+        return Route("answered", f"the reply is what {tools} returned")
     return Route("plan")
 
 

@@ -10,6 +10,8 @@ from rna.contracts.base import Json
 from rna.contracts.claims import Verdict
 from rna.contracts.conversation import ChatMessage, RequestedCall
 from rna.contracts.evidence import Evidence
+from rna.contracts.plan import StepOutcome
+from rna.memory import what_was_cut
 
 if TYPE_CHECKING:
     from rna.machine.dialogue.reply_checker import ReplyChecker
@@ -64,6 +66,10 @@ class Dialogue:
     """The model's latest messages, in a row, that could not be used."""
     unconfirmed: str | None = None
     """The request for confirmation that the user let lapse, or passed over."""
+    cut: str | None = None
+    """What the model was not shown of the conversation."""
+    returned: tuple[StepOutcome, ...] = ()
+    """The calls whose results are the reply, because their tools have ``return_direct``."""
 
     @classmethod
     def begin(
@@ -71,7 +77,7 @@ class Dialogue:
     ) -> Dialogue:
         """``earlier`` is what the model is shown, and ``recalled`` is what the thread holds."""
         said = ChatMessage(role="user", text=text)
-        dialogue = cls([*earlier, said], [said])
+        dialogue = cls([*earlier, said], [said], cut=what_was_cut(earlier))
         dialogue.untrusted = not all(each.trusted for each in earlier if not each.confirmation)
         dialogue.add_evidence(
             item.model_copy(update={"metadata": {**item.metadata, "earlier": True}})

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from rna.contracts.base import Json
 from rna.contracts.escalation import Escalation
-from rna.contracts.result import Result, Status
+from rna.contracts.result import Action, Result, Status
 from rna.text.visible_json import exact
 
 _OPENINGS = {
@@ -44,7 +44,7 @@ def fixed_reply(result: Result, *, in_thread: bool, said_so: bool = False) -> st
         lines.append(_UNFINISHED if unverified else _OPENINGS[result.status])
     asked = [(each.tool, each.args) for each in result.escalations]
     lines += [
-        f"{_OUTCOMES.get(each.status, 'This was not done')}: {shown_call(each.tool, each.args)}"
+        account_of(each)
         for each in result.actions
         if each.status not in ("pending", "unknown") or (each.tool, each.args) not in asked
     ]
@@ -55,6 +55,12 @@ def fixed_reply(result: Result, *, in_thread: bool, said_so: bool = False) -> st
     if confirmations := [each for each in result.escalations if each.kind == "confirmation"]:
         lines.append(confirmation_request(confirmations, in_thread=in_thread))
     return "\n".join(lines)
+
+
+def account_of(action: Action) -> str:
+    """Says whether a write was made."""
+    outcome = _OUTCOMES.get(action.status, "This was not done")
+    return f"{outcome}: {shown_call(action.tool, action.args)}"
 
 
 def confirmation_request(confirmations: Sequence[Escalation], *, in_thread: bool) -> str:

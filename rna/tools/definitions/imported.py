@@ -80,6 +80,7 @@ def from_langchain(source: BaseTool, terms: Mapping[str, Any]) -> Tool:
             raise CallFailed(str(message.content))
         return getattr(message, "content", message)
 
+    terms = {"return_direct": source.return_direct, **terms}
     return Tool(imported_spec(source.name, source.description, schema, terms), invoke)
 
 
