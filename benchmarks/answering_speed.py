@@ -1,51 +1,76 @@
-"""Keyless answers with the default precision, against the same models in fp32.
+"""Processor time and memory of a question, against another checkout of rna, in one run.
 
-    python benchmarks/answering_speed.py DATA [--questions N]
+    git worktree add ../release 0f8c363
+    python benchmarks/answering_speed.py DATA ../release
 
-Both sides keep rna's batching and early exits, so only the precision differs.
+The other checkout runs in float32, and release 0.1 needs torch. Each side has its own process and
+index, and they take turns at each question, so that a busy machine weighs on both alike.
 """
 
 import argparse
-import multiprocessing
+import json
 import os
+import resource
+import subprocess
+import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from verifying_data import rows
 
-from rna import Agent, Knowledge
+SETS = {"squad2": "corpus.jsonl", "handbook": "docs"}
 
 
-def answer(folder, questions, precision):
-    if precision:
-        os.environ["RNA_PRECISION"] = precision
-    agent = Agent(tools=[Knowledge(folder).as_tool()], store="sqlite://")
-    for question in questions[:2]:  # loads the models
-        agent.run(question)
-    began = time.perf_counter()
-    answers = [agent.run(question).answer for question in questions[2:]]
-    return (time.perf_counter() - began) / len(answers), answers
+def serve(documents):
+    from rna import Agent, Knowledge
+
+    with tempfile.TemporaryDirectory() as folder:
+        knowledge = Knowledge(folder)
+        knowledge.add(documents)
+        agent = Agent(tools=[knowledge.as_tool()], store="sqlite://")
+        for question in sys.stdin:
+            began = time.process_time()
+            agent.run(json.loads(question))
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+            print(json.dumps([time.process_time() - began, peak]), flush=True)
+
+
+def side(checkout, documents, **settings):
+    command = [sys.executable, __file__, "--serve", documents]
+    settings = {**os.environ, "PYTHONPATH": str(checkout.resolve()), **settings}
+    return subprocess.Popen(
+        command, env=settings, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
+
+
+def ask(process, question):
+    print(json.dumps(question), file=process.stdin, flush=True)
+    return json.loads(process.stdout.readline())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("other", type=Path)
     parser.add_argument("--questions", type=int, default=20)
     options = parser.parse_args()
-    asked = rows(options.data / "squad2" / "questions.jsonl")[: options.questions + 2]
-    questions, measured = [row["question"] for row in asked], {}
-    with tempfile.TemporaryDirectory() as folder:
-        Knowledge(folder).add(options.data / "squad2" / "corpus.jsonl")
-        for precision in (None, "float32"):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                measured[precision] = pool.submit(answer, folder, questions, precision).result()
-    (quick, ours), (plain, theirs) = measured.values()
-    same = sum(one == other for one, other in zip(ours, theirs, strict=True))
-    print(f"{quick:.2f} s each against {plain:.2f} s in fp32: {plain / quick:.2f} times the speed")
-    print(f"The same answer, or none, on {same} of {len(ours)}")
+    for name, source in SETS.items():
+        documents = options.data / name / source
+        asked = [row["question"] for row in rows(options.data / name / "questions.jsonl")]
+        with (
+            side(Path(__file__).parents[1], documents) as ours,
+            side(options.other, documents, RNA_PRECISION="float32") as theirs,
+        ):
+            pairs = [(ask(ours, q), ask(theirs, q)) for q in asked[: options.questions + 4]]
+        # The first questions load the models.
+        mine, other = (sum(pair[n][0] for pair in pairs[4:]) / len(pairs[4:]) for n in (0, 1))
+        print(
+            f"{name}: {mine:.2f} s a question against {other:.2f} s ({mine / other:.2f}); "
+            f"peak memory {pairs[-1][0][1]:.2f} GiB against {pairs[-1][1][1]:.2f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    main()
+    serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main()

@@ -4,6 +4,7 @@ Each RESULTS is what one of these printed:
 
     rna check DATA/scifact-claims/examples.jsonl --json
     rna check DATA/ragtruth/examples.jsonl --json
+    rna check DATA/mtrag-faithfulness/examples.jsonl --json
 """
 
 import sys
@@ -29,6 +30,11 @@ def main(data, results):
         accuracy = balanced_accuracy([row["supported"] for row, _ in pairs], labels)
         area = auc([row["score"] for row, _ in pairs], labels)
         print(f"{part} {task} ({len(pairs)}): balanced accuracy {accuracy:.3f}, AUC {area:.3f}")
+    rated = rows(data / "mtrag-faithfulness" / "examples.jsonl")
+    for name, label in (("right", True), ("wrong", False)):
+        clear = [r for r in rated if r["meta"]["clear"] and r["supported"] == label]
+        if passed := [printed[row["id"]]["supported"] for row in clear if row["id"] in printed]:
+            print(f"mtrag-faithfulness: {sum(passed)} of {len(passed)} clearly {name} answers pass")
 
 
 if __name__ == "__main__":

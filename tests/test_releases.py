@@ -124,8 +124,8 @@ def test_a_frozen_keyless_episode_replays(release, store, name):
     """If this diverges, a built-in seam has changed, and its version must rise."""
     report = replay_without_code(store, release / "keyless" / f"{name}.json")
     assert (report.divergence, report.identical) == (None, True)
-    changed = {"rna.ExtractiveReasoner", "rna.ClaimEvaluator"} if release.name == "0.1.0" else set()
-    assert set(report.served_whole) <= changed
+    changed = {"rna.KeylessPlanner", "rna.ExtractiveReasoner", "rna.ClaimEvaluator"}
+    assert set(report.served_whole) <= (changed if release.name == "0.1.0" else set())
 
 
 @pytest.mark.parametrize("episode_id", ["answered", "second-turn", "uncertain", "approved"])
@@ -140,7 +140,8 @@ def test_a_built_in_tool_that_has_changed_is_served_from_the_record(release, tmp
     shutil.unpack_archive(release / "keyless" / "index.zip", tmp_path / "index")
     agent = Agent(tools=[Knowledge(tmp_path / "index").as_tool()])
     report = assert_replays(agent, release / "keyless" / f"{name}.json")
-    assert ("search" in report.served_whole) == (release.name == "0.1.0")
+    changed = {"search", "rna.KeylessPlanner"}
+    assert (changed <= set(report.served_whole)) == (release.name == "0.1.0")
 
 
 def upgrade(monkeypatch, seam):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from rna.cli.output import emit, one_line, progress, say
+from rna.text.markup import visible
 from rna.text.visible_json import exact
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from rna.contracts.claims import Citation
     from rna.contracts.escalation import Escalation
     from rna.contracts.result import Result
+
+_NEAREST = 3
 
 
 def money(cost: Cost) -> str:
@@ -32,6 +35,7 @@ def show(result: Result) -> None:
     if result.answer is not None and result.reason:
         say(f"Note: {result.reason}")
     _cite_conflicts(result)
+    _nearest(result)
     for action in result.actions:
         args = one_line(exact(action.args), 200)
         say(f"  Action {action.tool} {args}: {action.status}")
@@ -61,12 +65,24 @@ def _cite_conflicts(result: Result) -> None:
             _quote(result, citation, "    ")
 
 
+def _nearest(result: Result) -> None:
+    """With no answer, the best passages are where a person would start reading."""
+    if result.answer is not None or result.reply is not None or result.conflicts:
+        return
+    passages = [item for item in result.evidence if item.source != item.tool][:_NEAREST]
+    if passages:
+        say("  The nearest passages, which are not verified as an answer:")
+    for item in passages:
+        say(f'    "{one_line(visible(item.text).text, 300)}"')
+        say(f"      from {one_line(' > '.join(filter(None, (item.source, item.section))), 200)}")
+
+
 def _quote(result: Result, citation: Citation, indent: str) -> None:
     places = {
         item.id: " > ".join(filter(None, (item.source, item.section))) for item in result.evidence
     }
     place = places.get(citation.evidence) or citation.source or citation.evidence
-    say(f'{indent}"{one_line(citation.quote, 300)}"')
+    say(f'{indent}"{one_line(visible(citation.quote).text, 300)}"')
     say(f"{indent}  from {one_line(place, 200)}")
 
 

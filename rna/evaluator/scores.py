@@ -14,7 +14,7 @@ from rna.evaluator.checks.comparisons import opposite, preference
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.windows import Windows, passage
 from rna.text.english.words import coverage
-from rna.text.statements import introduction
+from rna.text.statements import heading, introduction
 
 FAULTY = 0.5
 """Below this a score comes with a finding, and from it up with none, whatever the thresholds.
@@ -163,7 +163,7 @@ async def _as_an_answer(
     claim = one.claim
     question, answer = claim.question or "", claim.answer or ""
     if answer == claim.text:
-        lead = "".join(introduction(item, question, answer) for item in one.cited[:1])
+        lead = "".join(f"{title}: " for item in one.cited[:1] if (title := heading(item)))
         ruling = await judge.addresses(context, key, question, lead + answer)
     else:
         text = await asyncio.to_thread(passage, one.cited, question, claim.text, judge.window)

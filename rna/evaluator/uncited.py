@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from asyncio import to_thread
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rna.contracts.claims import Citation, Claim, Finding, FindingKind
@@ -12,10 +13,14 @@ from rna.evaluator.checks.arithmetic import written_out
 from rna.evaluator.checks.citations import DOUBTFUL, Inspected, readable, with_details
 from rna.evaluator.checks.figures import absent_figures, unknown_names, wrong_figures
 from rna.evaluator.judges.base import Judge, Judgement
+from rna.evaluator.judges.local import LocalJudge
 from rna.evaluator.scores import EXACT, FAULTY, Graded, fault_of, not_the_answer
 from rna.evaluator.windows import Windows, passage
+from rna.models.local import classify_speech_acts
+from rna.text.english.names import names_in
 from rna.text.english.prose import assertions, is_phrase
 from rna.text.english.words import terms
+from rna.text.quantities import quantities
 
 _MOST_QUOTES = 3
 # A sentence may fail only because its window missed something, so it is read again with more.
@@ -23,6 +28,7 @@ _MOST_QUOTES = 3
 WIDER = 2.5
 _WORTH_ANOTHER_LOOK = 0.7
 _PAST_SAVING = 0.5
+_SURELY_TALK = 0.9
 
 _Fault = tuple[FindingKind, str]
 
@@ -46,7 +52,8 @@ async def grade_uncited(answer: str, request: Request, judge: Judge, context: Co
     ]
     rulings = dict(zip(asked, await judge.follows(context, "follows", pairs), strict=True))
     doubted = [n for n in asked if n not in computed and rulings[n].supports < _WORTH_ANOTHER_LOOK]
-    for n in sorted(doubted, key=lambda n: rulings[n].supports):
+    talk = await _small_talk(claims, doubted, judge, context)
+    for n in sorted(set(doubted) - talk, key=lambda n: (rulings[n].supports, n)):
         wider = await to_thread(windows.surroundings, claims[n].text, int(judge.window * WIDER))
         if wider != premises[n]:
             pair = f"{wider} {results}".strip(), claims[n].text
@@ -55,6 +62,8 @@ async def grade_uncited(answer: str, request: Request, judge: Judge, context: Co
             break
     graded = Graded().heard(*rulings.values())
     for n, claim in enumerate(claims):
+        if n in talk:
+            continue
         ruling = rulings.get(n)
         score = ruling.supports if ruling else float(bool(premises[n]))
         if n in computed:
@@ -69,6 +78,17 @@ async def grade_uncited(answer: str, request: Request, judge: Judge, context: Co
             faults = _absent(await to_thread(unknown_names, claim.text, grounds))
         graded = _with(graded, claim, score, ruling, faults)
     return graded
+
+
+async def _small_talk(
+    claims: Sequence[Claim], doubted: Sequence[int], judge: Judge, context: Context
+) -> set[int]:
+    """The doubted sentences that claim nothing, such as "Of course!", in an answer with others."""
+    plain = [n for n in doubted if not (quantities(claims[n].text) or names_in(claims[n].text))]
+    if type(judge) is not LocalJudge or len(plain) == len(claims):
+        return set()
+    acts = await classify_speech_acts(context, "acts", [claims[n].text for n in plain])
+    return {n for n, act in zip(plain, acts, strict=True) if act["nothing"] >= _SURELY_TALK}
 
 
 async def _phrase(

@@ -15,7 +15,7 @@ from rna.models.chat import tokens
 from rna.text.english import questions
 from rna.text.english.follow_ups import standalone
 from rna.text.english.names import new_names
-from rna.text.english.words import coverage
+from rna.text.english.words import coverage, words
 from rna.text.statements import heading
 
 _Call = tuple[ToolSpec, dict[str, Json]]
@@ -40,7 +40,7 @@ class LocalPlanner:
         >>> Agent("ollama:smollm3", planner=LocalPlanner(), tools=[handbook.as_tool()])
     """
 
-    version = "1"
+    version = "2"
 
     def describe(self) -> Component:
         """Return what an episode records about this planner."""
@@ -66,7 +66,7 @@ class LocalPlanner:
         return standalone(question, memory)
 
     async def plan(self, request: PlanRequest, context: Context) -> Plan:
-        """Search in the first round, and follow up on the results in the second.
+        """Search, follow up on the results, and then search for a hop that has no answer yet.
 
         Args:
             request: The question, the tools that the caller may use, and what has been run.
@@ -76,7 +76,7 @@ class LocalPlanner:
             return _plan(request, _first_look(request), final=False)
         if request.round == 2:
             return _plan(request, [*_second_hop(request), *_closer_look(request)], final=True)
-        return Plan()
+        return _plan(request, _missing_hop(request), final=True)
 
 
 def _plan(request: PlanRequest, calls: Sequence[_Call], *, final: bool) -> Plan:
@@ -109,11 +109,24 @@ def _queries(request: PlanRequest) -> list[str]:
 
 
 def _first_look(request: PlanRequest) -> list[_Call]:
+    return _searches(request, _queries(request))
+
+
+def _missing_hop(request: PlanRequest) -> list[_Call]:
+    """The question that a chain of hops stopped at, unless it was searched for already."""
+    lacking = [each for each in request.feedback if each.startswith(questions.UNANSWERED)]
+    left = [each.removeprefix(questions.UNANSWERED).partition("\n")[0] for each in lacking]
+    asked = [words(str(value)) for done in request.done for value in done.args.values()]
+    known = set(words(request.question))
+    return _searches(request, [q for q in left if words(q) not in asked and set(words(q)) - known])
+
+
+def _searches(request: PlanRequest, queries: Sequence[str]) -> list[_Call]:
     ways = [(tool, "query") for tool in _cheapest(request)]
     ways += [(tool, name) for tool in request.tools if (name := _retriever_argument(tool))]
     return [
         (tool, {name: query, **({"k": _SHORTLIST} if tool.hints.get("role") == "hybrid" else {})})
-        for query in _queries(request)
+        for query in queries
         for tool, name in ways
     ]
 

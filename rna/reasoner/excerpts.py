@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from rna.contracts.context import Context
-from rna.models.local import Reranker, encodable
+from rna.models.local import Reranker, Span, encodable
 from rna.reasoner.pages import Page
 from rna.text.english.questions import Form, form, subject
 from rna.text.english.words import LIST_MARK, coverage, terms
 from rna.text.statements import heading
 
-_MOST_RANKED = 24
-_LEAST_RELEVANCE = -9.0
+_MOST_RANKED = 48
+_MOST_WORDS = 60
+_LEAST_RELEVANCE = -10.0
+# Logits for each sign that a sentence is the answer, fitted on benchmarks/natural_questions.jsonl.
+_RANKED, _HAS_THE_SPAN, _MARGIN, _RETRIEVED = 0.26, 2.6, 0.18, 0.4
+_LEAST_MARGIN = -12.0
+_NEARLY_AS_GOOD = 4.0
 _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
-_MOST_STATEMENTS = 12
-_FOLLOWING: dict[Form, int] = {"procedure": 4, "overview": 5, "list": 0, "yes_no": 0, "fact": 0}
 _LEANS_BACK = re.compile(r"(?:it|they|this|these|that|he|she|however|otherwise)\b", re.IGNORECASE)
 _BARE = re.compile(r"\W*(?:yes|no)\W*", re.IGNORECASE)
 _CARRIES_ON = re.compile(
@@ -27,30 +31,48 @@ _CARRIES_ON = re.compile(
 
 
 async def settling(
-    question: str, pages: Sequence[Page], ranker: Reranker, context: Context
+    question: str, pages: Sequence[Page], spans: Sequence[Span], ranker: Reranker, context: Context
 ) -> tuple[Page, list[int]] | None:
-    """The statement that the ranker puts first, and what belongs with it."""
+    """The statement that the ranker and the reader together put first, and what belongs with it.
+
+    A reader that finds no answer has usually still put its best span in the right sentence.
+    """
     about = subject(question)
-    candidates = [
-        (page, index, f"{heading(page.evidence)}: {said.text}".removeprefix(": "))
-        for page in pages
+    texts = {
+        (number, index): encodable(f"{heading(page.evidence)}: {said.text}".removeprefix(": "))
+        for number, page in enumerate(pages)
         for index, said in enumerate(page.said)
         if not _is_heading(page, index)
-    ]
-    candidates.sort(key=lambda candidate: -coverage(about, candidate[2]))
-    texts = [encodable(text) for _, _, text in candidates[:_MOST_RANKED]]
-    if not texts:
+    }
+    pointed_at = {
+        (number, index): _HAS_THE_SPAN + _MARGIN * max(span.margin, _LEAST_MARGIN)
+        for number, (page, span) in enumerate(zip(pages, spans, strict=True))
+        for index in page.under(span.start, span.end)[:1]
+    }
+    places = sorted(texts, key=lambda at: (at not in pointed_at, -coverage(about, texts[at])))
+    if not (ranked := [texts[at] for at in places[:_MOST_RANKED]]):
         return None
     scores = await context.call(
         "rank",
-        {"query": about, "texts": texts},
-        partial(asyncio.to_thread, ranker.score, encodable(about), texts),
+        {"query": about, "texts": ranked},
+        partial(asyncio.to_thread, ranker.score, encodable(about), ranked),
         name=ranker.name,
     )
     if max(scores) < _LEAST_RELEVANCE:
         return None
-    page, index, _ = candidates[scores.index(max(scores))]
-    return page, _with_its_company(page, index, form(question))
+    worth = {
+        at: _RANKED * score + pointed_at.get(at, 0) + _RETRIEVED * _retrieved(pages[at[0]])
+        for at, score in zip(places, scores, strict=False)
+    }
+    number, index = max(worth, key=worth.__getitem__)
+    on_its_page = {at[1]: value for at, value in worth.items() if at[0] == number}
+    return pages[number], _with_its_company(pages[number], index, form(question), on_its_page)
+
+
+def _retrieved(page: Page) -> float:
+    """Retrieval's score in logits. A tool's result, or a score on another scale, counts as even."""
+    score = page.evidence.score
+    return math.log(score / (1 - score)) if score and 0 < score < 1 else 0.0
 
 
 def asks_for_the_list(question: str, page: Page, index: int) -> list[int]:
@@ -96,24 +118,32 @@ def _whole_list(page: Page, index: int) -> list[int]:
     return list(range(first, last + 1))
 
 
-def _with_its_company(page: Page, index: int, kind: Form) -> list[int]:
+def _with_its_company(page: Page, index: int, kind: Form, worth: Mapping[int, float]) -> list[int]:
+    """A list is never cut, nor a rule from its exception. Others come if there is room."""
     listed = _whole_list(page, index)
-    if listed and (kind != "yes_no" or page.said[index].text.endswith(":")):
+    is_long = len(page.wording(listed).split()) > _MOST_WORDS
+    wants_all = kind in ("list", "procedure", "overview") or page.said[index].text.endswith(":")
+    if listed and (wants_all or (kind == "fact" and not is_long)):
         return listed
     first = last = index
-    if index and _LEANS_BACK.match(page.said[index].text) and _same_paragraph(page, index):
-        first -= 1
-    while _FOLLOWING[kind] and first and index - first < 2 and _same_paragraph(page, first):
-        first -= 1
-    while last + 1 < len(page.said) and last - first < _MOST_STATEMENTS:
-        more = last - index < _FOLLOWING[kind] and not _is_heading(page, last + 1)
-        if _BARE.fullmatch(page.said[last].text):
-            more = _same_paragraph(page, last + 1)
-        if not (more or _CARRIES_ON.match(page.said[last + 1].text)):
-            break
+    while last + 1 < len(page.said) and (
+        _CARRIES_ON.match(page.said[last + 1].text)
+        or page.said[last].text.endswith(":")
+        or (_BARE.fullmatch(page.said[last].text) and _same_paragraph(page, last + 1))
+    ):
         last += 1
-    listed = _whole_list(page, last) if _FOLLOWING[kind] else []
-    return list(range(first, max([last, *listed]) + 1))
+    if index and _LEANS_BACK.match(page.said[index].text) and _same_paragraph(page, index):
+        worth = {**worth, index - 1: worth[index]}
+    chosen = list(range(first, last + 1))
+    for other in sorted(worth, key=lambda each: -worth[each]):
+        adjoins = any(abs(other - each) == 1 for each in chosen)
+        stands_alone = not _LEANS_BACK.match(page.said[other].text) or other - 1 in chosen
+        is_prose = not (page.said[other].cells or _whole_list(page, other))
+        is_near = worth[other] >= worth[index] - _NEARLY_AS_GOOD * (1 if adjoins else 0.75)
+        fits = len(page.wording([other, *chosen]).split()) <= _MOST_WORDS
+        if other not in chosen and stands_alone and is_prose and is_near and fits:
+            chosen.append(other)
+    return sorted(chosen)
 
 
 def _list_members(page: Page) -> list[bool]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Self
 
-from rna.contracts.claims import Citation
+from rna.contracts.claims import Citation, Claim
 from rna.contracts.evidence import Evidence
+from rna.models.local import Span
 from rna.text.english.names import has_a_near_name, names_another
 from rna.text.english.questions import form, over_all
 from rna.text.english.words import coverage, terms, words
@@ -32,12 +34,14 @@ class Page:
     """What another document says that leads to this one."""
 
     @classmethod
-    def of(cls, evidence: Evidence, question: str) -> Self:
+    def of(cls, evidence: Evidence, question: str, *, headed: bool = False) -> Self:
+        """Unless it is ``headed``, it has its heading only if that adds a word of the question."""
         said = tuple(s for s in statements(evidence.text) if _may_answer(s, question, evidence))
         if _picks_no_row(question, evidence):
             said = tuple(each for each in said if not each.cells)
         body = joined(said)
-        lead = introduction(evidence, question, body)
+        title = heading(evidence)
+        lead = f"{title}:\n" if headed and title else introduction(evidence, question, body)
         return cls(evidence, said, lead + body, len(lead))
 
     def under(self, start: int, end: int) -> list[int]:
@@ -55,6 +59,19 @@ class Page:
 
     def wording(self, indexes: Sequence[int]) -> str:
         return joined(self.said[index] for index in indexes)
+
+    def claim(self, question: str, indexes: Sequence[int], phrase: str | None = None) -> Claim:
+        """These statements as the answer to ``question``, or as the grounds for ``phrase``."""
+        runs = [
+            [index for _, index in run]
+            for _, run in groupby(enumerate(indexes), key=lambda pair: pair[1] - pair[0])
+        ]
+        text = "\n".join(map(self.wording, runs))
+        citations = (*map(self.cite, runs), *([self.link] if self.link else []))
+        return Claim(text=text, citations=citations, question=question, answer=phrase or text)
+
+    def phrase(self, span: Span) -> str:
+        return " ".join(self.text[span.start : span.end].split()).strip(",;:*")
 
 
 def _may_answer(said: Statement, question: str, evidence: Evidence) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rna.contracts.claims import Claim
 from rna.contracts.evidence import Evidence
 from rna.text.english.subjects import Subject, stand_together
+from rna.text.quantities import quantities
 from rna.text.statements import heading
 
 
@@ -19,8 +20,17 @@ def treated_apart(
         return all(each.is_in(text) for each in subjects) and not stand_together(subjects, text)
     shown = _shown(claim, evidence)
     if leaves_some_out(subjects, claim, evidence):
+        # Sentences show what they cover, and the text may have "classes" for "courses".
+        left_out = [each for each in subjects if not each.is_in(shown)]
+        anywhere = "\n\n".join(map(_whole, evidence[:3]))
+        is_unknown = all(each.name.islower() and not each.is_in(anywhere) for each in left_out)
+        if claim.answer == claim.text and is_unknown:
+            return False
         # An answer that names none has a word for them all, as "meals" is for lunch and dinner.
         return any(each.is_in(shown) for each in subjects)
+    # One sentence that has both "forested" and "recovered" is about one thing. Names are not.
+    if all(each.name.islower() for each in subjects) and len(quantities(claim.text)) < 2:
+        return False
     return claim.answer != claim.text and not stand_together(subjects, shown)
 
 

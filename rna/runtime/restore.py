@@ -44,11 +44,8 @@ def is_upgraded(seam: Seam, recorded: Component) -> bool:
     """Whether rna, and not the application, has changed this seam since it was recorded."""
     if seam.code is None or seam.name != recorded.name:
         return False
-    ours = any(
-        kind.__module__.startswith("rna.") and f"rna.{kind.__name__}" in BUILT_IN
-        for kind in type(seam.code).__mro__
-    )
-    return ours and describe(seam.code).version != recorded.version
+    changed = describe(seam.code).version != recorded.version
+    return changed and isinstance(seam.code, tuple(map(built_in, BUILT_IN)))
 
 
 def for_replay(

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from rna.text.english.words import STOP_WORDS, words
+from rna.text.english.words import words
 
 _LANGUAGES = "ar cs da de el en es fi fr he hi hu id it ja ko nl no pl pt ro ru sv th tr uk vi zh"
 _SAMPLE_CHARS = 1000
 _SURE = 0.6
-_PLAINLY_ENGLISH = 0.25
+_ONLY_ENGLISH = "the and are what how who which when where why does did with that this from can"
+_PLAINLY_ENGLISH = 0.08
 _UNITS = {
     "%": "concentr-percent",
     **{name: f"duration-{name}" for name in ("second", "minute", "hour", "day", "week")},
@@ -55,8 +56,7 @@ def language_of(text: str) -> str:
 @lru_cache(maxsize=256)
 def _identified(text: str) -> str:
     said = [word for word in words(text) if word.isalpha()]
-    common = sum(word in STOP_WORDS for word in said)
-    if not said or (text.isascii() and common >= max(_PLAINLY_ENGLISH * len(said), 2)):
+    if sum(map(said.count, _ONLY_ENGLISH.split())) >= _PLAINLY_ENGLISH * len(said):
         return "en"
     chances = dict(_identifier().rank(text))
     best = max(chances, key=chances.__getitem__)

@@ -84,3 +84,9 @@ def test_every_mode_answers(rna, mode):
     result = json.loads(out)
     assert result["answer"] == "Tom"
     assert result["evidence"][0]["tool"] == {"hybrid": "search_and_read"}.get(mode, mode)
+
+
+def test_with_no_answer_the_nearest_passages_are_shown_as_unverified(rna):
+    _, out, _ = rna("ask", "Who founded the Lisbon office?", "--docs", "other")
+    assert out.startswith("Inconclusive")
+    assert 'not verified as an answer:\n    "The cat is called Tom."' in out

@@ -10,6 +10,7 @@ from rna.episodes.journal.unrecorded import Unrecorded
 from rna.knowledge.tools import spec_for
 from rna.planner.local import LocalPlanner
 from rna.testing import EchoReasoner, FixedEvaluator
+from rna.text.english.questions import UNANSWERED
 from rna.tools.evidence import gather
 from tests.knowledge.support import knowledge_at, write
 
@@ -127,3 +128,12 @@ def test_the_local_models_answer_a_bridge_question(tmp_path, store):
     knowledge = Knowledge(tmp_path / "index")
     knowledge.add(company(tmp_path / "docs"))
     assert Agent(tools=[knowledge.as_tool()], store=store).run(BRIDGE).answer == "Szeged"
+
+
+@pytest.mark.parametrize(("lacking", "searches"), [("Where was Ines Varga born?", 1), (BRIDGE, 0)])
+async def test_a_hop_with_no_answer_is_searched_for_but_not_the_question_again(lacking, searches):
+    request = PlanRequest(
+        question=BRIDGE, tools=(SEARCH,), round=3, feedback=(UNANSWERED + lacking,)
+    )
+    steps = (await LocalPlanner().plan(request, Unrecorded())).steps
+    assert [step.args for step in steps] == [{"query": lacking}] * searches

@@ -126,9 +126,95 @@ async def test_an_answer_that_rests_on_two_documents_cites_both():
         {"title": "Suppliers", "text": "Our office laptops are supplied by Norlink."},
         {"title": "Norlink", "text": "Norlink is a company based in Tampere."},
     )
-    assert draft.answer == "Tampere"
-    assert [citation.evidence for citation in draft.claims[0].citations] == ["e2", "e1"]
-    assert verdict.score >= verdict.thresholds.accept
+    assert "Tampere" in draft.answer
+    assert {c.evidence for claim in draft.claims for c in claim.citations} == {"e1", "e2"}
+    assert verdict.supported
+
+
+FATHER = "Where was Mira Voss's father born?"
+MIRA = {"title": "Mira Voss", "text": "Mira Voss was born in Graz. Her father is Anton Keller."}
+ANTON = {"title": "Anton Keller", "text": "Anton Keller is a painter who was born in Basel."}
+
+
+async def test_each_hop_is_a_premise_of_the_next():
+    draft, verdict = await ask(FATHER, MIRA, ANTON)
+    assert [(c.answer, c.premises) for c in draft.claims] == [
+        ("Anton Keller", ()),
+        ("Basel", ("c1",)),
+    ]
+    assert (draft.answer, verdict.supported) == ("Basel", True)
+
+
+async def test_a_missing_link_gives_no_answer():
+    _, verdict = await ask(FATHER, MIRA)
+    assert verdict is None or verdict.score < verdict.thresholds.reject
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"), [("Basel", True), ("Graz", False), ("Mira Voss was born in Graz.", False)]
+)
+async def test_any_reasoner_is_held_to_the_whole_question(answer, right):
+    claims = [claim("Mira Voss was born in Graz.")]
+    if right:
+        claims = [
+            claim("Her father is Anton Keller."),
+            claim(ANTON["text"], evidence="e2", id="c2"),
+        ]
+    verdict = await judged(
+        claims, [MIRA, ANTON], answer=answer, question=FATHER, by=ClaimEvaluator()
+    )
+    assert verdict.supported == right
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Did both Porto and Bern open in 2017?", "Yes"),
+        ("Did Porto and Bern open in the same year?", None),
+    ],
+)
+async def test_a_yes_or_no_about_two_things_is_settled_from_both_or_not_at_all(question, answer):
+    draft, _ = await ask(question, BERN.replace("Bern", "Porto"), BERN)
+    assert (draft.answer, len(draft.claims)) == (answer, 2 if answer else 0)
+
+
+TIME_OFF = (
+    {
+        "title": "Holidays",
+        "text": "Besides the [public holidays](https://a.example/vacation-days), staff have "
+        "**4 weeks (20 days)** of paid vacation a year.",
+    },
+    {"title": "Offer letter", "text": "The benefits include 20 days of vacation."},
+    {"title": "Parents", "text": "New parents have 60 days of paid leave."},
+)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "how many vacation days do I get",
+        "I start in May. How much vacation will I have?",
+        "vacation?",
+    ],
+)
+async def test_a_natural_question_is_answered_without_markup_or_a_false_conflict(question):
+    draft, verdict = await ask(question, *TIME_OFF)
+    assert "20" in draft.answer or "4 weeks" in draft.answer
+    assert not {"*", "["} & set(draft.answer)
+    assert (verdict.supported, verdict.conflicts) == (True, ())
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("Wie viele Urlaubstage habe ich?", LEAVE),
+        ("年假有几天？", LEAVE),
+        ("Who approves the budget?", "Die Mitarbeiter erhalten jedes Jahr dreißig Tage Urlaub."),
+    ],
+)
+async def test_the_reader_says_when_it_cannot_read_the_language(question, text):
+    draft, _ = await ask(question, text)
+    assert "reads only English" in draft.missing
 
 
 async def test_a_bare_instruction_gets_no_answer():
@@ -146,6 +232,7 @@ async def test_the_answer_is_found_at_the_end_of_a_long_text():
     ("said", "supported"),
     [
         ("Customers may send back an unused item for up to 30 days.", True),
+        ("Good question! Gift cards cannot be refunded. Have a great day!", True),
         ("Gift cards can be refunded.", False),
         ("Unused items are collected by a courier free of charge.", False),
     ],

@@ -12,6 +12,7 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
 from rna.evaluator.checks.citations import DOUBTFUL
 from rna.evaluator.checks.figures import absent_details
+from rna.evaluator.checks.hops import answered_by, each_hop, every_hop
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.scores import FAULTY, Graded, not_the_answer
 from rna.evaluator.windows import Windows, passage
@@ -27,8 +28,10 @@ _YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
 
 def is_settled_by_claims(answer: str, claims: tuple[Claim, ...], question: str) -> bool:
     """Whether the answer only strings together the claims' own, one for each question asked."""
-    asked = {claim.question for claim in claims if claim.answer}
-    own = [claim.answer for claim in claims if claim.answer]
+    links = {premise for claim in claims for premise in claim.premises}
+    last = [claim for claim in claims if claim.answer and claim.id not in links]
+    asked = {answered_by(claim, claims, question) for claim in last}
+    own = [claim.answer or "" for claim in last]
 
     def covered(part: str) -> bool:
         one_by_one = ({each.question for each in subjects} for subjects in series(part))
@@ -42,7 +45,20 @@ async def conclude(
     answer: str, graded: Graded, request: Request, judge: Judge, context: Context
 ) -> Graded:
     if is_settled_by_claims(answer, graded.claims, request.question):
+        return await each_hop(graded, request, judge, context)
+    graded = await _as_a_whole(answer, graded, request, judge, context)
+    if graded.score < FAULTY or any(claim.calculation for claim in graded.claims):
         return graded
+    quotes = [citation for claim in graded.claims for citation in claim.citations]
+    whole = Claim(
+        id="", text=answer, citations=tuple(quotes), question=request.question, answer=answer
+    )
+    return await every_hop(whole, graded, request, judge, context)
+
+
+async def _as_a_whole(
+    answer: str, graded: Graded, request: Request, judge: Judge, context: Context
+) -> Graded:
     claimed = "\n".join(claim.text for claim in graded.claims)
     known = f"{claimed}\n{request.question}"
     # A capable verifier compares the answer with the claims below, and needs no hints for that.

@@ -56,6 +56,7 @@ class Inspected:
 
     def is_verbatim(self) -> bool:
         """Whether it repeats whole statements. Part of one may leave out a "not" or an "if"."""
+        pieces = []
         for citation in self.claim.citations:
             text = next(item.text for item in self.cited if item.id == citation.evidence)
             quoted = [
@@ -65,7 +66,8 @@ class Inspected:
             ]
             if self.claim.text in (text, joined(quoted), *(said.text for said in quoted)):
                 return True
-        return False
+            pieces.append(joined(quoted))
+        return bool(pieces) and self.claim.text == "\n".join(pieces)
 
 
 def inspect(claim: Claim, earlier: Mapping[str, Claim], request: Request) -> Inspected:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from rna.contracts.claims import Citation, Claim, Side
 from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
+from rna.evaluator.checks.figures import wrong_figures
 from rna.evaluator.judges.base import Judge, Judgement, same_answer
 from rna.evaluator.windows import Windows
 from rna.text.english.questions import parts, refers_back
 from rna.text.english.words import STOP_WORDS, coverage, terms
+from rna.text.markup import visible
 from rna.text.quantities import quantities
 from rna.text.statements import heading, introduction, joined, statements
 
@@ -24,6 +26,7 @@ _RIVAL_ANSWER = 0.7
 _SURE_RIVAL = 0.9
 _QUOTE_SLACK = 0.35
 _CONTRADICTION = 0.8
+_LONGEST_VALUE = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Position:
     question: str | None = None
     about: str = ""
     """The rest of the request, where the question leans on it."""
+    settles: str | None = None
+    """The question that a statement was given in answer to."""
 
 
 def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> list[Position]:
@@ -59,7 +64,7 @@ def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> lis
             _leant_on(claim.question, question),
         )
         if claim.question and claim.answer and claim.answer != claim.text
-        else Position(claim.id, claim.text, claim.citations)
+        else Position(claim.id, claim.text, claim.citations, settles=claim.question)
         for claim in cited
     ]
 
@@ -83,6 +88,8 @@ async def sides(
     for rival, ruling in zip(rivals, rulings, strict=True):
         if ruling.contradicts >= bar:
             citation = _cite(rival, position, ruling.instead)
+            if not await _disputes(position, ruling, rival, citation, judge, context):
+                continue
             contested = contested or _is_plain(position, ruling, citation)
             answer = ruling.instead or " ".join(citation.quote.split())
             alike = (n for n, side in enumerate(found) if n and same_answer(side.answer, answer))
@@ -92,15 +99,52 @@ async def sides(
     return found if contested else found[:1], rulings
 
 
+async def _disputes(
+    position: Position,
+    ruling: Judgement,
+    rival: Evidence,
+    citation: Citation,
+    judge: Judge,
+    context: Context,
+) -> bool:
+    """Whether the rival answers the same question, with something that the draft's quote lacks.
+
+    "15 days" is no rival to "3 weeks (15 days)", nor is parental leave to a question on vacation.
+    """
+    other = ruling.instead or ""
+    ours = " ".join(each.quote for each in position.citations)
+    if (
+        position.question
+        and any(q.unit for q in quantities(other))
+        and not wrong_figures(other, ours)
+    ):
+        return False
+    question = position.question or position.settles
+    if judge.reasons or not question:
+        return True
+    shown = f"{heading(rival)}: {visible(citation.quote).text}".removeprefix(": ")
+    here = context.child(rival.id)
+    if (await judge.addresses(here, "addresses", question, shown)).supports < _RIVAL_ANSWER:
+        return False
+    if position.question:
+        return True
+    # A true contradiction holds both ways round.
+    (back,) = await judge.follows(here, "back", [(position.text, visible(citation.quote).text)])
+    return back.contradicts >= _CONTRADICTION
+
+
 def _is_plain(position: Position, ruling: Judgement, citation: Citation) -> bool:
     """Whether a small model's rival answer is clear enough, by itself, to stop the draft.
 
     Another amount in the same unit is. Anything else needs the model to be sure, and a rival in
-    words must come from a sentence that is as much about the question as the draft's own.
+    words must come from a sentence that is as much about the question as the draft's own. A
+    long phrase is a description, and another description does not rule it out.
     """
     ours, theirs = quantities(position.text), quantities(ruling.instead or "")
     if any(one.unit and one.unit == other.unit for one in ours for other in theirs):
         return True
+    if not ours and len(position.text.split()) > _LONGEST_VALUE:
+        return False
     question = position.question or ""
     fit = max(coverage(question, each.quote) for each in position.citations)
     as_near = bool(ours and theirs) or coverage(question, citation.quote) >= fit - _QUOTE_SLACK

@@ -24,13 +24,16 @@ from rna.text.english.words import coverage, terms, words
 
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
-# The model is quick to say yes or no, and slow to say that a sentence answers a question.
-_YES_OR_NO_SHIFT = -1.4
-_RELEVANCE_SHIFT = 1.0
+_PLAIN = 0.8
+_QUICK_TO_SAY_NO = 1.4
+_SETTLED = 3.0
+"""Logits of relevance, either way, that a second reading would not overturn."""
 
 # Logistic weights, in the order of the signals below; see benchmarks/verifier_weights.py.
 ANSWER_WEIGHTS = (-0.55, 0.24, 1.65, -1.3)
 CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
+ADDRESS_WEIGHTS = (0.5, 0.5, 0.85)
+"""Two readings count alike, and even odds between them fall on the default threshold."""
 
 
 def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
@@ -53,7 +56,7 @@ class LocalJudge:
             "kind": "local",
             "model": self.name,
             "prompts": [ENTAILMENT_PROMPT, READING_PROMPT, RELEVANCE_PROMPT, YES_OR_NO_PROMPT],
-            "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS],
+            "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS, *ADDRESS_WEIGHTS],
         }
 
     async def follows(
@@ -79,7 +82,14 @@ class LocalJudge:
         asked = question[-_QUESTION_CHARS:]
         reading = await Verifier(self.name).reread(context, key, asked, passage, answer)
         supports = _weighed(ANSWER_WEIGHTS, answer_signals(reading, answer))
-        if not reading.own or same_answer(answer, reading.own):
+        if not reading.own:
+            return Judgement(self.name, supports)
+        if same_answer(answer, reading.own):
+            # The weights were fitted on quiz questions. No passage speaks of "me", so the model
+            # leans to "unanswerable" even as it gives the same answer.
+            if supports < _PLAIN and questions.is_personal(question):
+                whole = await self.addresses(context, f"{key}.whole", question, passage)
+                supports = max(supports, whole.supports)
             return Judgement(self.name, supports)
         as_its_own = reading.model_copy(update={"proposed": reading.own_likelihood})
         rival = _weighed(ANSWER_WEIGHTS, answer_signals(as_its_own, reading.own))
@@ -89,16 +99,20 @@ class LocalJudge:
         step = _PASSAGE_CHARS
         pieces = [answer[start : start + step] for start in range(0, len(answer), step)] or [""]
         nearest = max(pieces, key=lambda piece: coverage(question, piece))
-        form = questions.form(question)
-        if form == "yes_no":
-            said = await self._ask(context, key, YES_OR_NO_PROMPT, nearest, question)
-            return Judgement(
-                self.name, _shifted(said.supports + said.contradicts, _YES_OR_NO_SHIFT)
-            )
-        if form in ("list", "overview") and "?" not in question:
+        if questions.form(question) in ("list", "overview") and "?" not in question:
             question = f"What is said about {questions.subject(question)}?"
         said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
-        return Judgement(self.name, _shifted(said.supports, _RELEVANCE_SHIFT))
+        relevant = answerable = _logit(said.supports)
+        if relevant < _SETTLED and questions.form(question) == "yes_no":
+            # Asked whether a sentence answers the question, it says no when that answer is no.
+            said = await self._ask(context, f"{key}.no", YES_OR_NO_PROMPT, nearest, question)
+            relevant = answerable = max(relevant, _logit(said.contradicts) - _QUICK_TO_SAY_NO)
+        if abs(relevant) < _SETTLED:
+            asked, again = question[-_QUESTION_CHARS:], f"{key}.reread"
+            answerable = -_logit(
+                await Verifier(self.name).unanswerable(context, again, asked, nearest)
+            )
+        return Judgement(self.name, _weighed(ADDRESS_WEIGHTS, (relevant, answerable, 1)))
 
     async def _ask(
         self, context: Context, key: str, prompt: str, text: str, question: str
@@ -107,10 +121,6 @@ class LocalJudge:
         if prompt == YES_OR_NO_PROMPT:
             asked = asked[:1].lower() + asked[1:]
         return (await Verifier(self.name).entail(context, key, [(text, asked)], prompt))[0]
-
-
-def _shifted(probability: float, logits: float) -> float:
-    return _weighed((1, logits), (_logit(probability), 1))
 
 
 def _overlap(one: str, other: str) -> float:

@@ -84,6 +84,12 @@ class Verifier:
         row = await context.call(key, request, partial(off_loop, work), name=self.model)
         return Reading.model_validate(row)
 
+    async def unanswerable(self, context: Context, key: str, question: str, passage: str) -> float:
+        """The probability that ``passage`` has no answer to ``question``."""
+        request = {"prompt": READING_PROMPT, "question": question, "passage": passage}
+        work = partial(_unanswerable, self.model, question, passage)
+        return float(await context.call(key, request, partial(off_loop, work), name=self.model))
+
 
 _Question = tuple[str, tuple[str, str]]
 """A prompt with options, and the pair that fills it."""
@@ -126,6 +132,13 @@ def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
         batch.append(index)
     if batch:
         yield batch
+
+
+def _unanswerable(name: str, question: str, passage: str) -> float:
+    model = text_to_text(name)
+    prompt = model.read(_tokens(model, READING_PROMPT.format(passage=passage, question=question)))
+    refusal = _tokens(model, _NO_ANSWER)
+    return round(math.exp(_likelihood(model.follow(prompt, [refusal])[0], refusal)), 5)
 
 
 def _reread(name: str, question: str, passage: str, answer: str) -> dict[str, float | str]:

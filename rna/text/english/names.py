@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from rna.text.english.words import STOP_WORDS, stem, terms, words
+from rna.text.english.words import STOP_WORDS, sentences, stem, terms, words
 
 _CAPITALISED = r"(?:[A-Z]\.\s?)*[^\W\d_a-zß-ÿ][\w'’&-]*"
 _PARTICLE = r"(?:of|the|de|la|del|van|von|der|du|for|&)"
@@ -28,6 +28,12 @@ def new_names(text: str, known: str = "") -> list[str]:
     old = STOP_WORDS.union(words(known))
     trimmed = (_trimmed(name) for name in found)
     return list(dict.fromkeys(name for name in trimmed if not old.issuperset(words(name))))
+
+
+def names_in(question: str) -> list[str]:
+    """Its names. A capital at the start of a sentence does not make one."""
+    starts = {question[start:end].split()[0] for start, end in sentences(question)}
+    return [name for name in new_names(question) if name not in starts]
 
 
 def names_another(question: str, cells: Sequence[str]) -> bool:

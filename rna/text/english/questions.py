@@ -9,6 +9,9 @@ from rna.text.english.words import sentences, terms
 
 Form = Literal["fact", "yes_no", "procedure", "list", "overview"]
 
+UNANSWERED = "Nothing in the evidence answers: "
+"""What the local reasoner puts before a question, for the local planner to search for."""
+
 _WH = r"(?:what|which|who|whom|whose|when|where|why|how)"
 _AUX = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had)"
 _ASKS = re.compile(
@@ -28,6 +31,7 @@ _REFERS_BACK = re.compile(
     r"|\bthat\W*$|\b(?:is|was|does|did|about|for|of) that\b",
     re.I,
 )
+_PERSONAL = re.compile(r"(?:^|(?<=[a-z,.?!] ))(?:I|[Ww]e|[Mm]y|[Oo]ur|i|me|us)(?![\w.-])")
 _EITHER = re.compile(
     r"^(?:is|are|was|were|do|does|did) (?!(?:I|we)\b).* or (?!not\b)", re.IGNORECASE
 )
@@ -112,6 +116,16 @@ def form(question: str) -> Form:
     return "fact"
 
 
+def is_personal(question: str) -> bool:
+    """Whether the asker speaks of themselves."""
+    return bool(_PERSONAL.search(question))
+
+
+def is_keywords(question: str) -> bool:
+    """Whether it has no question word, like "coworking subsidy?"."""
+    return not re.search(rf"\b{_WH}\b", question, re.IGNORECASE)
+
+
 def refers_back(question: str) -> bool:
     """Whether it leans on what came before, as "And who approves it?" does."""
     return bool(_REFERS_BACK.search(question))
@@ -125,6 +139,11 @@ def over_all(question: str) -> list[str]:
 def needs_comparing(question: str, text: str) -> bool:
     """Whether it asks which is older, say, and ``text`` leaves that to be worked out."""
     return bool(_COMPARES.search(_direct(question))) and not _COMPARED.search(text)
+
+
+def compares(question: str) -> bool:
+    """Whether it sets things against each other, as "Are they in the same city?" does."""
+    return bool(re.search(rf"\b(?:same|different|alike|equal|{_MORE})\b", question, re.IGNORECASE))
 
 
 def subject(request: str) -> str:

@@ -63,7 +63,7 @@ def wants_one_answer(question: str) -> bool:
 
 
 def _alone(before: str, name: str, after: str) -> str:
-    asked = _EACH.sub("", f"{before}{name}{after}")
+    asked = _EACH.sub("", before) + name + re.sub(r"\bboth ", "", after)
     return re.sub(r"\bthe same\b", "a", asked)
 
 

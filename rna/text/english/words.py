@@ -66,6 +66,11 @@ def stem(word: str) -> str:
     return (root[:-1] if len(root) > 3 and root[-1] == root[-2] else root)[:7]
 
 
+def denies(text: str) -> bool:
+    """Whether it has a word of negation. The "t" is what is left of "isn't"."""
+    return not {"no", "not", "t", "never", "cannot", "neither", "nor"}.isdisjoint(words(text))
+
+
 def coverage(text: str, within: str) -> float:
     """The share of the terms of ``text`` that ``within`` has. Nothing is always covered."""
     wanted = set(terms(text))
