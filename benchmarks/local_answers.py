@@ -40,7 +40,8 @@ def agent_for(data, name, work):
 
 def ask(agent, row):
     began = time.process_time()
-    result = agent.run(row["question"], history=row.get("history") or ())
+    history = row.get("history")
+    result = agent.chat(row["question"], history=history) if history else agent.run(row["question"])
     answer = result.answer or ""
     if "right" in row:
         answerable, short = row["right"] is not None, len(answer.split()) <= MOST_WORDS
