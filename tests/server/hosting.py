@@ -22,11 +22,11 @@ ADMIN = Principal(id="admin-1", scopes=EVERYTHING)
 
 
 @contextmanager
-def hosted(app):
+def hosted(app, listener=None):
     server = uvicorn.Server(
         uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1)
     )
-    with listen("127.0.0.1", 0) as listener:
+    with listener or listen("127.0.0.1", 0) as listener:
         port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -82,6 +82,18 @@ def test_a_reviewers_fork_reuses_reads_and_permissions_through_a_sub_agent(
     assert (desk.callers, len(store.find())) == ([CUSTOMER], 3)
 
 
+def test_a_reviewers_fork_of_a_streamed_turn_calls_no_model_or_tool(serve, connect, store):
+    script = ["Which one?", LOOK, CANCEL, "W-1 is cancelled."]
+    shop = Shop(store, script, cancel={"confirm": True}, model=shopping.StreamingModel)
+    shop.stream("Cancel my order.")
+    shop.stream("W-1")
+    _, parent = shop.stream("yes")
+    client = connect(serve(create_app(shop.agent)), AUDITOR)
+    fork = client.post(f"/v1/episodes/{parent.episode_id}/forks", json={}).json()
+    assert (fork["reply"], fork["cost"]["calls"]) == (parent.reply, 0)
+    assert (shop.looked_up, shop.cancelled) == (["W-1"], ["W-1"])
+
+
 def test_the_command_line_says_that_a_replaced_result_was_not_used(store, rna_command, monkeypatch):
     count = tool(lambda n: n + 1, name="count")
     steps = [step("a", "count", n=1), step("b", "count", n={"$ref": "a"})]

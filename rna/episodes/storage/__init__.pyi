@@ -5,6 +5,7 @@ from .hash_chain import sign as sign
 from .index import RUNNING as RUNNING
 from .index import nano_usd as nano_usd
 from .index import plain as plain
+from .index import state_after as state_after
 from .lookup import find_row as find_row
 from .search import Filters as Filters
 from .search import Summary as Summary

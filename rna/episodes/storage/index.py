@@ -117,11 +117,16 @@ def add_rows(
             connection.execute(table.insert(), row)
         elif event.kind == "decision":
             decision = event.data["result"]
-            state = {"expire": "expired", "cancel": "cancelled"}.get(decision["choice"], "decided")
+            state = state_after(decision["choice"])
             connection.execute(
                 table.update().where(table.c.id == event.data["name"], table.c.episode == number),
                 {"state": state, "decision": dumps(decision), "journaled": True},
             )
+
+
+def state_after(choice: str) -> str:
+    """The state in which a decision leaves its escalation."""
+    return {"expire": "expired", "cancel": "cancelled"}.get(choice, "decided")
 
 
 def _micros(text: str) -> int:

@@ -60,7 +60,15 @@ export function form(send, ...body) {
   };
   // A refusal is about what the form held then, so it goes when that changes.
   const clear = () => put(problem);
-  return h("form.stack", { onsubmit: submit, oninput: clear, onreset: clear }, controls, problem);
+  // The second half of a double click can land on a button that has only just appeared.
+  const onclick = (event) =>
+    event.detail > 1 && event.target.type === "submit" && event.preventDefault();
+  return h(
+    "form.stack",
+    { onsubmit: submit, onclick, oninput: clear, onreset: clear },
+    controls,
+    problem,
+  );
 }
 
 /** Show `content` in a modal dialog, which can be closed whatever its content is doing. */

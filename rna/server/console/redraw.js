@@ -1,7 +1,7 @@
 // Draws a view again without disturbing whoever is using it.
 
 const FOCUSABLE = "a, button, summary, input, select, textarea, [tabindex]";
-const SCROLLING = ".scroll, .queue, .calls, .wide, .answer";
+const SCROLLING = ".scroll, .queue, .calls, .wide, .answer, textarea";
 const LONGEST_WAIT_MS = 5000;
 let busy = false;
 
@@ -9,10 +9,13 @@ for (const type of ["pointerdown", "compositionstart"]) addEventListener(type, (
 for (const type of ["pointerup", "pointercancel", "contextmenu", "compositionend"])
   addEventListener(type, () => setTimeout(() => (busy = false)));
 
-/** Waits out a click, a drag or a character being composed, which a redraw would lose. */
+const isChoosing = () => CSS.supports("selector(:open)") && document.querySelector("select:open");
+
+/** Waits out a click, an open list or a character being composed, which a redraw would lose. */
 export async function untilIdle() {
   const end = Date.now() + LONGEST_WAIT_MS;
-  while (busy && Date.now() < end) await new Promise((done) => setTimeout(done, 50));
+  while ((busy || isChoosing()) && Date.now() < end)
+    await new Promise((done) => setTimeout(done, 50));
 }
 
 /** The elements under `root` by names that their successors will have too. */
@@ -67,6 +70,7 @@ export function redraw(root, replace) {
   const open = [...disclosures(root)].map(([name, each]) => [name, each.open]);
   const scrolled = [...panes(root)].map(([name, each]) => [name, each.scrollLeft, each.scrollTop]);
   const [reselect, top] = [selectedText(root), scrollY];
+  const caret = active?.selectionStart != null && [active.selectionStart, active.selectionEnd];
   replace();
   const [details, frames] = [disclosures(root), panes(root)];
   for (const [name, was] of open) details.get(name)?.toggleAttribute("open", was);
@@ -75,6 +79,7 @@ export function redraw(root, replace) {
   if (active) {
     const successor = active.isConnected ? active : controls(root).get(focused);
     (successor ?? root).focus({ preventScroll: true });
+    if (caret) successor?.setSelectionRange?.(...caret);
   }
   reselect();
 }

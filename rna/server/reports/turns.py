@@ -12,7 +12,7 @@ from rna.contracts.claims import Verdict
 from rna.contracts.escalation import Decision, Escalation, EscalationKind
 from rna.contracts.result import Result
 from rna.episodes import Audit, Episode, Feedback, Rating, Review, Store
-from rna.episodes.storage import Summary
+from rna.episodes.storage import Summary, state_after
 from rna.errors import ErasedError, IntegrityError
 from rna.foundation import addresses
 from rna.server.reports.integrity import Flaw, flaw_of
@@ -111,8 +111,12 @@ def _escalations(store: Store, episode: Episode) -> Iterator[Escalation]:
     states = {each.id: each.state for each in rows}
     for event in raised:
         asked = event.data["request"] | event.data["result"]
-        state = states.get(asked["id"], "cancelled")
-        yield Escalation(**asked, episode_id=episode.id, address=event.address, state=state)
+        asked["state"] = states.get(asked["id"], "cancelled")
+        decided = episode.record.results.get(addresses.join(event.address, addresses.DECISION))
+        if decided is not None:
+            decision = decided.data["result"]
+            asked |= {"decision": decision, "state": state_after(decision["choice"])}
+        yield Escalation(**asked, episode_id=episode.id, address=event.address)
 
 
 def _messages(episode: Episode) -> Iterator[Utterance]:

@@ -19,6 +19,7 @@ from rna.contracts.tool import ToolSpec
 from rna.contracts.updates import Gathered, Update
 from rna.episodes import Episode, inbox_of
 from rna.episodes.driver import is_own, is_requester, require_genuine
+from rna.episodes.storage import state_after
 from rna.errors import IntegrityError
 from rna.foundation import addresses
 from rna.runtime import DecisionCheck, asking_episode, check_decision, replay_episode
@@ -107,7 +108,7 @@ async def get_escalation(escalation_id: str, caller: Reviewer) -> EscalationDeta
         principal=asking.principal,
         agent=agent.name,
         tool=next((spec for spec in agent.tools if spec.name == escalation.tool), None),
-        evidence=await _evidence(asking),
+        evidence=await _evidence(asking, escalation),
         own=not confirms and is_own(root, escalation, caller.principal),
         can_confirm=confirms and is_requester(root, caller.principal),
         thread=None if root.lineage else root.thread,
@@ -126,14 +127,19 @@ def _verified(caller: Caller, escalation_id: str) -> tuple[Escalation, Episode, 
     recorded = root.record.results.get(addresses.join(shown.address, addresses.DECISION))
     if recorded is not None:
         decision = Decision.model_validate(recorded.data["result"])
-        state = {"expire": "expired", "cancel": "cancelled"}.get(decision.choice, "decided")
+        state = state_after(decision.choice)
         shown = shown.model_copy(update={"decision": decision, "state": state})
     elif shown.decision is not None or shown.state == "decided":
         inbox_of(caller.store).require_signed(shown.id)
     return shown, root, status_of(root, row)
 
 
-async def _evidence(episode: Episode) -> tuple[Evidence, ...]:
+async def _evidence(episode: Episode, escalation: Escalation) -> tuple[Evidence, ...]:
+    """What had been gathered when the person was asked, where the record says."""
+    since = episode.record.results[escalation.address].seq
+    for event in () if episode.prefix else episode.record.events[since:]:
+        if event.kind == "end":
+            return Result.model_validate(event.data["result"]).evidence
     if episode.result is not None:
         return episode.result.evidence
     # A sub-agent that waits has no result in the record, and its root numbers evidence otherwise.

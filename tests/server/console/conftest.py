@@ -1,8 +1,12 @@
+"""One browser, one tab and one port serve every test, so that the console's files load once."""
+
+import contextlib
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rna.server import Keys
-from tests.server.hosting import REVIEWER
+from rna.server import Keys, listen
+from tests.server.hosting import REVIEWER, hosted
 from tests.support.servers import require
 
 expect.set_options(timeout=20_000)
@@ -19,32 +23,75 @@ Date.now = ((now) => () => now() + window.skipped)(Date.now);
 
 
 @pytest.fixture(scope="package")
-def browser():
-    program = require("chromium")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as it:
-        yield it
+def listener():
+    with listen("127.0.0.1", 0) as listener:
+        yield listener
+
+
+def cached(app):
+    """Lets the browser keep the console's files without asking whether they have changed."""
+
+    async def wrapped(scope, receive, send):
+        async def rewritten(message):
+            if "headers" in message:
+                lasting = {b"no-cache": b"max-age=3600"}
+                message["headers"] = [(k, lasting.get(v, v)) for k, v in message["headers"]]
+            await send(message)
+
+        await app(scope, receive, rewritten)
+
+    return wrapped
 
 
 @pytest.fixture
-def page(browser, serve):
-    """It asks for ``serve`` so as to close before the servers do."""
-    faults = []
+def serve(listener):
+    """A test's first server gets the shared port."""
+    shared = [listener]
+    with contextlib.ExitStack() as servers:
+        yield lambda app: servers.enter_context(
+            hosted(cached(app), shared.pop().dup() if shared else None)
+        )
+
+
+@pytest.fixture(scope="package")
+def tab():
+    """The page, and the faults that it has shown."""
+    faults, program = [], require("chromium")
 
     def logged(message):
-        if message.type == "error" and not any(s in message.text for s in ("status of 4", "net::")):
+        expected = any(each in message.text for each in ("status of 4", "net::ERR_"))
+        if message.type == "error" and not expected:
             faults.append(message.text)
 
-    def requested(request):
-        if not request.url.startswith(("http://127.0.0.1:", "blob:")):
-            faults.append(request.url)
-
-    with browser.new_context(timezone_id="America/New_York") as context:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=["--disable-gpu"]) as browser,
+    ):
+        context = browser.new_context(timezone_id="America/New_York")
         context.set_default_timeout(20_000)
         context.add_init_script(WATCH)
+        # A request to another origin is an error here too, from the content security policy.
         context.on("console", logged)
-        context.on("request", requested)
         context.on("weberror", lambda error: faults.append(error.error))
-        yield context.new_page()
+        yield context.new_page(), faults
+
+
+@pytest.fixture
+def page(tab, serve):
+    """It asks for ``serve`` so as to leave the console before the servers stop."""
+    page, faults = tab
+    faults.clear()
+    yield page
+    for other in page.context.pages[1:]:
+        other.close()
+    page.unroute_all()
+    if "/console/" in page.url:
+        with page.expect_navigation():
+            page.evaluate("location.replace('icon.svg')")
+        page.evaluate("sessionStorage.clear(); localStorage.clear()")
+    page.context.clear_cookies()
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size({"width": 1280, "height": 720})
     assert faults == []
 
 
@@ -54,7 +101,8 @@ def visit(page, store):
 
     def visit(url, view="", principal=REVIEWER, page=page, store=store):
         key = Keys(store).create(principal)
-        page.goto(f"{url}/console/icon.svg")
+        if page.url != (blank := f"{url}/console/icon.svg"):
+            page.goto(blank)
         page.evaluate("key => sessionStorage.setItem('rna-token:/v1/', key)", key)
         page.goto(f"{url}/console/#/{view}")
         expect(page.locator("#view:not([aria-busy]) > *").first).to_be_visible()

@@ -46,9 +46,7 @@ def say(page, text):
     page.get_by_label("Message").press("Enter")
 
 
-def test_a_reply_streams_and_its_citation_opens_at_the_quote(
-    page, visit, serve, store, monkeypatch
-):
+def test_a_reply_streams_and_its_citation_opens_at_the_quote(page, visit, serve, store):
     go_on, evaluator = threading.Event(), Citing()
 
     class Slow(Citing):
@@ -141,7 +139,7 @@ def test_a_reviewer_finds_a_conversation_by_feedback_and_opens_a_turn(page, visi
     expect(page.locator(".bubble")).to_have_count(len(said))
     expect(page.get_by_text("It is wrong")).to_be_hidden()
     page.get_by_text("1 draft withheld").click()
-    behind = ['look_up(order: "W-1")Succeeded', "Cancelled W-1.", "Confirmation", "Not so."]
+    behind = ['look_up(order: "W-1")Succeeded', "Cancelled W-1.", "Confirmed by ann", "Not so."]
     expect(page.locator(".behind[open] .entry")).to_contain_text(behind)
     follow(page, 'cancel(order: "W-1")')
     expect(page.get_by_role("region", name="The selected call")).to_contain_text("Cancelled W-1.")

@@ -159,9 +159,10 @@ def test_an_edited_row_and_an_unsigned_episode_are_flagged(page, visit, serve, u
     press(page, "Replay")
     expect(page.locator(".outcome")).to_contain_text("It was not replayed.")
     with Store(store._database.name, signing_key="k" * 32) as signed:
-        visit(serve(create_app(signed)), f"episodes/{result.episode_id}", store=signed)
-        expect(page.locator(".notice.bad")).to_contain_text("Not signed")
-        page.goto("about:blank")
+        other = page.context.new_page()
+        visit(serve(create_app(signed)), f"episodes/{result.episode_id}", page=other, store=signed)
+        expect(other.locator(".notice.bad")).to_contain_text("Not signed")
+        other.close()
 
 
 def test_many_calls_are_sorted_filtered_and_totalled_and_sub_agents_nest(page, visit, url, store):

@@ -79,6 +79,8 @@ def test_a_slip_in_an_edit_is_refused_under_the_form_and_the_refund_still_waits(
     press(page, "Submit the edit")
     expect(page.locator(".effect")).to_contain_text("The call succeeded. Refunded 99.5 for A-1042.")
     expect(page.locator(".arguments dd", has_text="99.5")).to_contain_text("was 129.5")
+    expect(page.locator(".effect")).to_be_in_viewport()
+    expect(page.get_by_text("No evidence was gathered")).to_be_visible()  # as the approver saw it
     assert payments.paid == [("A-1042", 99.5, "voucher", False, None)]
     assert store.escalation(asked.id).decision.reason == "Less postage."
 
@@ -133,7 +135,6 @@ def test_without_the_code_an_edit_is_called_unchecked_and_a_decision_stored(
     page.get_by_role("button", name="Submit the edit").dblclick()
     expect(page.locator("form > .problem")).to_contain_text("cannot check the edit")
     assert store.escalation(asked.id).state == "pending"
-    later(page)
     press(page, "Submit the edit")
     expect(page.locator(".effect")).to_contain_text("The decision is stored.")
     payments.agent.resume(asked.episode_id)
@@ -173,7 +174,7 @@ def test_two_approvers_on_two_servers_of_one_postgresql_see_each_other(
         expect(second.locator(".notice", has_text="was not sent")).to_contain_text("I would refuse")
         assert len(desks[0].paid + desks[1].paid) == 1
         second.close()
-        page.close()
+        page.goto(f"{urls[0]}/console/icon.svg")  # before the stores close
 
 
 def test_a_temporal_worker_makes_the_edited_write(page, visit, serve, payments, store):

@@ -58,12 +58,14 @@ export function marked(text, citations) {
   return [...pieces, slice(done)];
 }
 
+/** Where in its source a passage stands. A section's path may begin with the title. */
+export const placeOf = ({ title, section }) =>
+  [!section?.startsWith(title) && title, section].filter(Boolean);
+
 function sources(evidence, cited) {
   const items = evidence.map((item) => {
     const text = h("p.text", item.text);
-    const place = [!item.section?.startsWith(item.title) && item.title, item.section].filter(
-      Boolean,
-    );
+    const place = placeOf(item);
     const about = [
       item.timestamp?.slice(0, 10),
       item.score !== null && `score ${item.score.toFixed(2)}`,

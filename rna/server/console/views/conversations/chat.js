@@ -44,13 +44,17 @@ function feedback({ episode_id: id, feedback: given }) {
 
 function turnOf(turn) {
   const confirmations = turn.waiting.filter((each) => each.kind === "confirmation");
+  const review = turn.waiting.find((each) => each.kind !== "confirmation");
+  const onward =
+    review &&
+    may("episodes:read") &&
+    h("a", { href: link(["inbox", review.id]) }, "See what was asked");
   const expired = turn.status === "escalated" && !turn.waiting.length;
   return h(
     "article.turn",
     messages(turn),
     confirmations.map((each) => kept(`confirmation ${each.id}`, () => confirmation(each))),
-    turn.waiting.length > confirmations.length &&
-      h("p.event", "Waiting for a reviewer. The reply will appear here."),
+    review && h("p.event", "Waiting for a reviewer. The reply will appear here. ", onward),
     expired && h("p.event", "Nobody decided in time, so this was not done."),
     turn.status === "running" && bubble("assistant", h("p.muted.working", "Working")),
     turn.status === "cancelled" &&
@@ -116,8 +120,7 @@ export async function chat(id) {
     );
   const thread = found ? found.thread : newThread();
   const composer = composerOf(thread);
-  // While a turn streams, the server's copy of it would show it twice.
-  if (!composer.sending) composer.turns = found ? found.turns : [];
+  const turns = composer.withoutOutgoing(found ? found.turns : []);
   const welcome = empty(
     `Chat with ${session.agent}`,
     "Each reply is checked before you see it, and its sources open at the quote.",
@@ -131,7 +134,7 @@ export async function chat(id) {
   const transcript = h(
     ".transcript",
     found?.more,
-    found ? composer.turns.map(turnOf) : welcome,
+    found ? turns.map(turnOf) : welcome,
     slotFor(composer.newOutgoing()),
   );
   return [

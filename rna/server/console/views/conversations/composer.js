@@ -4,6 +4,7 @@ import { here, note, refresh } from "../../address.js";
 import { Problem, post, stream, unique } from "../../api.js";
 import { h, put } from "../../dom.js";
 import { drafted, keptElement, recall, store } from "../../drafts.js";
+import { isPassing } from "../../live.js";
 import { forPeople } from "../../messages.js";
 import { bubble, formatted } from "./transcript.js";
 
@@ -42,9 +43,17 @@ function arrived(thread, id, text) {
   note({}, ["chat", id]);
 }
 
-/** `outgoing` shows the turn while it streams. `turns` are the conversation's, as last drawn. */
+/** `outgoing` shows the turn while it streams. */
 function build(thread) {
-  const state = { sending: false, turns: [] };
+  const state = { sending: false };
+  let [earlier, episode] = [[], null];
+  // While a turn streams, the server's newer copy of it would show its messages twice.
+  state.withoutOutgoing = (turns) => {
+    if (!state.sending) return (earlier = turns);
+    const streams = (turn) => (episode ? turn.episode_id === episode : turn.status === "running");
+    const before = (turn) => earlier.filter((each) => each.episode_id === turn.episode_id);
+    return turns.flatMap((turn) => (streams(turn) ? before(turn) : turn));
+  };
   // The finished turn stays on the page until the view that holds its record replaces it.
   state.newOutgoing = () =>
     state.sending
@@ -64,6 +73,7 @@ function build(thread) {
     put(state.outgoing, bubble("user", h("p.text", text)), bubble("assistant", reply, doing));
     if (!state.outgoing.isConnected) refresh();
     toTheEnd();
+    episode = null;
     let said = "";
     for await (const [name, data] of stream(
       ["turns"],
@@ -72,12 +82,11 @@ function build(thread) {
     )) {
       const following = atTheEnd();
       if (name === "episode") {
-        arrived(thread, data.episode_id, text);
+        episode = data.episode_id;
+        arrived(thread, episode, text);
         [box.value, box.readOnly, stop.hidden] = ["", false, false];
         stop.onclick = () =>
-          post(["episodes", data.episode_id, "cancel"], {}).catch((error) =>
-            put(problem, error.message),
-          );
+          post(["episodes", episode, "cancel"], {}).catch((error) => put(problem, error.message));
         put(doing, "Thinking");
       }
       if (name === "plan" && data.plan.steps.length)
@@ -99,7 +108,7 @@ function build(thread) {
       await send(box.value.trim());
     } catch (error) {
       // Once the message has arrived, the conversation shows what became of it.
-      if (box.readOnly)
+      if (box.readOnly && isPassing(error))
         put(problem, `${error.message} Sending it again is safe: it will not act twice.`);
       else if (error.status) put(problem, error.message);
     }

@@ -5,7 +5,7 @@ import { may, session } from "../../api.js";
 import { h, whenShown } from "../../dom.js";
 import { count, money, plural, time, totalCost } from "../../format.js";
 import { badge, empty, facts, notice, rating, segments } from "../../parts.js";
-import { KINDS, callText, stepEntry } from "../steps.js";
+import { KINDS, callText, decisionLine, stepBadge, stepEntry } from "../steps.js";
 import { fault } from "../trace.js";
 import { followConversation, messages } from "./transcript.js";
 
@@ -35,7 +35,9 @@ function behind(turn) {
       h(
         ".spread",
         h("a", { href: link(["inbox", each.id]) }, KINDS[each.kind]),
-        badge(each.state, each.state === "pending" ? "Waiting" : undefined),
+        each.decision
+          ? h("span.small", decisionLine(each.kind, each.decision))
+          : stepBadge(each.state),
       ),
       h("p.text.muted", each.reason),
     ),
@@ -45,7 +47,6 @@ function behind(turn) {
     steps.length && plural(steps.length, "tool call"),
     checks.length && plural(checks.length, "check"),
     money(turn.cost.usd),
-    time(turn.started),
   ];
   return h(
     "details.card.behind",
@@ -55,7 +56,7 @@ function behind(turn) {
       { "data-item": true },
       badge(turn.status),
       withheld > 0 && badge("failed", `${plural(withheld, "draft")} withheld`),
-      h("span.muted", gist.filter(Boolean).join(" · ")),
+      h("span.muted", gist.filter(Boolean).join(" · "), " · ", h("time", time(turn.started))),
     ),
     group(
       "Tool calls",

@@ -8,7 +8,7 @@ import { dialog } from "../../forms.js";
 import { EVERY, follow } from "../../live.js";
 import { flawNotice } from "../../parts.js";
 import { decisionLine } from "../steps.js";
-import { grounds, marked } from "../trace.js";
+import { grounds, marked, placeOf } from "../trace.js";
 
 const PAGE = 30;
 const MOST_TURNS = 1000;
@@ -38,7 +38,7 @@ export const formatted = (text) =>
   });
 
 function showSource({ item, source, citations }) {
-  const place = [item?.title, item?.section].filter((each) => each && each !== source).join(" › ");
+  const place = item && placeOf(item).join(" › ");
   const text = item ? marked(item.text, citations) : citations.map((each) => h("mark", each.quote));
   const box = dialog(source, [
     place && h("p.muted", place),

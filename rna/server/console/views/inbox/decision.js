@@ -130,9 +130,8 @@ export function decisionForm(found, key) {
     mark?.(result.problems);
     const [message, overridable] = objection(result, body.args);
     const warning = JSON.stringify([message, body.args, body.answer]);
-    const repeated = warnedOf?.warning === warning && Date.now() - warnedOf.at > SOON_MS; // not a double click
-    if (!message || (overridable && repeated)) return;
-    warnedOf = { warning, at: Date.now() };
+    if (!message || (overridable && warnedOf === warning)) return;
+    warnedOf = warning;
     throw new Error(message);
   };
   const send = async (values, choice) => {

@@ -77,22 +77,17 @@ function effectOf({ escalation: { tool, kind, decision }, effect, hosted }) {
 
 function settled(found, key) {
   const { kind, decision, args } = found.escalation;
+  const final = ["stored", "asked_again"].includes(found.effect.state) ? {} : found.effect.args;
+  const edits = Object.entries(decision?.args ?? {}).map(([name, typed]) => [
+    name,
+    final?.[name] ?? typed,
+  ]);
   return [
     decision && h("p", decisionLine(kind, decision)),
-    decision?.reason && h("p.text", decision.reason),
-    decision?.args &&
-      argumentList(
-        {
-          ...args,
-          ...decision.args,
-          ...(found.effect.state !== "asked_again" &&
-            found.effect.state !== "stored" &&
-            found.effect.args),
-        },
-        args,
-      ),
-    decision?.claim && h("p", `Claim ${decision.claim} was sent back for repair.`),
     h(".effect", { role: "status" }, effectOf(found)),
+    edits.length > 0 && argumentList(Object.fromEntries(edits), args),
+    decision?.claim && h("p", `Claim ${decision.claim} was sent back for repair.`),
+    decision?.reason && h("p.text", h("span.muted", "Reason: "), decision.reason),
     unsent(key, decision?.by === session.principal.id),
     nextLink(),
   ];

@@ -80,7 +80,7 @@ export async function backtest(name, { kind }) {
   const kinds = Object.entries(counts).map(([each, n]) => option(`${KINDS[each][0]} ${n}`, each));
   const listed = changed.filter((each) => !kind || each.kinds.includes(kind));
   const content = [
-    h(".crumbs", h("a", { href: link(["overview"]) }, "Overview"), "/", "Backtests"),
+    h(".crumbs", h("a", { href: link(["overview"]) }, "Overview"), "/", h("span", "Backtests")),
     h(
       ".title",
       h("h1.text", name),
