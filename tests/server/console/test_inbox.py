@@ -1,15 +1,14 @@
 """Deciding escalations and labelling the audit sample."""
 
-import asyncio
 import time
 from decimal import Decimal
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect
 
 from rna import Audit, Principal, Store, tool
 from rna.errors import NotAllowedError
-from rna.runtime.event_loop import _loop
 from rna.server import create_app
 from rna.temporal import Queue, Worker
 from tests.server.console.browsing import follow, later, lose_the_next_reply, press
@@ -179,10 +178,9 @@ def test_two_approvers_on_two_servers_of_one_postgresql_see_each_other(
 
 def test_a_temporal_worker_makes_the_edited_write(page, visit, serve, payments, store):
     working = Payments(store)
-    with temporal_server() as address:
+    with temporal_server() as address, start_blocking_portal() as portal:
         visit(serve(create_app(payments.agent, queue=Queue(address), grace=0)), "chat", CUSTOMER)
-        running = Worker(working.agent, Queue(address), grace=0).run()
-        worker = asyncio.run_coroutine_threadsafe(running, _loop())
+        worker = portal.start_task_soon(Worker(working.agent, Queue(address), grace=0).run)
         try:
             page.get_by_label("Message").fill("Refund order A-1042.")
             press(page, "Send")
