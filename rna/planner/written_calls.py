@@ -20,6 +20,11 @@ _TAG = re.compile(
 )
 _WRAPPING = re.compile(r"```\w{0,12}|[\s\[\],;]")
 _OBJECT = re.compile(r'\{\s{0,40}"')
+# A message that opens like a call is one, even if its JSON is broken and its tool does not exist.
+_OPENS_AS_A_CALL = re.compile(
+    rf"""(?:```\w{{0,12}})?[\s\[]{{0,40}}\{{\s{{0,40}}["'](?:{"|".join(_NAME_KEYS)})["']"""
+    rf"""\s{{0,9}}:[^,]{{1,80}},\s{{0,40}}["'](?:{"|".join(_ARGUMENT_KEYS)})["']"""
+)
 _DECODER = json.JSONDecoder(strict=False)
 _MOST_OBJECTS = 100
 
@@ -67,7 +72,7 @@ def _calls(value: Json) -> Iterator[tuple[str, Json]]:
 
 def looks_like_a_call(text: str, tools: Collection[str]) -> bool:
     """Whether ``text`` tries to call a tool, however badly, and so must not be shown as a reply."""
-    if _TAG.search(text):
+    if _TAG.search(text) or (tools and _OPENS_AS_A_CALL.match(text.lstrip())):
         return True
     names = "|".join(map(re.escape, tools))
     named = rf"""["'](?:{"|".join(_NAME_KEYS)})["']\s{{0,9}}:\s{{0,9}}["'](?:{names})["']"""

@@ -392,3 +392,9 @@ def test_with_no_tool_calling_a_turn_is_a_run_with_fixed_courtesies(store):
     assert turns[1].reply == "It costs 40."
     for turn in turns:
         assert_replays_both_ways(agent, turn)
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "```json\n{}\n```", "[{}]"])
+def test_a_broken_call_to_a_tool_that_does_not_exist_is_not_shown(store, wrapping):
+    broken = wrapping.format('{\n  "name": "Find",\n  "arguments": {"order": None}}')
+    assert Shop(store, [broken, "Which order?"]).say("Where is it?").reply == "Which order?"
