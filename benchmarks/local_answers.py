@@ -1,8 +1,8 @@
 """Answers by the local models: python benchmarks/local_answers.py DATA SET... [--half report]
 
 The sets are handbook, squad2, hotpotqa, musique, techqa and mtrag. Indexes and each set's answers
-are kept in --work. Thresholds were chosen on the "fit" half. For the handbook, that is the
-model-written natural_questions.jsonl beside this file, and the "report" half is the set's own.
+are kept in --work. Thresholds were chosen on the "fit" half. The handbook's own questions are in
+that half. The model-written, model-labelled natural_questions.jsonl adds more to both.
 """
 
 import argparse
@@ -21,11 +21,10 @@ LONG_ANSWERS = ("techqa", "mtrag")
 
 
 def questions(data, name, part):
-    if name == "handbook" and part == "fit":
-        return rows(Path(__file__).with_name("natural_questions.jsonl"))
     every = rows(data / name / "questions.jsonl")
     if name == "handbook":
-        return every
+        every += rows(Path(__file__).with_name("natural_questions.jsonl"))
+        return [row for row in every if row.get("half", "fit") == part]
     if name == "squad2":
         titles = {key: row["title"] for key, row in corpus(data / name).items()}
         return [row for row in every if half(titles[row["candidates"][0]]) == part]
@@ -40,8 +39,8 @@ def agent_for(data, name, work):
 
 def ask(agent, row):
     began = time.process_time()
-    history = row.get("history")
-    result = agent.chat(row["question"], history=history) if history else agent.run(row["question"])
+    messages = [*row.get("history", ()), {"role": "user", "content": row["question"]}]
+    result = agent.chat(messages) if "history" in row else agent.run(row["question"])
     answer = result.answer or ""
     if "right" in row:
         answerable, short = row["right"] is not None, len(answer.split()) <= MOST_WORDS

@@ -31,7 +31,12 @@ _CARRIES_ON = re.compile(
 
 
 async def settling(
-    question: str, pages: Sequence[Page], spans: Sequence[Span], ranker: Reranker, context: Context
+    question: str,
+    pages: Sequence[Page],
+    spans: Sequence[Span],
+    ranker: Reranker,
+    context: Context,
+    refused: str = "",
 ) -> tuple[Page, list[int]] | None:
     """The statement that the ranker and the reader together put first, and what belongs with it.
 
@@ -42,7 +47,7 @@ async def settling(
         (number, index): encodable(f"{heading(page.evidence)}: {said.text}".removeprefix(": "))
         for number, page in enumerate(pages)
         for index, said in enumerate(page.said)
-        if not _is_heading(page, index)
+        if not (_is_heading(page, index) or said.text in refused)
     }
     pointed_at = {
         (number, index): _HAS_THE_SPAN + _MARGIN * max(span.margin, _LEAST_MARGIN)

@@ -85,7 +85,9 @@ class Finder:
         if is_a_hop:  # the description may have needed no hop
             return await self._phrase(asked, self.margin + _SECOND_TRY, context)
         if earlier.answer == earlier.text:
-            return None
+            # The verifier tells a sentence that settles a yes or no from one that is only near it.
+            may_retry = questions.form(asked.question) == "yes_no"
+            return await self._sentences(asked, context, earlier.text) if may_retry else None
         if asked.ranked and not _is_a_quiz_question(asked.question, asked.evidence):
             return await self._sentences(asked, context)
         return await self._phrase(
@@ -123,7 +125,7 @@ class Finder:
         listed = announced_list(part, pages)
         return listed and Found(listed[0].claim(part, listed[1]))
 
-    async def _sentences(self, asked: Asked, context: Context) -> Found | None:
+    async def _sentences(self, asked: Asked, context: Context, refused: str = "") -> Found | None:
         part, best = asked.question, asked.evidence[:_PAGES_FOR_SENTENCES]
         if not asked.ranked or all(item.score is None for item in best):
             best = [page.evidence for page in shortlist(asked.evidence, part, asked.topic)]
@@ -131,7 +133,7 @@ class Finder:
         spans = await self.reader.read(context, "read.all", part, [page.text for page in pages])
         if all(span.margin < self.margin - _SENTENCE_SLACK for span in spans):
             return None
-        excerpt = await settling(part, pages, spans, self.ranker, context)
+        excerpt = await settling(part, pages, spans, self.ranker, context, refused)
         if not excerpt or questions.needs_comparing(part, excerpt[0].wording(excerpt[1])):
             return None
         return Found(excerpt[0].claim(part, excerpt[1]))

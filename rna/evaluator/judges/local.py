@@ -25,7 +25,9 @@ from rna.text.english.words import coverage, terms, words
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
 _PLAIN = 0.8
-_QUICK_TO_SAY_NO = 1.4
+_HOPELESS = 0.3
+_EAGERNESS = 1.4
+"""The model is quicker to say yes or no than to say that a sentence answers a question."""
 _SETTLED = 3.0
 """Logits of relevance, either way, that a second reading would not overturn."""
 
@@ -34,6 +36,8 @@ ANSWER_WEIGHTS = (-0.55, 0.24, 1.65, -1.3)
 CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
 ADDRESS_WEIGHTS = (0.5, 0.5, 0.85)
 """Two readings count alike, and even odds between them fall on the default threshold."""
+FIRMNESS_WEIGHTS = (2.5, -3.5)
+"""A yes or a no with a probability of 0.85 falls on the default threshold."""
 
 
 def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
@@ -56,7 +60,7 @@ class LocalJudge:
             "kind": "local",
             "model": self.name,
             "prompts": [ENTAILMENT_PROMPT, READING_PROMPT, RELEVANCE_PROMPT, YES_OR_NO_PROMPT],
-            "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS, *ADDRESS_WEIGHTS],
+            "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS, *ADDRESS_WEIGHTS, *FIRMNESS_WEIGHTS],
         }
 
     async def follows(
@@ -101,18 +105,22 @@ class LocalJudge:
         nearest = max(pieces, key=lambda piece: coverage(question, piece))
         if questions.form(question) in ("list", "overview") and "?" not in question:
             question = f"What is said about {questions.subject(question)}?"
-        said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
-        relevant = answerable = _logit(said.supports)
-        if relevant < _SETTLED and questions.form(question) == "yes_no":
-            # Asked whether a sentence answers the question, it says no when that answer is no.
-            said = await self._ask(context, f"{key}.no", YES_OR_NO_PROMPT, nearest, question)
-            relevant = answerable = max(relevant, _logit(said.contradicts) - _QUICK_TO_SAY_NO)
-        if abs(relevant) < _SETTLED:
-            asked, again = question[-_QUESTION_CHARS:], f"{key}.reread"
-            answerable = -_logit(
-                await Verifier(self.name).unanswerable(context, again, asked, nearest)
-            )
-        return Judgement(self.name, _weighed(ADDRESS_WEIGHTS, (relevant, answerable, 1)))
+        ceiling = 1.0
+        if questions.form(question) == "yes_no":
+            # Asked whether a sentence answers such a question, it says no when that answer is no.
+            # What tells is how firmly it can answer the question itself.
+            said = await self._ask(context, key, YES_OR_NO_PROMPT, nearest, question)
+            firmness = _logit(max(said.supports, said.contradicts))
+            relevant, ceiling = firmness - _EAGERNESS, _weighed(FIRMNESS_WEIGHTS, (firmness, 1))
+        else:
+            said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
+            relevant = _logit(said.supports)
+        answerable = relevant
+        if abs(relevant) < _SETTLED and ceiling > _HOPELESS:
+            asked, verifier = question[-_QUESTION_CHARS:], Verifier(self.name)
+            answerable = -_logit(await verifier.unanswerable(context, f"{key}.2", asked, nearest))
+        score = _weighed(ADDRESS_WEIGHTS, (relevant, answerable, 1))
+        return Judgement(self.name, min(score, ceiling))
 
     async def _ask(
         self, context: Context, key: str, prompt: str, text: str, question: str
