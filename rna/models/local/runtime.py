@@ -77,15 +77,20 @@ def precision() -> Precision:
     return _PRECISIONS[chosen]
 
 
-def has_gpu() -> bool:
+def _onnxruntime() -> Any:
+    """Its published builds report usage to Microsoft, unless this is set before they load."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # type: ignore[import-untyped, unused-ignore]
 
-    return _GPU in onnxruntime.get_available_providers()
+    return onnxruntime
+
+
+def has_gpu() -> bool:
+    return _GPU in _onnxruntime().get_available_providers()
 
 
 def open_session(path: Path, *, threads: int | None = None, gpu: bool = False) -> Any:
-    import onnxruntime  # type: ignore[import-untyped, unused-ignore]
-
+    onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or cores()
     options.enable_mem_pattern = False  # every text has another length
@@ -99,9 +104,8 @@ def open_session(path: Path, *, threads: int | None = None, gpu: bool = False) -
 def _overflows(probe: Path) -> bool:
     """The fastest int8 product does on x86 without VNNI. The safe one takes twice as long."""
     import numpy as np
-    import onnxruntime  # type: ignore[import-untyped, unused-ignore]
 
-    session = onnxruntime.InferenceSession(str(probe), providers=["CPUExecutionProvider"])
+    session = _onnxruntime().InferenceSession(str(probe), providers=["CPUExecutionProvider"])
     return bool((session.run(None, {"rows": np.full((8, 64), 255, np.uint8)})[0] != 255).any())
 
 

@@ -1,4 +1,7 @@
 import asyncio
+import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -54,3 +57,11 @@ def test_an_unknown_precision_is_refused(monkeypatch):
     monkeypatch.setenv("RNA_PRECISION", "half")
     with pytest.raises(InputError, match="int8 or float32"):
         runtime.precision()
+
+
+def test_the_runtime_keeps_no_telemetry(tmp_path):
+    settings = {key: value for key, value in os.environ.items() if "TELEMETRY" not in key}
+    settings |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "CI": ""}
+    program = "from rna.models.local.runtime import has_gpu; has_gpu()"
+    subprocess.run([sys.executable, "-c", program], env=settings, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
