@@ -198,10 +198,15 @@ class Conversations:
 
 
 class Thread:
-    """One conversation, as an episode reads and adds to it."""
+    """One conversation, as an episode reads and adds to it.
 
-    def __init__(self, store: Store, principal: Principal, name: str) -> None:
-        self._store, self._principal, self._name = store, principal, name
+    ``token`` is that of the driver's lease. Once another driver has taken over, nothing is added.
+    """
+
+    def __init__(
+        self, store: Store, principal: Principal, name: str, token: int | None = None
+    ) -> None:
+        self._store, self._principal, self._name, self._token = store, principal, name, token
 
     async def recall(self, settings: Memory) -> list[Recollection]:
         """What ``run`` is told of the conversation."""
@@ -262,8 +267,9 @@ class Thread:
             for position, (role, text) in enumerate(items)
         ]
         with database.write() as connection:
-            if lock_head(connection, number).salt is None:  # it has just been erased
-                return
+            head = lock_head(connection, number)
+            if head.salt is None or self._token not in (None, head.token):
+                return  # It has just been erased or taken over.
             earlier = connection.execute(sa.select(memories.c.created).where(mine)).first()
             if only_again and earlier is None:
                 return

@@ -137,3 +137,13 @@ def test_a_turn_whose_store_fails_in_its_thread_is_resumed_and_remembered(
     assert shop.say("Where is W-1?", episode_id="m-1").reply == "Pending."
     shop.say("Is that all?")
     assert ("ai", "Pending.") in shop.last_prompt()
+
+
+def test_a_driver_that_wakes_after_a_takeover_does_not_put_the_thread_back(store, monkeypatch):
+    writes, insert = [], Thread._insert
+    monkeypatch.setattr(Thread, "_insert", lambda *args: writes.append(args) or insert(*args))
+    shop = Shop(store, [CANCEL, "Done."], cancel={"confirm": True})
+    shop.say("Cancel W-1.")
+    shop.say("yes")
+    insert(*writes[0])  # The first driver stores that the turn still waits.
+    assert Conversations(store).history("t", CUSTOMER)[-1].text == "Done."

@@ -25,9 +25,10 @@ async def run_in_thread(state: State, store: Store | None) -> Result:
     cursor, start = state.env.cursor, state.env.cursor.journal.record.start
     if state.env.is_turn and not state.dialogue and (text := courtesy(state.inquiry.question)):
         return Result(episode_id=cursor.episode_id, status=Status.REPLIED, reply=text)
-    thread = (
-        Thread(store, cursor.principal, start["thread"]) if store and state.env.in_thread else None
-    )
+    thread = None
+    if store and state.env.in_thread:
+        token = cursor.journal.live.writer.lease.token if cursor.journal.live else None
+        thread = Thread(store, cursor.principal, start["thread"], token)
     try:
         recalled = await _recall(state, thread) if state.env.in_thread else []
         if recalled and state.description.redacts and state.env.patched(THREAD_PLACEHOLDERS):
