@@ -22,7 +22,7 @@ nav:
       - glossary.md
       - changelog.md
   - Guides:
-      - Answer from documents: [knowledge.md, agent.md, retrieval.md, reading.md]
+      - Answer from documents: [knowledge.md, agent.md, local-models.md, retrieval.md, reading.md]
       - Build an agent: [chat.md, models.md, memory.md, seams.md, testing.md]
       - Give it tools: [tools.md, builtin-tools.md, mcp.md]
       - Control what it does: [permissions.md, approvals.md, notifications.md, budgets.md]
