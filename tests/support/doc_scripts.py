@@ -13,8 +13,8 @@ def plan(tool, goal="answer", **args):
     return {"goal": goal, "steps": [{"id": "s1", "tool": tool, "args": args}]}
 
 
-def answer(text, quote):
-    claim = {"text": quote, "citations": [{"evidence": "e1", "quote": quote}]}
+def answer(text, quote, claim=None):
+    claim = {"text": claim or quote, "citations": [{"evidence": "e1", "quote": quote}]}
     return {"answer": text, "claims": [claim]}
 
 
@@ -26,11 +26,12 @@ def refund(order_id, amount):
 
 
 _HOURS = plan("opening_hours", shop="Oslo")
-_OPEN = "The Oslo shop is open from 9 to 17."
+_OPEN = "The Oslo shop is open from 9 am to 5 pm."
 _LEAVE = answer("28 days", "Staff get 28 days of leave.")
+_A1 = {"order_id": "A-1", "amount": "19.90"}
 _REFUND_A1 = [
     calls("get_order", order_id="A-1"),
-    calls("refund", order_id="A-1", amount="19.90"),
+    calls("refund", **_A1),
     "I have refunded 19.90 on order A-1.",
 ]
 
@@ -49,9 +50,9 @@ SCRIPTS = {
         "Gift cards cannot be refunded.",
     ],
     "agent.md": [
-        *(_HOURS, answer("From 9 to 17.", _OPEN)),
-        *(_HOURS, answer({"opens": 9, "closes": 17}, _OPEN)),
-        *(_HOURS, answer("From 9 to 17.", _OPEN)),
+        *(_HOURS, answer("From 9 am to 5 pm.", _OPEN)),
+        *(_HOURS, answer({"opens": "9 am", "closes": "5 pm"}, _OPEN)),
+        *(_HOURS, answer("From 9 am to 5 pm.", _OPEN)),
     ],
     "budgets.md": [calls("credit_check", company=name) for name in ("Acme", "Globex", "Initech")],
     "builtin-tools.md": [
@@ -88,11 +89,12 @@ SCRIPTS = {
     "migration.md": [plan("read_handbook"), _LEAVE],
     "permissions.md": [calls("refund", order_id="A-1", amount=80)],
     "privacy.md": [calls("find_customer", name="Ann"), "Ann is a gold member."],
-    "seams.md": [answer("19.90", "19.90")],
+    "seams.md": [answer("19.90", '"total": "19.90"', "The total of order A-1 is 19.90.")],
     "tools.md": [
         *_REFUND_A1,
         calls("refunds", question="Refund order A-1 in full."),
-        plan("refund", "act", order_id="A-1", amount="19.90"),
+        plan("get_order", order_id="A-1") | {"final": False},
+        {"goal": "act", "steps": [{"id": "s2", "tool": "refund", "args": _A1}]},
         "Order A-1 has been refunded.",
     ],
 }
