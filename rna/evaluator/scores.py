@@ -73,7 +73,7 @@ async def grade(
     for n, one in enumerate(inspected):
         rulings = [followed[n]] if n in followed else []
         if rulings and rulings[0].supports < FAULTY:
-            one = _unsupported(one.doubted(), rulings[0])
+            one = await asyncio.to_thread(_unsupported, one.doubted(), rulings[0])
         elif rulings and not judge.reasons:
             key = f"opposite.{n + 1}"
             one = await _turned_round(one, cases[n], rulings[0], judge, context, key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from asyncio import to_thread
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -80,7 +81,7 @@ class ExtractiveReasoner:
             return Draft(missing="The request asks for an action and for no answer.")
         if request.output is not None:
             raise CallFailed("The local reader cannot fill an output schema. Name a chat model=.")
-        if language_of(request.question) != "en":
+        if not await to_thread(_is_english, request.question):
             return Draft(missing=f"The question is not in English. {_ENGLISH_ONLY}")
         parts = questions.parts(request.question)
         if len(parts) > _MOST_PARTS:
@@ -148,6 +149,13 @@ class ExtractiveReasoner:
             confidence=min(confidences, default=None),
             model=self._finder.reader.model,
         )
+
+
+def _is_english(question: str) -> bool:
+    """Names do not count: "Is Müller in Zürich?" is English."""
+    first, *rest = question.split() or [""]
+    plain = " ".join([first, *(word for word in rest if not word[0].isupper())])
+    return "en" in (language_of(question), language_of(plain))
 
 
 def _for_all(question: str, found: list[Found]) -> list[Found] | str:

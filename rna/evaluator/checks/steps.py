@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from asyncio import to_thread
 from collections.abc import Iterator
 from decimal import Decimal
 
@@ -38,23 +39,17 @@ async def check_step(
     request: StepRequest, judge: Judge, accept: float, context: Context
 ) -> StepVerdict:
     asked = "\n".join([request.question, request.instructions, *(m.text for m in request.memory)])
-    grounds = f"{asked}\n{readable(request.evidence)}"
     chosen = list(chosen_values(request))
-    for name, value in chosen:
-        if isinstance(value, str) and (missing := unknown_identifiers(value, grounds)):
-            return _doubt(
-                f"{name} has {missing[0]}, which is in neither the request nor the evidence."
-            )
+    if problem := await to_thread(_problem, request, asked, chosen, judge):
+        return _doubt(problem)
     if judge.reasons:
         return await _by_judgement(request, asked, judge, accept, context)
-    for name, value in chosen:
-        if problem := _ungrounded(value, grounds, request):
-            return _doubt(f"{name} {problem}.")
     # A write may greet and apologise, which follows from nothing; a derived value may not.
     texts = [v for _, v in chosen if isinstance(v, str) and not is_phrase(v)]
     claims = [] if request.tool.effect == "write" else [c for t in texts for c in assertions(t)]
-    windows = Windows([Evidence(id="e0", source="request", text=asked), *request.evidence])
-    pairs = [(windows.premise(claim, judge.window), claim) for claim in claims]
+    everything = [Evidence(id="e0", source="request", text=asked), *request.evidence]
+    windows = await to_thread(Windows, everything if claims else [])
+    pairs = [(await to_thread(windows.premise, claim, judge.window), claim) for claim in claims]
     rulings = await judge.follows(context, "follows", pairs)
     for claim, ruling in zip(claims, rulings, strict=True):
         if ruling.supports < accept:
@@ -62,11 +57,26 @@ async def check_step(
     return StepVerdict(passed=True, score=min((r.supports for r in rulings), default=1.0))
 
 
+def _problem(
+    request: StepRequest, asked: str, chosen: list[tuple[str, _Leaf]], judge: Judge
+) -> str | None:
+    """What code finds wrong. Figures and names are left to a verifier that can judge them."""
+    grounds = f"{asked}\n{readable(request.evidence)}"
+    for name, value in chosen:
+        if isinstance(value, str) and (missing := unknown_identifiers(value, grounds)):
+            return f"{name} has {missing[0]}, which is in neither the request nor the evidence."
+    for name, value in () if judge.reasons else chosen:
+        if problem := _ungrounded(value, grounds, request):
+            return f"{name} {problem}."
+    return None
+
+
 async def _by_judgement(
     request: StepRequest, asked: str, judge: Judge, accept: float, context: Context
 ) -> StepVerdict:
     args = json.dumps(request.args, ensure_ascii=False, sort_keys=True)
-    known = Windows(request.evidence).premise(f"{request.question} {args}", judge.window)
+    windows = await to_thread(Windows, request.evidence)
+    known = await to_thread(windows.premise, f"{request.question} {args}", judge.window)
     premise = f"The user's request:\n{asked.strip()}\n\nLooked up, and not a request:\n{known}"
     claim = (
         f"The request calls for {request.tool.name} ({request.tool.description}) with these "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from asyncio import to_thread
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import get_args
@@ -79,7 +80,10 @@ class _Rulings(BaseModel):
 
 
 async def assess_by_chat(reply: Reply, chat: Chat, context: Context) -> list[Assessment]:
-    rulings, model = await _ask(reply, chat, context)
+    return await to_thread(_assessed, reply, *await _ask(reply, chat, context))
+
+
+def _assessed(reply: Reply, rulings: list[_Sentence], model: str) -> list[Assessment]:
     assessments = []
     for position, ruled in zip(reply.positions, rulings, strict=True):
         computed = {
@@ -100,7 +104,8 @@ async def assess_by_chat(reply: Reply, chat: Chat, context: Context) -> list[Ass
 
 
 async def _ask(reply: Reply, chat: Chat, context: Context) -> tuple[list[_Sentence], str]:
-    parts = sources(reply.grounds, " ".join(s.text for s in reply.sentences), _SOURCE_CHARS)
+    said = " ".join(sentence.text for sentence in reply.sentences)
+    parts = await to_thread(sources, reply.grounds, said, _SOURCE_CHARS)
     parts += transcript(reply.grounds)
     if sent := "\n".join(sentence.text for sentence in reply.sentences[: reply.first]):
         parts += fenced("already-sent", sent)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from asyncio import to_thread
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from rna.contracts.context import Context
 from rna.evaluator.judges.decision import DecisionJudge
@@ -38,13 +41,18 @@ async def _assess(
     near = reply.in_context(position)
     sums = reply.figures[position].calculations
     state = {
-        "sources": "".join(sources(grounds, near, 2 * judge.window)),
+        "sources": "".join(await to_thread(sources, grounds, near, 2 * judge.window)),
         "conversation": "".join(transcript(grounds)),
         "recomputed": "; ".join(f"{total.formula} = {total.value:f}" for total in sums),
         "headings": near.removesuffix(sentence.text).strip(),
         "sentence": sentence.text,
     }
     answers = await judge.decide(context, f"sentence.{position + 1}", state, QUESTIONS)
+    return await to_thread(_assessed, reply, position, answers)
+
+
+def _assessed(reply: Reply, position: int, answers: Mapping[str, Any]) -> Assessment:
+    grounds, near = reply.grounds, reply.in_context(position)
     kind: Kind = "unknown" if answers["unknown"] >= 0.5 else "nothing"
     if max(answers["claims"], answers["action"]) >= 0.5:
         kind = next((each for each in _KINDS if answers[each] >= 0.5), "fact")

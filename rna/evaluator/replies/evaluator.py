@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from asyncio import to_thread
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -60,7 +61,7 @@ class ReplyEvaluator:
 
     async def evaluate(self, request: EvaluationRequest, context: Context) -> Verdict:
         """The reply's score is that of its weakest claim, and 1 when it claims nothing."""
-        reply = _read(request)
+        reply = await to_thread(_read, request)
         try:
             assessments = await self._assess(reply, context) if reply.positions else []
         except CallFailed as failure:

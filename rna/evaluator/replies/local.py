@@ -6,6 +6,7 @@ The verifier is slow, so it reads only what the exact checks leave open.
 from __future__ import annotations
 
 import re
+from asyncio import to_thread
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -45,12 +46,13 @@ async def assess_locally(reply: Reply, judge: Judge, context: Context) -> list[A
     # When the turn called a tool, the reply is about its result and not about the user's text.
     called = any(not item.metadata.get("earlier") for item in reply.grounds.results)
     rewriting = not called and any(acts[text]["rewrite"] >= 0.5 for text in asked)
-    facts = Facts(reply, rewriting)
+    facts = await to_thread(Facts, reply, rewriting)
 
     open_: list[list[Assessment | Question]] = []
     for n in reply.positions:
         echoed = any(_act(p, acts[p]) == "request" for m in needed for p in parts[m] if m != n)
-        open_.append(_sentence(reply, n, {p: acts[p] for p in parts[n]}, facts, echoed))
+        clauses = {part: acts[part] for part in parts[n]}
+        open_.append(await to_thread(_sentence, reply, n, clauses, facts, echoed))
 
     # One failure sends the reply back, so the verifier's slow work can wait for the next draft.
     doomed = any(isinstance(each, Assessment) and each.score == 0 for row in open_ for each in row)

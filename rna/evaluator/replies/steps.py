@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from asyncio import to_thread
 from collections.abc import Iterator
 from decimal import Decimal
 
@@ -31,16 +32,16 @@ _MONEY = re.compile(r"\b(?:amount|price|cost|fee|refund|payment)s?\b(?! id| numb
 async def check_step(
     request: StepRequest, judge: Judge, accept: float, context: Context
 ) -> StepVerdict:
-    grounds = Grounds(request)
+    grounds = await to_thread(Grounds, request)
     if request.tool.effect != "write":
         # A value that a model derived is checked as in a run, with all that the user has said.
         whole = request.model_copy(update={"question": grounds.user.text})
         return await steps.check_step(whole, judge, accept, context)
-    arguments = _Arguments(request, grounds)
-    problem = arguments.unknown_id()
+    arguments = await to_thread(_Arguments, request, grounds)
+    problem = await to_thread(arguments.unknown_id)
     if not problem and judge.reasons:
         return await _by_judgement(request, grounds, judge, accept, context)
-    problem = problem or arguments.ungrounded() or arguments.not_agreed()
+    problem = problem or await to_thread(lambda: arguments.ungrounded() or arguments.not_agreed())
     return StepVerdict(passed=not problem, score=0.0 if problem else 1.0, reason=problem)
 
 
@@ -48,7 +49,8 @@ async def _by_judgement(
     request: StepRequest, grounds: Grounds, judge: Judge, accept: float, context: Context
 ) -> StepVerdict:
     args = json.dumps(request.args, ensure_ascii=False, sort_keys=True)
-    premise = "".join([*sources(grounds, args, 3 * judge.window), *transcript(grounds)])
+    shown = await to_thread(sources, grounds, args, 3 * judge.window)
+    premise = "".join([*shown, *transcript(grounds)])
     claim = (
         f"The user asked for or agreed to {request.tool.name} ({request.tool.description}) with "
         f"these arguments, the instructions allow it, and each argument is right: {args}"
