@@ -51,7 +51,8 @@ def test_an_edited_row_is_reported_and_listed_as_recorded(
     assert client.post(f"/v1/episodes/{episode_id}/replay", json={}).json()["code"] == "tampered"
     replayed = rna_command("replay", episode_id, "--store", store._database.name)
     assert replayed.returncode != 0
-    assert "was edited in the database" in replayed.stderr
+    shown = rna_command("episodes", "show", episode_id, "--store", store._database.name)
+    assert all("was edited in the database" in each.stderr for each in (replayed, shown))
 
 
 def test_a_row_that_was_moved_to_another_tenant_shows_it_nothing(url, connect, desk, store):

@@ -81,6 +81,10 @@ def show(
     zone = zone_of(tz)
     found = (opened := open_store(store, app)).load(episode)
     feedback = Feedback(opened).of(episode) if found.id == episode else []
+    if not found.record.vouched:
+        progress("Warning: this episode is not signed with this store's key, so it may be forged.")
+    if problem := found.record.row_problem:
+        progress(f"Warning: this episode was edited in the database: {problem}.")
     if as_json:
         emit({**found.report(), "feedback": feedback})
         return

@@ -72,7 +72,12 @@ function effectOf({ escalation: { tool, kind, decision }, effect, hosted }) {
     );
   }
   const [tone, title] = (tool ? OF_A_CALL : OF_AN_ANSWER)[state];
-  return notice(tone, `${title} `, reason !== decision?.reason && reason, output);
+  return notice(
+    tone,
+    `${title} `,
+    reason && reason !== decision?.reason && h("p.text", reason),
+    output,
+  );
 }
 
 function settled(found, key) {
