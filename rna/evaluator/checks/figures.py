@@ -67,8 +67,10 @@ def absent_figures(claim: str, evidence: str) -> list[Absent]:
         if not is_year and any(start <= figure.start < end for start, end in settled):
             continue
         if not _has(known, figure, scales):
-            rivals = (other for other in known if _is_a_rival(figure, claim, other, evidence))
-            wrong.append(Absent(figure.text, any(rivals)))
+            certain = any(_is_a_rival(figure, claim, other, evidence) for other in known)
+            in_a_name = claim[figure.start - 1 : figure.start].isupper() and _may_be_a_count(figure)
+            if certain or not in_a_name:  # the 3 of "MP3" is no figure
+                wrong.append(Absent(figure.text, certain))
     return list(dict.fromkeys(wrong))
 
 

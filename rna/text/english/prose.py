@@ -9,7 +9,7 @@ from rna.text.statements import is_json, statements
 
 # What an assistant says about its own answer or about its sources claims nothing of the world.
 _FRAMING = re.compile(
-    r"^(?:(?:sure|certainly|of course|okay)\b[,!.]?\s*)?"
+    r"^(?:(?:yes|no), )?(?:(?:sure|certainly|of course|okay)\b[,!.]?\s*)?"
     r"(?:(?:based on|according to) (?:the )?(?:\w+ ){0,3}"
     r"(?:passages?|context|information|data|documents?|sources?|text|article)\b[^,:]{0,30}[,:]\s*)?",
     re.IGNORECASE,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rna.evaluator.checks.figures import absent_details
+from rna.evaluator.checks.figures import absent_details, wrong_figures
 from rna.evaluator.checks.quotes import locate
 
 GERMAN = "Der Zuschuss für die Reise beträgt {} und wird von der Abteilung bezahlt."
@@ -54,6 +54,7 @@ def test_one_figure_written_in_two_ways_agrees(frame, one, other):
         (ENGLISH, "1.250 mg", "1250 mg"),
         (ENGLISH, "$250", "250 €"),
         (ENGLISH, "3 keys", "2 keys"),
+        (ENGLISH, "paid in Q4", "paid in Q3"),
         (ENGLISH, "set in 1972", "set in 1971"),
         (ENGLISH, "due on Feb 12", "due on January 12"),
         (GERMAN, "15 Wochen", "15 Tage"),
@@ -79,6 +80,10 @@ def test_two_figures_that_differ_are_a_certain_fault(frame, claimed, known):
 )
 def test_what_code_could_have_missed_is_only_a_hint(claim, evidence):
     assert [detail.certain for detail in absent_details(claim, evidence)] == [False]
+
+
+def test_a_digit_in_a_name_is_no_figure():
+    assert wrong_figures("It plays MP3 files.", "It plays audio files since 2020.") == []
 
 
 def test_german_nouns_are_not_names():
