@@ -101,6 +101,8 @@ def test_only_a_head_kept_outside_shows_an_unsigned_rewrite_or_a_rollback(store)
     assert store.verify(episode_id, head=head).ok
     rewrite(store, episode_id, store.get(episode_id).events[:-3], None)
     sql(store, "UPDATE rna_episodes SET status = 'running'")
+    assert not store.verify(episode_id).ok  # its row still holds the answer
+    sql(store, "UPDATE rna_episodes SET answer = NULL")
     assert store.verify(episode_id).ok
     assert "rolled back" in store.verify(episode_id, head=head).problem
 
