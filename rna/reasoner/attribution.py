@@ -37,6 +37,9 @@ def supporting_quotes(sentence: str, question: str, evidence: Sequence[Evidence]
     A rare word counts for more than a common one, and a figure for more than a word. Between
     similar statements, the question's words and the rest of the passage decide. This only proposes
     quotes: whether they support the sentence is for the evaluator to say.
+
+    Another passage is quoted only for a figure. Quoting it for a word would lend support to a
+    sentence that puts one passage's figure on another's subject.
     """
     own = {Quote(item, said): _keys(said.text) for item, said in _statements_of(evidence)}
     passages = {item.id: _keys(f"{heading(item)}\n{item.text}") for item in evidence}
@@ -61,7 +64,11 @@ def supporting_quotes(sentence: str, question: str, evidence: Sequence[Evidence]
         useful = [
             quote
             for quote, keys in own.items()
-            if weight(keys & lacking) > least or any(map(_figure, (keys & lacking) - asked))
+            if any(map(_figure, (keys & lacking) - asked))
+            or (
+                weight(keys & lacking) > least
+                and all(c.evidence is quote.evidence for c in chosen[:1])
+            )
         ]
         if not useful:
             break

@@ -13,8 +13,10 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.errors import InputError
 from rna.models.chat import Chat, Message, Model, fenced, remembered
+from rna.models.local import DEFAULT_READER, can_convert
 from rna.reasoner.attribution import Quote, share_quoted, supporting_quotes
 from rna.reasoner.chat import ChatReasoner
+from rna.reasoner.extractive import ExtractiveReasoner
 from rna.text.english.prose import assertions, is_phrase
 from rna.text.statements import heading
 
@@ -43,6 +45,9 @@ class PlainReasoner:
     Args:
         model: A name such as ``"ollama:smollm3"``, a LangChain chat model, or a `Chat`.
         passages: How many of the best pieces of evidence the model reads.
+        reader: Whether `ExtractiveReasoner` looks for an answer when the model gives none that
+            passes. A small model often says that there is none when there is. This needs the
+            ``local`` extra, and is skipped without it.
 
     Raises:
         InputError: If ``passages`` is not positive.
@@ -52,20 +57,25 @@ class PlainReasoner:
         >>> Agent(planner=LocalPlanner(), reasoner=reasoner, tools=[handbook.as_tool()])
     """
 
-    version = "1"
+    version = f"1.{ExtractiveReasoner.version}"  # the reader's calls are among its own
 
-    def __init__(self, model: Model, *, passages: int = 3) -> None:
+    def __init__(self, model: Model, *, passages: int = 3, reader: bool = True) -> None:
         if passages < 1:
             raise InputError("passages must be at least 1.")
         self._chat, self._passages = Chat.of(model), passages
+        self._reader = ExtractiveReasoner() if reader and can_convert() else None
 
     def describe(self) -> Component:
         """Return the description of this reasoner that an episode records."""
         return Component(
             name="rna.PlainReasoner",
             version=self.version,
-            settings={"model": self._chat.settings(), "passages": self._passages},
-            models=self._chat.names,
+            settings={
+                "model": self._chat.settings(),
+                "passages": self._passages,
+                "reader": bool(self._reader),
+            },
+            models=(*self._chat.names, *(self._reader.describe().models if self._reader else ())),
         )
 
     @classmethod
@@ -75,7 +85,9 @@ class PlainReasoner:
         Args:
             settings: The ``settings`` from `describe`.
         """
-        return cls(Chat.restore(settings["model"]), passages=settings["passages"])
+        restored = cls(Chat.restore(settings["model"]), passages=settings["passages"])
+        restored._reader = ExtractiveReasoner() if settings["reader"] else None
+        return restored
 
     async def reason(self, request: ReasonRequest, context: Context) -> Draft:
         """Ask the model for a plain answer, and return it with the quotes that it rests on.
@@ -89,6 +101,17 @@ class PlainReasoner:
         """
         if request.output is not None:
             return await ChatReasoner(self._chat).reason(request, context)
+        previous = request.previous
+        if self._reader and previous and previous.model == DEFAULT_READER:
+            return await self._reader.reason(request, context)
+        draft = await self._by_the_model(request, context)
+        if self._reader and request.evidence and (draft.answer is None or draft == previous):
+            afresh = request.model_copy(update={"previous": None, "findings": ()})
+            found = await self._reader.reason(afresh, context.child("reader"))
+            return found if found.answer else draft
+        return draft
+
+    async def _by_the_model(self, request: ReasonRequest, context: Context) -> Draft:
         evidence = request.evidence[: self._passages]
         if request.previous is not None:
             return _in_the_sources_words(request.previous, request.question, evidence)

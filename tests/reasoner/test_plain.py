@@ -20,7 +20,9 @@ PARKING = "Parking is free."
 async def reason(reply, question="How long can I keep a game?", **options):
     model = ScriptedModel([reply])
     request = ReasonRequest(question=question, evidence=documents(BOOKS, GAMES, PARKING))
-    return await PlainReasoner(model, **options).reason(request, Unrecorded()), model
+    return await PlainReasoner(model, **{"reader": False, **options}).reason(
+        request, Unrecorded()
+    ), model
 
 
 def quotes(draft):
@@ -99,7 +101,7 @@ def test_a_repair_offers_the_sources_words_without_another_call(store, reply, an
     model = ScriptedModel([reply])
     agent = Agent(
         planner=FixedPlanner(Plan(steps=[step("a", "search")])),
-        reasoner=PlainReasoner(model),
+        reasoner=PlainReasoner(model, reader=False),
         evaluator=OnlyQuotes(1),
         tools=[search],
         store=store,
@@ -107,3 +109,14 @@ def test_a_repair_offers_the_sources_words_without_another_call(store, reply, an
     result = agent.run("How long can I keep a game?")
     assert (result.answer, len(model.prompts)) == (answer, 1)
     assert_replays_both_ways(agent, result)
+
+
+@pytest.mark.models
+async def test_the_local_reader_looks_when_the_model_finds_no_answer():
+    draft, _ = await reason("NO ANSWER", "How long do I have to return a game?", reader=True)
+    assert ("14 days" in draft.answer, draft.model) == (True, "deepset/roberta-base-squad2")
+
+
+async def test_another_passage_is_not_quoted_to_put_a_figure_on_its_subject():
+    draft, _ = await reason("Parking must be sealed and returned within 14 days.")
+    assert {source for source, _ in quotes(draft)[0]} == {"e2"}
