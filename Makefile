@@ -14,8 +14,9 @@ BIN := .venv/bin
 demo: .venv/ready
 	$(BIN)/python examples/demo.py
 
+# Many tests wait on a server or a browser, so three workers keep two cores busy.
 test: .venv/ready
-	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
+	$(BIN)/python -m pytest -q -n 3 --dist loadgroup
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 import base64
 import json
 import re
-import secrets
+import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -124,8 +124,9 @@ def test_a_mistake_is_refused_before_anything_escalates(site, monkeypatch):
 
 def test_the_secret_that_the_docs_make_is_accepted_by_standardwebhooks(store, site, monkeypatch):
     page = (Path(__file__).parents[1] / "docs" / "notifications.md").read_text()
-    [recipe] = re.findall(r"^key = (.*)$", page, re.MULTILINE)
-    monkeypatch.setenv("HOOK", key := eval(recipe, {"base64": base64, "secrets": secrets}))
+    [recipe] = re.findall(r"^export HOOK_SECRET=(.*)$", page, re.MULTILINE)
+    key = subprocess.check_output(["sh", "-c", f"printf %s {recipe}"], text=True)
+    monkeypatch.setenv("HOOK", key)
     ask(store, Webhook(site.url, SECRET))
     [request] = site.requests
     assert standardwebhooks.Webhook(key).verify(request.body, dict(request.headers))

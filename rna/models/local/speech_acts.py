@@ -1,6 +1,6 @@
 """A small classifier that tells what a sentence does: ask, thank, state a fact, report an action.
 
-It is a linear model over the sentence's embedding and its word pairs. It needs no torch, and
+It is a linear model over the sentence's embedding and its word pairs.
 ``benchmarks/replies_classifier.py`` trains it.
 """
 
