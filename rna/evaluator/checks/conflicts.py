@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from rna.contracts.claims import Citation, Claim, Side
 from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
-from rna.evaluator.checks.figures import wrong_figures
 from rna.evaluator.judges.base import Judge, Judgement, same_answer
 from rna.evaluator.windows import Windows
 from rna.text.english.questions import parts, refers_back
@@ -111,13 +110,7 @@ async def _disputes(
 
     "15 days" is no rival to "3 weeks (15 days)", nor is parental leave to a question on vacation.
     """
-    other = ruling.instead or ""
-    ours = " ".join(each.quote for each in position.citations)
-    if (
-        position.question
-        and any(q.unit for q in quantities(other))
-        and not wrong_figures(other, ours)
-    ):
+    if position.question and _is_quoted_too(ruling.instead or "", position.citations):
         return False
     question = position.question or position.settles
     if judge.reasons or not question:
@@ -131,6 +124,15 @@ async def _disputes(
     # A true contradiction holds both ways round.
     (back,) = await judge.follows(here, "back", [(position.text, visible(citation.quote).text)])
     return back.contradicts >= _CONTRADICTION
+
+
+def _is_quoted_too(answer: str, citations: Sequence[Citation]) -> bool:
+    """Whether it is an amount, and the quotes have each of its figures."""
+    figures, quoted = quantities(answer), quantities(" ".join(each.quote for each in citations))
+    return any(figure.unit for figure in figures) and all(
+        any(figure.converts_to(own) or same_answer(figure.text, own.text) for own in quoted)
+        for figure in figures
+    )
 
 
 def _is_plain(position: Position, ruling: Judgement, citation: Citation) -> bool:

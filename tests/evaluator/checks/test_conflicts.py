@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from rna.evaluator import ClaimEvaluator
-from tests.evaluator.support import Decider, claim, judged
+from rna.evaluator.judges.base import Judgement
+from tests.evaluator.support import Credulous, Decider, claim, judged
 
 QUESTION = "What is the meal allowance?"
 OLD = {
@@ -111,3 +112,31 @@ async def test_a_short_quote_or_a_sum_does_not_hide_a_rival(said):
     by = ClaimEvaluator(Decider(rule=against_75))
     verdict = await judged([said], [OLD, rival], question="What is it for 3 days?", by=by)
     assert [side.citations[0].evidence for side in verdict.conflicts[0].sides] == ["e1", "e2"]
+
+
+@pytest.mark.parametrize(
+    ("rival", "conflicts"),
+    [
+        ("two weeks", True),
+        ("one month", True),
+        ("6 weeks", True),
+        ("20 days", False),
+        ("28 days", False),
+    ],
+)
+async def test_a_rival_figure_conflicts_unless_the_cited_sentence_gives_it_too(rival, conflicts):
+    class Reads(Credulous):
+        async def answers(self, context, key, question, passage, answer):
+            if answer in passage:
+                return Judgement(self.name, 1)
+            return Judgement(self.name, 0, contradicts=1, instead=rival)
+
+    question, ours = "How long is the notice?", "The notice is 4 weeks (20 days)."
+    verdict = await judged(
+        [claim(ours, question=question, answer="4 weeks")],
+        [ours, f"The notice is {rival}."],
+        answer="4 weeks",
+        question=question,
+        by=ClaimEvaluator(Reads()),
+    )
+    assert bool(verdict.conflicts) == conflicts
