@@ -14,7 +14,7 @@ from rna.evaluator.checks.comparisons import opposite, preference
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.windows import Windows, passage
 from rna.text.english.words import coverage
-from rna.text.statements import heading, introduction
+from rna.text.statements import introduction, with_heading
 
 FAULTY = 0.5
 """Below this a score comes with a finding, and from it up with none, whatever the thresholds.
@@ -163,8 +163,8 @@ async def _as_an_answer(
     claim = one.claim
     question, answer = claim.question or "", claim.answer or ""
     if answer == claim.text:
-        lead = "".join(f"{title}: " for item in one.cited[:1] if (title := heading(item)))
-        ruling = await judge.addresses(context, key, question, lead + answer)
+        shown = with_heading(one.cited[0], answer) if one.cited else answer
+        ruling = await judge.addresses(context, key, question, shown)
     else:
         text = await asyncio.to_thread(passage, one.cited, question, claim.text, judge.window)
         ruling = await judge.answers(context, key, question, text or claim.text, answer)

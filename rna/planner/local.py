@@ -16,7 +16,7 @@ from rna.text.english import questions
 from rna.text.english.follow_ups import standalone
 from rna.text.english.names import new_names
 from rna.text.english.words import coverage, words
-from rna.text.statements import heading
+from rna.text.statements import with_heading
 
 _Call = tuple[ToolSpec, dict[str, Json]]
 
@@ -152,7 +152,7 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
     ]
     calls: list[_Call] = []
     for query in _queries(request):
-        found = [_text(item) for item in _found_by(request, query)[:_LEADS]]
+        found = [with_heading(item, item.text) for item in _found_by(request, query)[:_LEADS]]
         # Even one word that the best passage lacks ("born", "wife") can be the second hop.
         if found and coverage(query, found[0]) < 1:
             leads = [text for text in found if new_names(text, query)]
@@ -171,10 +171,6 @@ def _found_by(request: PlanRequest, query: str) -> list[Evidence]:
     texts = [each["text"] for passages in lists for each in passages or ()]
     found = [item for item in request.evidence if item.text in texts]
     return sorted(found, key=lambda item: -(item.score or 0))
-
-
-def _text(item: Evidence) -> str:
-    return f"{heading(item)}: {item.text}".removeprefix(": ")
 
 
 def _closer_look(request: PlanRequest) -> list[_Call]:

@@ -26,7 +26,6 @@ class Chain:
     """Each hop's claim, in order. If there are none, ``lacks`` is where the chain broke."""
 
     claims: tuple[Claim, ...] = ()
-    margin: float = 0.0
     lacks: str | None = None
 
 
@@ -58,7 +57,7 @@ async def follow(
             further = await follow(left, evidence, reader, here.child("further"), named)
             rest = further if further.claims or further.lacks else rest
         if rest.claims:
-            return Chain((*first.claims, *rest.claims), min(first.margin, rest.margin))
+            return Chain((*first.claims, *rest.claims))
         lacks = lacks or rest.lacks or left
     return Chain(lacks=lacks)
 
@@ -93,7 +92,7 @@ async def _read(
         return Chain()
     _, page, span = max(found, key=lambda each: each[0])
     claim = page.claim(question, page.under(span.start, span.end), page.phrase(span))
-    return Chain((claim,), span.margin)
+    return Chain((claim,))
 
 
 def _is_a_new_name(phrase: str, question: str) -> bool:

@@ -13,7 +13,7 @@ from rna.models.local import Reranker, Span, encodable
 from rna.reasoner.pages import Page
 from rna.text.english.questions import Form, form, subject
 from rna.text.english.words import LIST_MARK, coverage, terms
-from rna.text.statements import heading
+from rna.text.statements import heading, with_heading
 
 _MOST_RANKED = 48
 _MOST_WORDS = 60
@@ -44,7 +44,7 @@ async def settling(
     """
     about = subject(question)
     texts = {
-        (number, index): encodable(f"{heading(page.evidence)}: {said.text}".removeprefix(": "))
+        (number, index): encodable(with_heading(page.evidence, said.text))
         for number, page in enumerate(pages)
         for index, said in enumerate(page.said)
         if not (_is_heading(page, index) or said.text in refused)

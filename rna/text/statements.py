@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from rna.contracts.claims import Citation
 from rna.contracts.evidence import Evidence
 from rna.text.english.words import LIST_MARK, sentences, terms
 from rna.text.markup import visible
@@ -42,6 +43,12 @@ def statements(text: str) -> tuple[Statement, ...]:
     return tuple(part for statement in found for part in _bounded(statement) if part.text)
 
 
+def statements_under(citation: Citation, text: str) -> list[Statement]:
+    """The statements of ``text`` that a located quote touches."""
+    start, end = citation.start or 0, citation.end or 0
+    return [said for said in statements(text) if said.start < end and start < said.end]
+
+
 def joined(said: Iterable[Statement]) -> str:
     """Statements as one text. One character parts them, so positions can be counted."""
     pieces: list[str] = []
@@ -61,6 +68,11 @@ def heading(evidence: Evidence) -> str:
         called = args.items() if isinstance(args, dict) else ()
         parts = [_spelt_out(evidence.tool), *(f"{_spelt_out(k)} {v}" for k, v in called), *parts]
     return ", ".join(dict.fromkeys(filter(None, parts)))[:200]
+
+
+def with_heading(evidence: Evidence, text: str) -> str:
+    """``text``, after the evidence's heading if it has one."""
+    return f"{title}: {text}" if (title := heading(evidence)) else text
 
 
 def introduction(evidence: Evidence, question: str, text: str) -> str:

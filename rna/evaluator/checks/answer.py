@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from dataclasses import replace
 
 from rna.contracts.claims import Claim, Finding, FindingKind
@@ -12,24 +11,21 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import Request
 from rna.evaluator.checks.citations import DOUBTFUL
 from rna.evaluator.checks.figures import absent_details
-from rna.evaluator.checks.hops import answered_by, each_hop, every_hop
+from rna.evaluator.checks.hops import answered_by, check_hops, conclusions
 from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.scores import FAULTY, Graded, not_the_answer
 from rna.evaluator.windows import Windows, passage
 from rna.text.english import questions
-from rna.text.english.prose import assertions, is_phrase
+from rna.text.english.prose import OPENING_YES_OR_NO, assertions, is_phrase
 from rna.text.english.subjects import series
 from rna.text.english.words import coverage, words
 from rna.text.quantities import quantities
 from rna.text.statements import introduction, is_json
 
-_YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
-
 
 def is_settled_by_claims(answer: str, claims: tuple[Claim, ...], question: str) -> bool:
     """Whether the answer only strings together the claims' own, one for each question asked."""
-    links = {premise for claim in claims for premise in claim.premises}
-    last = [claim for claim in claims if claim.answer and claim.id not in links]
+    last = [claim for claim in conclusions(claims) if claim.answer]
     asked = {answered_by(claim, claims, question) for claim in last}
     own = [claim.answer or "" for claim in last]
 
@@ -45,15 +41,17 @@ async def conclude(
     answer: str, graded: Graded, request: Request, judge: Judge, context: Context
 ) -> Graded:
     if is_settled_by_claims(answer, graded.claims, request.question):
-        return await each_hop(graded, request, judge, context)
+        for claim in conclusions(graded.claims):
+            graded = await check_hops(claim, graded, request, judge, context.child(claim.id))
+        return graded
     graded = await _as_a_whole(answer, graded, request, judge, context)
-    if graded.score < FAULTY or any(claim.calculation for claim in graded.claims):
+    if any(claim.calculation for claim in graded.claims):
         return graded
     quotes = [citation for claim in graded.claims for citation in claim.citations]
     whole = Claim(
         id="", text=answer, citations=tuple(quotes), question=request.question, answer=answer
     )
-    return await every_hop(whole, graded, request, judge, context)
+    return await check_hops(whole, graded, request, judge, context)
 
 
 async def _as_a_whole(
@@ -67,7 +65,7 @@ async def _as_a_whole(
         message = f"The answer has {', '.join(e.text for e in extra[:3])}, which no claim has."
         return _faulted(graded, ("invented_detail", message), 0.0 if extra[0].certain else DOUBTFUL)
     parts = questions.parts(request.question)
-    if verdict := _YES_OR_NO.match(answer):
+    if verdict := OPENING_YES_OR_NO.match(answer):
         graded = await _phrase(verdict[1].lower(), parts[0], graded, request, judge, context)
         answer, parts = answer[verdict.end() :], parts[1:]
     elif is_phrase(answer) and len(parts) == 1:

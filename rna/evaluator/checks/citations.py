@@ -14,7 +14,7 @@ from rna.evaluator.checks.figures import Absent, absent_details
 from rna.evaluator.checks.quotes import locate
 from rna.text.english.words import coverage, terms, words
 from rna.text.markup import visible
-from rna.text.statements import is_json, joined, statements
+from rna.text.statements import is_json, joined, statements, statements_under
 
 DOUBTFUL = 0.45
 """The most that a claim scores when a check that can be mistaken finds fault with it."""
@@ -59,11 +59,7 @@ class Inspected:
         pieces = []
         for citation in self.claim.citations:
             text = next(item.text for item in self.cited if item.id == citation.evidence)
-            quoted = [
-                statement
-                for statement in statements(text)
-                if statement.start < (citation.end or 0) and (citation.start or 0) < statement.end
-            ]
+            quoted = statements_under(citation, text)
             if self.claim.text in (text, joined(quoted), *(said.text for said in quoted)):
                 return True
             pieces.append(joined(quoted))

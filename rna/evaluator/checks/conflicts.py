@@ -16,7 +16,14 @@ from rna.text.english.questions import parts, refers_back
 from rna.text.english.words import STOP_WORDS, coverage, terms
 from rna.text.markup import visible
 from rna.text.quantities import quantities
-from rna.text.statements import heading, introduction, joined, statements
+from rna.text.statements import (
+    heading,
+    introduction,
+    joined,
+    statements,
+    statements_under,
+    with_heading,
+)
 
 _MOST_RIVALS = 5
 _LEAST_FIT = 0.25
@@ -115,14 +122,14 @@ async def _disputes(
     question = position.question or position.settles
     if judge.reasons or not question:
         return True
-    shown = f"{heading(rival)}: {visible(citation.quote).text}".removeprefix(": ")
-    here = context.child(rival.id)
-    if (await judge.addresses(here, "addresses", question, shown)).supports < _RIVAL_ANSWER:
+    here, said = context.child(rival.id), visible(citation.quote).text
+    heard = await judge.addresses(here, "addresses", question, with_heading(rival, said))
+    if heard.supports < _RIVAL_ANSWER:
         return False
     if position.question:
         return True
     # A true contradiction holds both ways round.
-    (back,) = await judge.follows(here, "back", [(position.text, visible(citation.quote).text)])
+    (back,) = await judge.follows(here, "back", [(position.text, said)])
     return back.contradicts >= _CONTRADICTION
 
 
@@ -192,7 +199,7 @@ def _in_full(citation: Citation, cited: Sequence[Evidence]) -> str:
     """The statements that a quote is from. A rival may well have "30 days" about something else."""
     text = next((item.text for item in cited if item.id == citation.evidence), "")
     start, end = citation.start or 0, citation.end or 0
-    around = [said for said in statements(text) if said.start < end and start < said.end]
+    around = statements_under(citation, text)
     return (
         text[min(start, around[0].start) : max(end, around[-1].end)] if around else citation.quote
     )

@@ -21,9 +21,15 @@ from rna.text.english import questions
 from rna.text.english.hops import Hop, hops
 from rna.text.english.prose import is_phrase
 from rna.text.english.words import coverage
-from rna.text.statements import heading, statements
+from rna.text.statements import heading, statements_under
 
 _MISSING_LINK = 0.2
+
+
+def conclusions(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims that no other claim builds on."""
+    links = {premise for claim in claims for premise in claim.premises}
+    return [claim for claim in claims if claim.id not in links]
 
 
 def answered_by(claim: Claim, claims: Sequence[Claim], request: str) -> str | None:
@@ -43,20 +49,12 @@ def answered_by(claim: Claim, claims: Sequence[Claim], request: str) -> str | No
     return claim.question
 
 
-async def each_hop(graded: Graded, request: Request, judge: Judge, context: Context) -> Graded:
-    """`every_hop` for each claim that gives an answer of its own and is not a link to another."""
-    links = {premise for claim in graded.claims for premise in claim.premises}
-    for claim in graded.claims:
-        if claim.id not in links and graded.score >= FAULTY:
-            graded = await every_hop(claim, graded, request, judge, context.child(claim.id))
-    return graded
-
-
-async def every_hop(
+async def check_hops(
     claim: Claim, graded: Graded, request: Request, judge: Judge, context: Context
 ) -> Graded:
+    """Faults ``claim`` if its answer skips a hop of its question."""
     question, answer = claim.question or "", claim.answer or ""
-    if judge.reasons or questions.form(question) != "fact":
+    if graded.score < FAULTY or judge.reasons or questions.form(question) != "fact":
         return graded
     ids = {citation.evidence for citation in claim.citations}
     cited = [item for item in request.evidence if item.id in ids]
@@ -91,13 +89,9 @@ def _open_hop(claim: Claim, cited: Sequence[Evidence]) -> Hop | None:
     quoted = [
         f"{heading(item)} {said.text}"
         for item in cited
-        for said in statements(item.text)
-        if any(
-            each.evidence == item.id
-            and said.start < (each.end or 0)
-            and (each.start or 0) < said.end
-            for each in claim.citations
-        )
+        for citation in claim.citations
+        if citation.evidence == item.id
+        for said in statements_under(citation, item.text)
     ]
     answer = claim.answer or ""
     best = max((coverage(answer, each) for each in quoted), default=0)

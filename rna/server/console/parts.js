@@ -32,6 +32,15 @@ const FLAWS = {
 };
 const LONG_QUESTION = 160;
 
+export const STATUSES = [
+  "answered",
+  "replied",
+  "inconclusive",
+  "escalated",
+  "failed",
+  "cancelled",
+  "running",
+];
 export const past = (choice) => PAST[choice];
 export const tone = (state) =>
   Object.keys(TONES).find((name) => TONES[name].split(" ").includes(state)) ?? "plain";

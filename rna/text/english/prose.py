@@ -7,6 +7,8 @@ import re
 from rna.text.english.words import LIST_MARK, terms
 from rna.text.statements import is_json, statements
 
+OPENING_YES_OR_NO = re.compile(r"(yes|no)(?:[,.;:!—]\s*|\s*$)", re.IGNORECASE)
+
 # What an assistant says about its own answer or about its sources claims nothing of the world.
 _FRAMING = re.compile(
     r"^(?:(?:yes|no), )?(?:(?:sure|certainly|of course|okay)\b[,!.]?\s*)?"

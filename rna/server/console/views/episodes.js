@@ -7,17 +7,8 @@ import { drafted, forget, kept, recall, store } from "../drafts.js";
 import { duration, elapsed, money, plural, time, words, zone } from "../format.js";
 import { field, select } from "../forms.js";
 import { follow } from "../live.js";
-import { badge, chip, empty, flawBadge, table } from "../parts.js";
+import { STATUSES, badge, chip, empty, flawBadge, table } from "../parts.js";
 
-const STATUSES = [
-  "answered",
-  "replied",
-  "inconclusive",
-  "escalated",
-  "failed",
-  "cancelled",
-  "running",
-];
 const MORE = {
   since: "Since",
   until: "Until",

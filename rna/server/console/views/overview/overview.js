@@ -5,21 +5,12 @@ import { h } from "../../dom.js";
 import { drafted, forget, kept } from "../../drafts.js";
 import { count, duration, money, percent, plural, time, zone } from "../../format.js";
 import { EVERY, follow } from "../../live.js";
-import { segments, tile } from "../../parts.js";
+import { STATUSES, segments, tile } from "../../parts.js";
 import { backtests } from "./backtests.js";
 import { chart } from "./charts.js";
 import { rollouts } from "./rollouts.js";
 
 const RANGES = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "30 days", "90d": "90 days" };
-const OUTCOMES = [
-  "answered",
-  "replied",
-  "inconclusive",
-  "escalated",
-  "failed",
-  "cancelled",
-  "running",
-];
 
 function tiles({ outcomes, waiting, usd, unpriced, p50_ms, p95_ms }, audit, wrong) {
   const total = Object.values(outcomes).reduce((sum, each) => sum + each, 0);
@@ -87,7 +78,7 @@ export async function overview(query) {
       draw(
         "Outcomes",
         Object.fromEntries(
-          OUTCOMES.map((status) => [status, (period) => period.outcomes[status] ?? 0]),
+          STATUSES.map((status) => [status, (period) => period.outcomes[status] ?? 0]),
         ),
         count,
         (period) =>
