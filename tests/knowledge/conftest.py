@@ -1,6 +1,5 @@
 import functools
 import http.server
-import socket
 import subprocess
 import sys
 import threading
@@ -11,6 +10,7 @@ import httpx
 import pytest
 
 from tests.knowledge.support import knowledge_at
+from tests.support.servers import free_port
 
 
 @pytest.fixture
@@ -49,9 +49,7 @@ def site(docs):
 
 @pytest.fixture(scope="session")
 def chroma_server(tmp_path_factory):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     folder = tmp_path_factory.mktemp("chroma")
     command = [Path(sys.executable).with_name("chroma"), "run", "--path", folder]
     command += ["--host", "127.0.0.1", "--port", str(port)]

@@ -1,15 +1,22 @@
 """Real servers on loopback, started and stopped by the tests."""
 
 import glob
+import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
+
+# Each worker has its own ports, below those that the system gives to whoever binds port 0.
+_PORTS_PER_WORKER = 150
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_FIRST_PORT = 21_000 + _WORKER * _PORTS_PER_WORKER
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + _PORTS_PER_WORKER))
 
 
 def require(program, *places):
@@ -23,9 +30,12 @@ def require(program, *places):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """A port that no other test can take while a slow server is starting on it."""
+    for port in itertools.islice(_PORTS, _PORTS_PER_WORKER):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("Every port of this test worker is in use.")
 
 
 def wait_until(condition, seconds=60):
