@@ -13,15 +13,22 @@ from verifying_data import corpus, evidence, half, rows
 
 from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator.claims import ACCEPT
-from rna.evaluator.judges.local import LocalJudge, answer_signals, claim_signals
+from rna.evaluator.judges.local import (
+    LocalJudge,
+    agreement_signals,
+    answerable_signals,
+    claim_signals,
+)
 from rna.evaluator.labels import is_right
 from rna.evaluator.uncited import WIDER
 from rna.evaluator.windows import Windows
 from rna.models.local.reader import Reader
 from rna.models.local.verifier import Verifier
+from rna.reasoner import ExtractiveReasoner
 from rna.text.english.prose import assertions
 
 HERE = Unrecorded()
+MARGIN = ExtractiveReasoner().describe().settings["margin"]
 
 
 def logistic(signals, labels, weights):
@@ -38,19 +45,21 @@ def logistic(signals, labels, weights):
 
 
 async def answers(data):
-    """The chance that the reader's answer from a question's own paragraph is right."""
-    documents, signals, labels = corpus(data / "squad2"), [], []
+    """The chance that a paragraph has an answer, and then that the reader's is the right one."""
+    documents, answerable, agreement = corpus(data / "squad2"), [], []
     for row in rows(data / "squad2/questions.jsonl"):
         document = documents[row["candidates"][0]]
         if half(document["title"]) != "fit":
             continue
         (span,) = await Reader().read(HERE, "read", row["question"], [document["text"]])
-        if span.margin > -1:
+        if span.margin > MARGIN:
             answer = document["text"][span.start : span.end]
             read = await Verifier().reread(HERE, "again", row["question"], document["text"], answer)
-            signals.append(answer_signals(read, answer))
-            labels.append(is_right(answer, row["answers"]))
-    return logistic(signals, labels, [1] * len(labels))
+            answerable.append((answerable_signals(read), bool(row["answers"]), 1))
+            if row["answers"]:
+                right = is_right(answer, row["answers"])
+                agreement.append((agreement_signals(read, answer), right, 1))
+    return [logistic(*zip(*cases, strict=True)) for cases in (answerable, agreement)]
 
 
 async def weakest(row):
@@ -82,10 +91,11 @@ async def claims(data):
                 weights.append(1 / sum(other["supported"] == row["supported"] for other in fit))
     fitted = logistic(signals, labels, weights)
     fitted[-1] += math.log(ACCEPT / (1 - ACCEPT))
-    return fitted
+    return [fitted]
 
 
 if __name__ == "__main__":
     for fit in (answers, claims):
         if fit.__name__ in (sys.argv[2:] or [fit.__name__]):
-            print(fit.__name__, asyncio.run(fit(Path(sys.argv[1]))).round(2).tolist())
+            for weights in asyncio.run(fit(Path(sys.argv[1]))):
+                print(fit.__name__, weights.round(2).tolist())

@@ -20,6 +20,7 @@ from rna.text.markup import visible
 _LONGEST = 600
 _OVERLAP = 120
 _RECORD_CHARS = 160
+_HEADING_CHARS = 200
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _LITERALS = {"true": "yes", "false": "no", "null": "unknown"}
@@ -62,12 +63,16 @@ def joined(said: Iterable[Statement]) -> str:
 
 def heading(evidence: Evidence) -> str:
     """What the evidence is about, which its text often leaves to a title or a tool call."""
-    parts = [evidence.title, evidence.section]
+    parts = [evidence.title, *(evidence.section or "").split(" > ")]
     if evidence.source == evidence.tool:
         args = evidence.metadata.get("args")
         called = args.items() if isinstance(args, dict) else ()
         parts = [_spelt_out(evidence.tool), *(f"{_spelt_out(k)} {v}" for k, v in called), *parts]
-    return ", ".join(dict.fromkeys(filter(None, parts)))[:200]
+    named = list(dict.fromkeys(filter(None, parts)))
+    # The innermost heading says the most. In a page of questions and answers it is the question.
+    while len(named) > 2 and len(", ".join(named)) > _HEADING_CHARS:
+        del named[1]
+    return ", ".join(named)[:_HEADING_CHARS]
 
 
 def with_heading(evidence: Evidence, text: str) -> str:

@@ -5,6 +5,8 @@ import pytest
 from rna.contracts.seams import EvaluationRequest, ReasonRequest, Request
 from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
+from rna.evaluator.judges.local import LocalJudge
+from rna.models.local import Reading, Verifier
 from rna.reasoner import ExtractiveReasoner
 from tests.evaluator.support import claim, documents, judged
 
@@ -253,3 +255,40 @@ async def test_a_yes_or_no_is_checked_as_well_as_its_claims(answer, right):
         by=ClaimEvaluator(),
     )
     assert (verdict.score >= verdict.thresholds.accept) == right
+
+
+HEALTH = "The company pays 85% of the baseline health plan. Contractors are not covered by it."
+
+
+@pytest.mark.parametrize(
+    ("question", "said", "answers"),
+    [
+        ("What is the plan's deductible?", "The plan's deductible is not specified here.", False),
+        ("What is the plan's deductible?", "The deductible of the plan is left unclear.", False),
+        (
+            "What is the plan's deductible?",
+            "The deductible is not stated, but the company pays 85% of the plan.",
+            False,
+        ),
+        ("Who is left out of the plan?", "Contractors are not covered by the health plan.", True),
+        ("How much of the plan is paid for me?", "The company pays 85% of your plan.", True),
+    ],
+)
+async def test_saying_that_the_sources_are_silent_is_no_answer(question, said, answers):
+    verdict = await judged([claim(said, HEALTH)], [HEALTH], question=question, by=ClaimEvaluator())
+    assert verdict.supported == answers
+
+
+async def test_a_plainly_answerable_question_does_not_make_another_phrase_right(monkeypatch):
+    async def reread(*_):
+        return Reading(proposed=-4, unanswerable=-9, own="cheap credit", own_likelihood=-0.5)
+
+    monkeypatch.setattr(Verifier, "reread", reread)
+    ruling = await LocalJudge().answers(Unrecorded(), "a", "What caused it?", "", "high wages")
+    assert (ruling.supports < 0.5, ruling.instead) == (True, "cheap credit")
+
+
+async def test_the_verifiers_own_answer_keeps_letters_that_its_vocabulary_lacks():
+    passage = "Ann Lee wrote the report. The strike was led by Lech Wałęsa."
+    reading = await Verifier().reread(Unrecorded(), "a", "Who led the strike?", passage, "Ann Lee")
+    assert reading.own == "Lech Wałęsa"

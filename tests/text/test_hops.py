@@ -27,6 +27,13 @@ def test_a_description_is_asked_first_and_replaced_by_its_answer(question, first
     assert (hop.question, hop.then("X")) == (f"Who or what is {first}?", then)
 
 
+@pytest.mark.parametrize(("body", "settled"), [("European Union", True), ("African Union", False)])
+def test_a_name_in_full_stands_for_its_initials(body, settled):
+    [hop] = hops("Where was the president of the EU born?")
+    sentence = "Its president was born in Ghent."
+    assert hop.is_settled_by(sentence, f"This is about the {body}. {sentence}") == settled
+
+
 def test_a_question_that_asks_at_its_end_is_split_there():
     [hop] = hops("Ann teaches at a college that was founded in what year?")
     assert (hop.question, hop.then("X")) == (

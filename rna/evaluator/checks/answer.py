@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rna.contracts.claims import Claim, Finding, FindingKind
@@ -18,7 +19,8 @@ from rna.evaluator.windows import Windows, passage
 from rna.text.english import questions
 from rna.text.english.prose import OPENING_YES_OR_NO, assertions, is_phrase
 from rna.text.english.subjects import series
-from rna.text.english.words import coverage, words
+from rna.text.english.words import coverage, denies, terms, words
+from rna.text.markup import visible
 from rna.text.quantities import quantities
 from rna.text.statements import introduction, is_json
 
@@ -77,6 +79,8 @@ async def _as_a_whole(
     for number, part in enumerate(parts, 1):
         if graded.score >= FAULTY and not _left_to_arithmetic(answer, graded, judge):
             shown = claimed if is_phrase(answer) or is_json(answer) else answer
+            if not judge.reasons and _may_be_no_answer(shown, part, graded.claims):
+                shown = _quoted(graded.claims)
             lead = "".join(introduction(item, part, shown) for item in cited[:1])
             ruling = await judge.addresses(context, f"addresses.{number}", part, lead + shown)
             message = ruling.reason or f"The answer does not settle: {part}"
@@ -109,6 +113,23 @@ async def _within_claims(
     for text, ruling in zip(new, await judge.follows(context, "within", pairs), strict=True):
         graded = _ruled(graded, ruling, ("invented_detail", f'No claim says "{text}"'))
     return graded
+
+
+def _may_be_no_answer(answer: str, question: str, claims: Sequence[Claim]) -> bool:
+    """Whether it denies something, or adds nothing from its quotes to the question.
+
+    "The deductible is not specified" is true, and a small verifier takes it for an answer. Only
+    the quotes can show whether the sources settle the question.
+    """
+    if any(claim.premises or claim.calculation or not claim.citations for claim in claims):
+        return False
+    added = set(terms(answer)).difference(terms(question))
+    return denies(answer) or added.isdisjoint(terms(_quoted(claims)))
+
+
+def _quoted(claims: Sequence[Claim]) -> str:
+    quotes = (visible(each.quote).text for claim in claims for each in claim.citations)
+    return " ".join(dict.fromkeys(quotes))
 
 
 def _is_unclaimed(phrase: str, known: str) -> bool:

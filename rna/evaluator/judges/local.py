@@ -32,7 +32,8 @@ _SETTLED = 3.0
 """Logits of relevance, either way, that a second reading would not overturn."""
 
 # Logistic weights, in the order of the signals below; see benchmarks/verifier_weights.py.
-ANSWER_WEIGHTS = (-0.55, 0.24, 1.65, -1.3)
+ANSWERABLE_WEIGHTS = (-0.84, -0.64)
+AGREEMENT_WEIGHTS = (0.23, 3.21, 1.18)
 CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
 ADDRESS_WEIGHTS = (0.5, 0.5, 0.85)
 """Two readings count alike, and even odds between them fall on the default threshold."""
@@ -40,9 +41,12 @@ FIRMNESS_WEIGHTS = (2.5, -3.5)
 """A yes or a no with a probability of 0.85 falls on the default threshold."""
 
 
-def answer_signals(reading: Reading, answer: str) -> tuple[float, ...]:
-    agreement = _overlap(answer, reading.own)
-    return _logit(math.exp(reading.unanswerable)), max(reading.proposed, -10), agreement, 1
+def answerable_signals(reading: Reading) -> tuple[float, ...]:
+    return _logit(math.exp(reading.unanswerable)), 1
+
+
+def agreement_signals(reading: Reading, answer: str) -> tuple[float, ...]:
+    return max(reading.proposed, -10), _overlap(answer, reading.own), 1
 
 
 def claim_signals(entailment: Entailment, premise: str, claim: str) -> tuple[float, ...]:
@@ -60,7 +64,13 @@ class LocalJudge:
             "kind": "local",
             "model": self.name,
             "prompts": [ENTAILMENT_PROMPT, READING_PROMPT, RELEVANCE_PROMPT, YES_OR_NO_PROMPT],
-            "weights": [*ANSWER_WEIGHTS, *CLAIM_WEIGHTS, *ADDRESS_WEIGHTS, *FIRMNESS_WEIGHTS],
+            "weights": [
+                *ANSWERABLE_WEIGHTS,
+                *AGREEMENT_WEIGHTS,
+                *CLAIM_WEIGHTS,
+                *ADDRESS_WEIGHTS,
+                *FIRMNESS_WEIGHTS,
+            ],
         }
 
     async def follows(
@@ -85,7 +95,7 @@ class LocalJudge:
         # A long request sets the scene first and asks last.
         asked = question[-_QUESTION_CHARS:]
         reading = await Verifier(self.name).reread(context, key, asked, passage, answer)
-        supports = _weighed(ANSWER_WEIGHTS, answer_signals(reading, answer))
+        supports = _chance_of_being_right(reading, answer)
         if not reading.own:
             return Judgement(self.name, supports)
         if same_answer(answer, reading.own):
@@ -96,7 +106,7 @@ class LocalJudge:
                 supports = max(supports, whole.supports)
             return Judgement(self.name, supports)
         as_its_own = reading.model_copy(update={"proposed": reading.own_likelihood})
-        rival = _weighed(ANSWER_WEIGHTS, answer_signals(as_its_own, reading.own))
+        rival = _chance_of_being_right(as_its_own, reading.own)
         return Judgement(self.name, supports, contradicts=rival, instead=reading.own)
 
     async def addresses(self, context: Context, key: str, question: str, answer: str) -> Judgement:
@@ -129,6 +139,12 @@ class LocalJudge:
         if prompt == YES_OR_NO_PROMPT:
             asked = asked[:1].lower() + asked[1:]
         return (await Verifier(self.name).entail(context, key, [(text, asked)], prompt))[0]
+
+
+def _chance_of_being_right(reading: Reading, answer: str) -> float:
+    """The passage must have an answer, and it must be this one. Neither makes up for the other."""
+    answerable = _weighed(ANSWERABLE_WEIGHTS, answerable_signals(reading))
+    return round(answerable * _weighed(AGREEMENT_WEIGHTS, agreement_signals(reading, answer)), 4)
 
 
 def _overlap(one: str, other: str) -> float:

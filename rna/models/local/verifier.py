@@ -143,7 +143,8 @@ def _unanswerable(name: str, question: str, passage: str) -> float:
 
 def _reread(name: str, question: str, passage: str, answer: str) -> dict[str, float | str]:
     model = text_to_text(name)
-    source = _tokens(model, READING_PROMPT.format(passage=passage, question=question))
+    text = READING_PROMPT.format(passage=passage, question=question)
+    source = _tokens(model, text)
     proposed, refusal = _tokens(model, answer), _tokens(model, _NO_ANSWER)
     prompt = model.read(source)
     scores, refused = model.follow(prompt, [proposed, refusal])
@@ -154,8 +155,18 @@ def _reread(name: str, question: str, passage: str, answer: str) -> dict[str, fl
     if weighed["unanswerable"] >= _SURELY_UNANSWERABLE:
         return {**weighed, "own": "", "own_likelihood": weighed["unanswerable"]}
     own, likelihood = _likeliest(model, prompt, source, proposed, scores, refusal[0])
-    words = answer if own == proposed else str(model.tokenizer.decode(own)).strip()
+    words = answer if own == proposed else _as_written(model, own, text)
     return {**weighed, "own": words, "own_likelihood": likelihood}
+
+
+def _as_written(model: TextToText, tokens: list[int], text: str) -> str:
+    """The words of ``text`` that have these tokens. Decoding would drop the "ł" of "Wałęsa"."""
+    source, wanted = model.tokenizer.encode(encodable(text)), [t for t in tokens if t != model.end]
+    ids, offsets = source.ids, source.offsets
+    for start in range(len(ids)) if wanted else ():
+        if ids[start : start + len(wanted)] == wanted:
+            return text[offsets[start][0] : offsets[start + len(wanted) - 1][1]].strip()
+    return str(model.tokenizer.decode(tokens)).strip()
 
 
 def _likeliest(

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rna.text.english.names import names_in
+from rna.text.english.names import initials_in, names_in
 from rna.text.english.words import STOP_WORDS, terms
 
 _LONGEST_QUESTION = 400
@@ -43,7 +43,8 @@ class Hop:
         """Whether an answer's own ``sentence`` speaks of the thing that is described."""
         names = " ".join(names_in(self.question))
         speaks_of_it = set(terms(sentence)).issuperset(terms(self.noun))
-        return speaks_of_it and set(terms(passage)).issuperset(terms(names))
+        named = terms(" ".join([passage, *initials_in(passage)]))
+        return speaks_of_it and set(named).issuperset(terms(names))
 
 
 def hops(question: str) -> list[Hop]:

@@ -36,6 +36,12 @@ def names_in(question: str) -> list[str]:
     return [name for name in new_names(question) if name not in starts]
 
 
+def initials_in(text: str) -> list[str]:
+    """The short forms of its names, such as "EU" for "European Union"."""
+    capitals = ([word[0] for word in name.split() if word[0].isupper()] for name in new_names(text))
+    return ["".join(letters) for letters in capitals if len(letters) > 1]
+
+
 def names_another(question: str, cells: Sequence[str]) -> bool:
     """Whether a row is a look-alike of the one asked about: INV-2099, and not INV-2090.
 
