@@ -5,6 +5,7 @@ import pytest
 from rna.contracts.seams import EvaluationRequest, ReasonRequest, Request
 from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
+from rna.evaluator.claims import ACCEPT
 from rna.evaluator.judges.local import LocalJudge
 from rna.models.local import Reading, Verifier
 from rna.reasoner import ExtractiveReasoner
@@ -285,7 +286,7 @@ async def test_a_plainly_answerable_question_does_not_make_another_phrase_right(
 
     monkeypatch.setattr(Verifier, "reread", reread)
     ruling = await LocalJudge().answers(Unrecorded(), "a", "What caused it?", "", "high wages")
-    assert (ruling.supports < 0.5, ruling.instead) == (True, "cheap credit")
+    assert (ruling.supports < ACCEPT, ruling.instead) == (True, "cheap credit")
 
 
 async def test_the_verifiers_own_answer_keeps_letters_that_its_vocabulary_lacks():

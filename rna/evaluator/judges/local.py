@@ -21,6 +21,7 @@ from rna.models.local import (
 )
 from rna.text.english import questions
 from rna.text.english.words import coverage, terms, words
+from rna.text.quantities import restated
 
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
@@ -76,6 +77,8 @@ class LocalJudge:
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
     ) -> list[Judgement]:
+        # The model cannot tell that 90 minutes are 1.5 hours, and code can.
+        pairs = [(premise, restated(claim, premise)) for premise, claim in pairs]
         found = await Verifier(self.name).entail(context, key, pairs)
         return [
             Judgement(

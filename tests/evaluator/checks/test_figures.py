@@ -4,6 +4,7 @@ import pytest
 
 from rna.evaluator.checks.figures import absent_details, wrong_figures
 from rna.evaluator.checks.quotes import locate
+from rna.text.quantities import restated
 
 GERMAN = "Der Zuschuss für die Reise beträgt {} und wird von der Abteilung bezahlt."
 SPANISH = "El plazo para la solicitud es de {} según el reglamento de la empresa."
@@ -106,3 +107,38 @@ def test_german_nouns_are_not_names():
 def test_a_quote_of_the_visible_words_is_traced_to_its_source(source, quote, located):
     span = locate(quote, source)
     assert (span and source[slice(*span)]) == located
+
+
+@pytest.mark.parametrize(
+    ("claimed", "doubted"),
+    [
+        ("Staff can work abroad for at least 30 days.", ["at least 30 days"]),
+        ("Staff can work abroad for more than 30 days.", ["more than 30 days"]),
+        ("Staff can work abroad for no less than 30 days.", ["no less than 30 days"]),
+        ("Gifts under $50 need approval.", ["under $50"]),
+        ("Staff can work abroad for at most 30 days.", []),
+        ("Staff can work abroad for no more than 30 days.", []),
+        ("Staff cannot work abroad for more than 30 days.", []),
+        ("Staff can work abroad for 30 days.", []),
+        ("Gifts of up to $50 do not need approval.", []),
+    ],
+)
+def test_a_most_that_is_given_as_a_least_is_a_hint(claimed, doubted):
+    evidence = "Staff can work abroad for up to 30 days. Gifts over $50 need approval."
+    assert [(each.text, each.certain) for each in absent_details(claimed, evidence)] == [
+        (text, False) for text in doubted
+    ]
+
+
+@pytest.mark.parametrize(
+    ("claimed", "shown"),
+    [
+        ("It lasts 90 minutes and cost $1,200 million.", "It lasts 1.5 hours and cost $1.2bn."),
+        ("It lasts 80 minutes.", "It lasts 80 minutes."),
+        ("It lasts 1.5 hrs.", "It lasts 1.5 hrs."),
+        ("It cost €1,200 million.", "It cost €1,200 million."),
+        ("It cost -$1,200 million.", "It cost -$1,200 million."),
+    ],
+)
+def test_only_an_equal_amount_is_restated_as_its_source_has_it(claimed, shown):
+    assert restated(claimed, "The show lasts 1.5 hours. It cost $1.2bn.") == shown
