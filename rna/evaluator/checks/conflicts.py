@@ -186,6 +186,8 @@ def _on_the_same_matter(
             continue
         if latest and _superseded(item, latest):
             continue
+        if any(_is_a_sibling_case(item, each, position) for each in cited):
+            continue
         text = _everything(item)
         if not named.issubset(terms(text)) or coverage(position.about, text) < 0.5:
             continue
@@ -193,6 +195,19 @@ def _on_the_same_matter(
         if fit >= least or _has_a_like_figure(position.text, topic, item):
             fits.append((fit, item))
     return [item for _, item in sorted(fits, key=lambda pair: -pair[0])[:_MOST_RIVALS]]
+
+
+def _is_a_sibling_case(item: Evidence, cited: Evidence, position: Position) -> bool:
+    """Whether the question picks the cited section of a document, by a word of its own heading.
+
+    "Paternity leave" is no rival to "Maternity leave", when that is what was asked about.
+    """
+    if item.source != cited.source or not (item.section and cited.section):
+        return False
+    ours, theirs = cited.section.rpartition(" > ")[2], item.section.rpartition(" > ")[2]
+    picked = set(terms(position.question or position.settles or "")).intersection(terms(ours))
+    alike = not set(terms(ours)).isdisjoint(terms(theirs))
+    return alike and not picked.issubset(terms(f"{theirs} {item.text}"))
 
 
 def _in_full(citation: Citation, cited: Sequence[Evidence]) -> str:

@@ -140,3 +140,17 @@ async def test_a_rival_figure_conflicts_unless_the_cited_sentence_gives_it_too(r
         by=ClaimEvaluator(Reads()),
     )
     assert bool(verdict.conflicts) == conflicts
+
+
+@pytest.mark.parametrize(
+    ("section", "source", "conflicts"),
+    [
+        ("Meals in Rome", "travel.md", False),
+        ("Meals in Rome", "other.md", True),
+        ("Corrections", "travel.md", True),
+    ],
+)
+async def test_a_like_section_on_another_case_is_no_conflict(section, source, conflicts):
+    ours = {"text": "The meal allowance is $60.", "source": "travel.md", "section": "Meals in Oslo"}
+    theirs = {"text": "The meal allowance is $75.", "source": source, "section": section}
+    assert bool((await contested([ours, theirs], "meal allowance oslo")).conflicts) == conflicts
