@@ -137,6 +137,7 @@ def test_a_fork_writes_no_memory(store):
         (["Can I bring a cat?", "What about dogs?"], "Can I bring dogs?"),
         (["What was revenue in 2023?", "And 2024?"], "What was revenue in 2024?"),
         (["What is the rent for unit 1B?", "And 2A?"], "What is the rent for unit 2A?"),
+        (["What is due after 2 years?", "And after 5 years?"], "What is due after 5 years?"),
         (["How much is the deposit?", "Is that refundable?"], "Is deposit refundable?"),
         *(
             (["How much is the late fee?", whole], whole)
@@ -152,6 +153,23 @@ def test_a_fork_writes_no_memory(store):
 def test_a_follow_up_is_made_to_stand_alone(turns, restated):
     memory = [Recollection(id="m", role="user", text=text, episode_id="e") for text in turns[:-1]]
     assert standalone(turns[-1], memory) == restated
+
+
+@pytest.mark.parametrize(
+    ("turns", "person"),
+    [
+        (["Who is the head of Finance?", "Ana Ruiz"], "Ana Ruiz"),
+        (["Who runs Finance?", "Ana Ruiz", "When did she join?", "2019"], "Ana Ruiz"),
+        (["Who is Ana Ruiz?", "Head of Finance"], "Ana Ruiz"),
+        (["Who runs Finance?", "Ana Ruiz", "When did Mia Holm join?", "2019"], "Mia Holm"),
+    ],
+)
+def test_a_pronoun_stands_for_the_person_whom_an_answer_named(turns, person):
+    memory = [
+        Recollection(id="m", role=("user", "claim")[n % 2], text=text, episode_id="e")
+        for n, text in enumerate(turns)
+    ]
+    assert standalone("Where was she born?", memory) == f"Where was {person} born?"
 
 
 def recalled(turns, budget=400):

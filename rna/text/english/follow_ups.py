@@ -27,20 +27,27 @@ _EMPTY_IT = re.compile(r"\bit\s+(\w+\s+){1,2}(to|that|if)\b", re.IGNORECASE)
 _QUESTION = re.compile(
     r"(what|who|when|where|why|which|how|is|are|was|can|do|does|did)\b", re.IGNORECASE
 )
-_PREPOSITIONS = ("for", "in", "on", "at", "from", "during", "with")
+_PREPOSITIONS = ("for", "in", "on", "at", "from", "during", "with", "before", "after", "by")
+_WHO = re.compile(r"(?i:who)\b(?! (?:is|was) [A-Z])")
+_NAME = re.compile(r"[^\W\d_a-z][\w'’.-]{0,40}(?: [\w'’.-]{1,40}){0,3}(?<!\.)")
 _WORD = re.compile(r"[\w'’-]+")
 _MEASURES = frozenset(("many", "much", "long", "often", "old", "far", "big"))
 
 
 def standalone(question: str, memory: Sequence[Recollection]) -> str:
     """``question`` with what it leaves unsaid taken from the turn before, or else unchanged."""
-    previous = None
-    for asked in [*(item.text for item in memory if item.role == "user"), question]:
-        previous = asked if previous is None else _completed(asked.strip(), previous)
+    previous, person = None, ""
+    for role, text in [*((item.role, item.text) for item in memory), ("user", question)]:
+        if role == "user":
+            previous = text if previous is None else _completed(text.strip(), previous, person)
+            person = person if person in previous else ""
+        elif role in ("claim", "reply") and _WHO.match(previous or "") and _NAME.fullmatch(text):
+            person = text
     return previous or question
 
 
-def _completed(question: str, previous: str) -> str:
+def _completed(question: str, previous: str, person: str) -> str:
+    """``person`` is whom an earlier answer named, if the talk is still of them."""
     if found := _ELLIPSIS.fullmatch(question):
         if not _QUESTION.match(found[1]):
             return _substituted(previous, found[1])
@@ -49,6 +56,8 @@ def _completed(question: str, previous: str) -> str:
     if pronoun is None or not topic or _EMPTY_IT.search(question):
         return question
     before, after, word = question[: pronoun.start()], question[pronoun.end() :], pronoun[0].lower()
+    if person and word in ("he", "she", "him", "her", "his"):
+        topic = person
     owns = word in ("its", "their", "his")
     owns = owns or (word == "her" and any(start == 1 for start, _ in _phrases(after)))
     if (earlier := _phrases(before)) and (owns or _CLAUSE.search(before, earlier[0][1])):
