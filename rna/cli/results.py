@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import typer
@@ -35,7 +36,8 @@ def show(result: Result) -> None:
     if result.answer is not None and result.reason:
         say(f"Note: {result.reason}")
     _cite_conflicts(result)
-    _nearest(result)
+    if result.reply is None:
+        show_nearest(result, say)
     for action in result.actions:
         args = one_line(exact(action.args), 200)
         say(f"  Action {action.tool} {args}: {action.status}")
@@ -65,16 +67,17 @@ def _cite_conflicts(result: Result) -> None:
             _quote(result, citation, "    ")
 
 
-def _nearest(result: Result) -> None:
+def show_nearest(result: Result, write: Callable[[str], None]) -> None:
     """With no answer, the best passages are where a person would start reading."""
-    if result.answer is not None or result.reply is not None or result.conflicts:
+    if result.answer is not None or result.conflicts:
         return
     passages = [item for item in result.evidence if item.source != item.tool][:_NEAREST]
     if passages:
-        say("  The nearest passages, which are not verified as an answer:")
+        write("  The nearest passages, which are not verified as an answer:")
     for item in passages:
-        say(f'    "{one_line(visible(item.text).text, 300)}"')
-        say(f"      from {one_line(' > '.join(filter(None, (item.source, item.section))), 200)}")
+        write(f'    "{one_line(visible(item.text).text, 300)}"')
+        place = " > ".join(filter(None, (item.source, item.section)))
+        write(f"      from {one_line(place, 200)}")
 
 
 def _quote(result: Result, citation: Citation, indent: str) -> None:

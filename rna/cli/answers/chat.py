@@ -150,6 +150,8 @@ class _Screen:
                 progress(f"  Why: {one_line(result.reason or '', 300)}")
             elif result.status in ("answered", "replied") and result.reason:
                 progress(f"  Note: {one_line(result.reason, 300)}")
+            if result.status == "inconclusive" or any(each.draft for each in result.escalations):
+                results.show_nearest(result, progress)
             progress(results.footer(result))
         self._said = ""
 
