@@ -30,6 +30,14 @@ FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _FORMAT = 1
 """Raise it when the graphs change, so that models are converted again."""
 _ENCODERS = ("bert", "roberta", "xlm-roberta", "camembert")
+_DEBERTA_V3 = {
+    "model_type": "deberta-v2",
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_biased_input": False,
+    "norm_rel_ebd": "layer_norm",
+    "type_vocab_size": 0,
+}
 
 
 def can_convert() -> bool:
@@ -42,9 +50,15 @@ def has_a_graph(name: str, job: Job) -> bool:
     config = _config(name, model_folder(name, ["config.json"]))
     if job == "verifier":
         return config.get("model_type") in ("t5", "mt5")
-    usual = {"hidden_act": "gelu", "position_embedding_type": "absolute"}
+    usual = {"hidden_act": "gelu", "position_embedding_type": "absolute", "conv_kernel_size": 0}
     plain = all(config.get(key, value) == value for key, value in usual.items())
-    return plain and config.get("model_type") in _ENCODERS
+    return plain and (config.get("model_type") in _ENCODERS or _is_deberta_v3(config))
+
+
+def _is_deberta_v3(config: dict[str, Any]) -> bool:
+    both_ways = all(way in (config.get("pos_att_type") or "") for way in ("p2c", "c2p"))
+    bucketed = config.get("position_buckets", 0) > 0 > config.get("max_relative_positions", -1)
+    return _DEBERTA_V3.items() <= config.items() and both_ways and bool(bucketed)
 
 
 def place_of(name: str, job: Job, precision: Precision) -> Path | None:
@@ -71,7 +85,7 @@ def converted(name: str, job: Job, precision: Precision) -> Path:
         return place
     import_extra("onnx", "local", f"The local model {name}")
     if not has_a_graph(name, job):
-        wanted = "a FLAN-T5" if job == "verifier" else "a BERT or RoBERTa"
+        wanted = "a FLAN-T5" if job == "verifier" else "a BERT, RoBERTa or DeBERTa-v3"
         raise ModelUnavailableError(f"The model {name} cannot be the {job}. Name {wanted} model.")
     source = model_folder(name, FILES)
     place = place_of(name, job, precision)
@@ -100,7 +114,7 @@ def _write(name: str, source: Path, draft: Path, job: Job, precision: Precision)
     from rich.console import Console
     from rich.progress import Progress
 
-    from rna.models.local.graphs import bert, t5
+    from rna.models.local.graphs import bert, deberta, t5
     from rna.models.local.graphs.builder import Checkpoint, MissingWeights, write_probe
 
     config, console = _config(name, source), Console(stderr=True)
@@ -116,8 +130,9 @@ def _write(name: str, source: Path, draft: Path, job: Job, precision: Precision)
                 with _graph(draft / "decoder.onnx", precision) as graph:
                     t5.write_decoder(graph, weights, config)
             else:
+                network = bert.Bert if config["model_type"] in _ENCODERS else deberta.Deberta
                 with _graph(draft / "encoder.onnx", precision) as graph:
-                    bert.write(graph, weights, config, job)
+                    network(graph, weights, config).write(job)
         write_probe(draft / "probe.onnx")
         _tokenizer(source, config).save(str(draft / "tokenizer.json"))
     except MissingWeights as missing:
@@ -174,7 +189,8 @@ def _config(name: str, folder: Path) -> dict[str, Any]:
 
 def unloadable(name: str, folder: Path, error: Exception) -> ModelUnavailableError:
     cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+    is_the_users_own = folder.resolve() == Path(name).expanduser().resolve()
+    remedy = "Check its files" if is_the_users_own else f"Delete {folder} to fetch it again"
     return ModelUnavailableError(
-        f"The model {name} cannot be loaded ({cause}). "
-        f"Delete {folder} to fetch it again, or name another model."
+        f"The model {name} cannot be loaded ({cause}). {remedy}, or name another model."
     )

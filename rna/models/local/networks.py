@@ -44,8 +44,8 @@ def encoder(name: str, job: Job) -> Encoder:
             return _TorchEncoder(name, job)
         if can_convert() and not has_a_graph(name, job):
             raise MissingExtraError(
-                f"The {job} {name} is not a BERT or RoBERTa model, so it needs torch. Install "
-                "that with: pip install torch transformers"
+                f"The {job} {name} is not a BERT, RoBERTa or DeBERTa-v3 model, so it needs torch. "
+                "Install that with: pip install torch transformers"
             )
     return _OnnxEncoder(name, job)
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,16 @@ WORDS = ["<pad>", "</s>", "<s>", "unanswerable", *(f"w{n}" for n in range(60))]
 TEXT = " ".join(f"w{n * 7 % 60}" for n in range(150))
 SIZES = {"vocab_size": 64, "hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 4}
 ENCODER = {**SIZES, "num_hidden_layers": 2, "initializer_range": 0.1, "pad_token_id": 0}
+DEBERTA = {
+    **ENCODER,
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_biased_input": False,
+    "position_buckets": 32,
+    "pos_att_type": ["p2c", "c2p"],
+    "norm_rel_ebd": "layer_norm",
+    "pooler_hidden_size": 64,
+}
 T5 = {"vocab_size": 64, "d_model": 64, "d_kv": 16, "d_ff": 128, "num_heads": 4, "num_layers": 2}
 
 
@@ -65,11 +76,11 @@ def close(found, expected, precision):
 
 
 @pytest.mark.parametrize("precision", ["float32", "int8"])
-@pytest.mark.parametrize("family", ["Bert", "Roberta"])
+@pytest.mark.parametrize("family", ["Bert", "Roberta", "DebertaV2"])
 def test_readers_and_rerankers_agree_with_transformers(saved, monkeypatch, family, precision):
     monkeypatch.setenv("RNA_PRECISION", precision)
     for head, job in (("QuestionAnswering", "reader"), ("SequenceClassification", "reranker")):
-        name, run = saved(f"{family}For{head}", **ENCODER)
+        name, run = saved(f"{family}For{head}", **(DEBERTA if family == "DebertaV2" else ENCODER))
         model = networks.encoder(name, job)
         assert is_ready(name, job)
         pair = model.tokenizer.encode("w1 w2", TEXT)
@@ -125,6 +136,14 @@ def test_another_architecture_runs_on_torch_or_says_that_it_needs_it(saved, monk
     pair = model.tokenizer.encode("w1", "w2")
     expected = run(input_ids=pair.ids, token_type_ids=pair.type_ids).logits[0]
     assert close(model.logits(pair), expected, "float32")
+
+
+def test_a_users_own_folder_is_never_said_to_be_safe_to_delete(saved):
+    name, _ = saved("BertForQuestionAnswering", **ENCODER)
+    Path(name, "config.json").write_text("{")
+    with pytest.raises(ModelUnavailableError, match="Check its files") as refusal:
+        fetch(name, "reader")
+    assert "Delete" not in str(refusal.value)
 
 
 def test_a_model_that_cannot_do_the_job_is_refused_and_leaves_nothing(saved, cache, tmp_path):

@@ -11,35 +11,28 @@ import numpy as np
 from rna.models.local.graphs.builder import Checkpoint, Graph
 
 
-def write(graph: Graph, weights: Checkpoint, config: Mapping[str, Any], job: str) -> None:
-    """The graph takes one text's ``input_ids`` and ``token_type_ids``, and gives ``output``."""
-    network = _Network(graph, weights, config)
-    states = network.embed()
-    for number in range(config["num_hidden_layers"]):
-        states = network.layer(states, f"{network.prefix}encoder.layer.{number}.")
-    if job == "reader":
-        states = network.dense(states, "qa_outputs", exact=True)
-    elif job == "reranker":
-        first = graph("Gather", states, graph.integers(0), axis=1)
-        pooler, scorer = f"{network.prefix}pooler.dense", "classifier"
-        if config["model_type"] != "bert":
-            pooler, scorer = "classifier.dense", "classifier.out_proj"
-        pooled = graph("Tanh", network.dense(first, pooler, exact=True))
-        states = network.dense(pooled, scorer, exact=True)
-    graph.save({"output": states})
-
-
-class _Network:
+class Bert:
     def __init__(self, graph: Graph, weights: Checkpoint, config: Mapping[str, Any]) -> None:
         self._graph, self._weights, self._config = graph, weights, config
-        prefixes = ("bert.", "roberta.")
+        prefixes = ("bert.", "roberta.", "deberta.")
         table = "embeddings.word_embeddings.weight"
         self.prefix = next((each for each in prefixes if each + table in weights), "")
 
-    def embed(self) -> str:
-        graph, name = self._graph, f"{self.prefix}embeddings."
+    def write(self, job: str) -> None:
+        """The graph takes one text's ``input_ids`` and ``token_type_ids``, and gives ``output``."""
+        graph = self._graph
         ids = graph.input("input_ids", np.int64, 1, "tokens")
-        segments = graph.input("token_type_ids", np.int64, 1, "tokens")
+        states = self.embed(ids, graph.input("token_type_ids", np.int64, 1, "tokens"))
+        for number in range(self._config["num_hidden_layers"]):
+            states = self._layer(states, f"{self.prefix}encoder.layer.{number}.")
+        if job == "reader":
+            states = self.dense(states, "qa_outputs", exact=True)
+        elif job == "reranker":
+            states = self.score(graph("Gather", states, graph.integers(0), axis=1))
+        graph.save({"output": states})
+
+    def embed(self, ids: str, segments: str) -> str:
+        graph, name = self._graph, f"{self.prefix}embeddings."
         # RoBERTa numbers its positions from after the padding token.
         first = 0 if self._config["model_type"] == "bert" else self._config["pad_token_id"] + 1
         places = graph.constant(self._weights[f"{name}position_embeddings.weight"][first:])
@@ -49,30 +42,40 @@ class _Network:
             for table, of in (("word", ids), ("token_type", segments))
         )
         total = graph("Sum", words, kinds, graph("Slice", places, graph.integers([0]), length))
-        return self._normalised(total, f"{name}LayerNorm")
+        return self.normalised(total, f"{name}LayerNorm")
 
-    def layer(self, states: str, name: str) -> str:
+    def attention(self, states: str, name: str) -> str:
         graph, heads = self._graph, self._config["num_attention_heads"]
         scale = 1 / math.sqrt(self._config["hidden_size"] // heads)
-        own = f"{name}attention.self."
-        mixed = graph.attend(
-            graph.heads(self.dense(states, f"{own}query", scale=scale), heads),
-            graph.heads(self.dense(states, f"{own}key"), heads, (0, 2, 3, 1)),
-            graph.heads(self.dense(states, f"{own}value"), heads),
+        return graph.attend(
+            graph.heads(self.dense(states, f"{name}query", scale=scale), heads),
+            graph.heads(self.dense(states, f"{name}key"), heads, (0, 2, 3, 1)),
+            graph.heads(self.dense(states, f"{name}value"), heads),
         )
-        states = self._added(states, mixed, f"{name}attention.output.")
-        wide = graph("Gelu", self.dense(states, f"{name}intermediate.dense"))
-        return self._added(states, wide, f"{name}output.")
+
+    def score(self, first: str) -> str:
+        """A reranker's logits, from the state of the first token."""
+        pooler, scorer = f"{self.prefix}pooler.dense", "classifier"
+        if self._config["model_type"] != "bert":
+            pooler, scorer = "classifier.dense", "classifier.out_proj"
+        pooled = self._graph("Tanh", self.dense(first, pooler, exact=True))
+        return self.dense(pooled, scorer, exact=True)
 
     def dense(self, rows: str, name: str, *, scale: float = 1, exact: bool = False) -> str:
         weight, bias = (self._weights[f"{name}.{part}"] * scale for part in ("weight", "bias"))
         return self._graph.linear(rows, weight, bias, exact=exact)
 
-    def _added(self, states: str, change: str, name: str) -> str:
-        total = self._graph("Add", states, self.dense(change, f"{name}dense"))
-        return self._normalised(total, f"{name}LayerNorm")
-
-    def _normalised(self, rows: str, name: str) -> str:
+    def normalised(self, rows: str, name: str) -> str:
         graph, epsilon = self._graph, self._config.get("layer_norm_eps", 1e-12)
         gain, bias = (graph.constant(self._weights[f"{name}.{p}"]) for p in ("weight", "bias"))
         return graph("LayerNormalization", rows, gain, bias, epsilon=epsilon)
+
+    def _layer(self, states: str, name: str) -> str:
+        mixed = self.attention(states, f"{name}attention.self.")
+        states = self._added(states, mixed, f"{name}attention.output.")
+        wide = self._graph("Gelu", self.dense(states, f"{name}intermediate.dense"))
+        return self._added(states, wide, f"{name}output.")
+
+    def _added(self, states: str, change: str, name: str) -> str:
+        total = self._graph("Add", states, self.dense(change, f"{name}dense"))
+        return self.normalised(total, f"{name}LayerNorm")
