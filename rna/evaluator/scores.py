@@ -26,6 +26,8 @@ EXACT = "exact"
 """Stands for the model on a claim that was settled without one."""
 
 _CONTRADICTED = 0.8
+_LIKELY_BESIDE_THE_POINT = 0.83
+"""Most sentences that a small verifier scores lower are not the answer, so others are tried."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,8 @@ async def _as_an_answer(
     if answer == claim.text:
         shown = with_heading(one.cited[0], answer) if one.cited else answer
         ruling = await judge.addresses(context, key, question, shown)
+        if not judge.reasons and ruling.supports < _LIKELY_BESIDE_THE_POINT:
+            ruling = replace(ruling, supports=min(ruling.supports, DOUBTFUL))
     else:
         text = await asyncio.to_thread(passage, one.cited, question, claim.text, judge.window)
         ruling = await judge.answers(context, key, question, text or claim.text, answer)

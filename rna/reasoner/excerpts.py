@@ -5,21 +5,26 @@ from __future__ import annotations
 import asyncio
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 from rna.contracts.context import Context
-from rna.models.local import Reranker, Span, encodable
-from rna.reasoner.pages import Page
+from rna.models.local import Reader, Reranker, encodable
+from rna.reasoner.pages import Page, names_the_row
 from rna.text.english.questions import Form, form, subject
 from rna.text.english.words import LIST_MARK, coverage, terms
 from rna.text.statements import heading, with_heading
 
 _MOST_RANKED = 48
 _MOST_WORDS = 60
-_LEAST_RELEVANCE = -10.0
-# Logits for each sign that a sentence is the answer, fitted on benchmarks/natural_questions.jsonl.
-_RANKED, _HAS_THE_SPAN, _MARGIN, _RETRIEVED = 0.26, 2.6, 0.18, 0.4
+_LEAST_RELEVANCE = -10.5
+_MOST_READ = 3
+_MOST_OFFERED = 2
+_WORTH_A_TRY = 4.0
+# Logits for each sign that a sentence is the answer, fitted on questions about three handbooks.
+_RANKED, _HAS_THE_SPAN, _MARGIN, _RETRIEVED = 0.22, 3.0, 0.22, 0.4
 _LEAST_MARGIN = -12.0
 _NEARLY_AS_GOOD = 4.0
 _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
@@ -30,15 +35,31 @@ _CARRIES_ON = re.compile(
 )
 
 
-async def settling(
+@dataclass(frozen=True)
+class Excerpt:
+    page: Page
+    indexes: list[int]
+    core: str
+    """The statement that it was chosen for."""
+
+    @property
+    def text(self) -> str:
+        return self.page.wording(self.indexes)
+
+
+_Place = tuple[int, int]
+"""The number of a page, and of a statement on it."""
+
+
+async def weigh(
     question: str,
     pages: Sequence[Page],
-    spans: Sequence[Span],
+    reader: Reader,
     ranker: Reranker,
+    least_margin: float,
     context: Context,
-    refused: str = "",
-) -> tuple[Page, list[int]] | None:
-    """The statement that the ranker and the reader together put first, and what belongs with it.
+) -> dict[_Place, float]:
+    """How likely each statement of the best pages is to settle the question, in logits.
 
     A reader that finds no answer has usually still put its best span in the right sentence.
     """
@@ -47,16 +68,11 @@ async def settling(
         (number, index): encodable(with_heading(page.evidence, said.text))
         for number, page in enumerate(pages)
         for index, said in enumerate(page.said)
-        if not (_is_heading(page, index) or said.text in refused)
+        if not _is_heading(page, index)
     }
-    pointed_at = {
-        (number, index): _HAS_THE_SPAN + _MARGIN * max(span.margin, _LEAST_MARGIN)
-        for number, (page, span) in enumerate(zip(pages, spans, strict=True))
-        for index in page.under(span.start, span.end)[:1]
-    }
-    places = sorted(texts, key=lambda at: (at not in pointed_at, -coverage(about, texts[at])))
-    if not (ranked := [texts[at] for at in places[:_MOST_RANKED]]):
-        return None
+    places = sorted(texts, key=lambda at: -coverage(about, texts[at]))[:_MOST_RANKED]
+    if not (ranked := [texts[at] for at in places]):
+        return {}
     scores = await context.call(
         "rank",
         {"query": about, "texts": ranked},
@@ -64,14 +80,41 @@ async def settling(
         name=ranker.name,
     )
     if max(scores) < _LEAST_RELEVANCE:
-        return None
-    worth = {
-        at: _RANKED * score + pointed_at.get(at, 0) + _RETRIEVED * _retrieved(pages[at[0]])
-        for at, score in zip(places, scores, strict=False)
-    }
-    number, index = max(worth, key=worth.__getitem__)
-    on_its_page = {at[1]: value for at, value in worth.items() if at[0] == number}
-    return pages[number], _with_its_company(pages[number], index, form(question), on_its_page)
+        return {}
+    ranks = dict.fromkeys(texts, min(scores)) | dict(zip(places, scores, strict=True))
+    worth = {at: _RANKED * ranks[at] + _RETRIEVED * _retrieved(pages[at[0]]) for at in texts}
+    best = list(dict.fromkeys(at[0] for at in sorted(worth, key=lambda at: -worth[at])))[
+        :_MOST_READ
+    ]
+    spans = await reader.read(context, "read.all", question, [pages[n].text for n in best])
+    if all(span.margin < least_margin for span in spans):
+        return {}
+    for number, span in zip(best, spans, strict=True):
+        for index in pages[number].under(span.start, span.end)[:1]:
+            if (number, index) in worth:
+                worth[number, index] += _HAS_THE_SPAN + _MARGIN * max(span.margin, _LEAST_MARGIN)
+    return {at: value for at, value in worth.items() if at[0] in best}
+
+
+def excerpts(
+    question: str, pages: Sequence[Page], worth: Mapping[_Place, float], parts: int
+) -> Iterator[Excerpt]:
+    """The likeliest statement with what belongs with it, and then the likeliest of the rest.
+
+    The answers to a request's ``parts`` share the room of one.
+    """
+    left, least = dict(worth), max(worth.values(), default=0) - _WORTH_A_TRY
+    for _ in range(_MOST_OFFERED):
+        if max(left.values(), default=-math.inf) < least:
+            return
+        number, index = max(left, key=left.__getitem__)
+        page, on_its_page = pages[number], {at[1]: left[at] for at in left if at[0] == number}
+        room = _MOST_WORDS // parts
+        chosen = _small_table(question, page, index) or _with_its_company(
+            page, index, form(question), on_its_page, room
+        )
+        yield Excerpt(page, chosen, page.said[index].text)
+        left = {at: value for at, value in left.items() if at[0] != number or at[1] not in chosen}
 
 
 def _retrieved(page: Page) -> float:
@@ -123,7 +166,9 @@ def _whole_list(page: Page, index: int) -> list[int]:
     return list(range(first, last + 1))
 
 
-def _with_its_company(page: Page, index: int, kind: Form, worth: Mapping[int, float]) -> list[int]:
+def _with_its_company(
+    page: Page, index: int, kind: Form, worth: Mapping[int, float], room: int
+) -> list[int]:
     """A list is never cut, nor a rule from its exception. Others come if there is room."""
     listed = _whole_list(page, index)
     is_long = len(page.wording(listed).split()) > _MOST_WORDS
@@ -145,10 +190,22 @@ def _with_its_company(page: Page, index: int, kind: Form, worth: Mapping[int, fl
         stands_alone = not _LEANS_BACK.match(page.said[other].text) or other - 1 in chosen
         is_prose = not (page.said[other].cells or _whole_list(page, other))
         is_near = worth[other] >= worth[index] - _NEARLY_AS_GOOD * (1 if adjoins else 0.75)
-        fits = len(page.wording([other, *chosen]).split()) <= _MOST_WORDS
+        fits = len(page.wording([other, *chosen]).split()) <= room
         if other not in chosen and stands_alone and is_prose and is_near and fits:
             chosen.append(other)
     return sorted(chosen)
+
+
+def _small_table(question: str, page: Page, index: int) -> list[int]:
+    """All rows of a short table, unless the question names this one.
+
+    The models cannot tell that "2 years" falls under "Less than 5 years", and the asker can.
+    """
+    if not (cells := page.said[index].cells) or names_the_row(question, cells):
+        return []
+    runs = groupby(range(len(page.said)), key=lambda each: bool(page.said[each].cells))
+    rows = next(run for run in (list(run) for _, run in runs) if index in run)
+    return rows if len(page.wording(rows).split()) <= _MOST_WORDS else []
 
 
 def _list_members(page: Page) -> list[bool]:

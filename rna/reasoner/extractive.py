@@ -90,7 +90,8 @@ class ExtractiveReasoner:
             )
         found: list[Found] = []
         for number, part in enumerate(parts, 1):
-            asked = Asked(part, request.evidence, _topic(request, part, parts), len(parts) == 1)
+            topic, earlier = _topic(request, part, parts), tuple(one.claim for one in found)
+            asked = Asked(part, request.evidence, topic, len(parts) == 1, len(parts), earlier)
             try:
                 answers = await self._in_full(request, asked, context.child(f"part.{number}"))
             except Unanswered as hop:

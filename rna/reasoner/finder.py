@@ -12,14 +12,14 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.models.local import Reader, Reranker, Span
 from rna.reasoner.chains import follow, is_direct
-from rna.reasoner.excerpts import announced_list, asks_for_the_list, settling
+from rna.reasoner.excerpts import announced_list, asks_for_the_list, excerpts, weigh
 from rna.reasoner.pages import Page, shortlist
 from rna.text.english import questions
 from rna.text.english.names import names_in
 from rna.text.english.words import coverage, terms
 from rna.text.statements import heading
 
-_PAGES_FOR_SENTENCES = 3
+_PAGES_FOR_SENTENCES = 5
 _FEWEST_DETAILS = 3
 _MOST_KEYWORDS = 7
 _SENTENCE_SLACK = 11.0
@@ -39,6 +39,10 @@ class Asked:
     topic: str
     ranked: bool
     """Whether the evidence is in order of its relevance to this very question."""
+    parts: int = 1
+    """How many questions the request has."""
+    earlier: tuple[Claim, ...] = ()
+    """The answers to those before this one. Sentences that settle two are given once."""
 
 
 @dataclass(frozen=True)
@@ -85,9 +89,7 @@ class Finder:
         if is_a_hop:  # the description may have needed no hop
             return await self._phrase(asked, self.margin + _SECOND_TRY, context)
         if earlier.answer == earlier.text:
-            # The verifier tells a sentence that settles a yes or no from one that is only near it.
-            may_retry = questions.form(asked.question) == "yes_no"
-            return await self._sentences(asked, context, earlier.text) if may_retry else None
+            return await self._sentences(asked, context, earlier.text)
         if asked.ranked and not _is_a_quiz_question(asked.question, asked.evidence):
             return await self._sentences(asked, context)
         return await self._phrase(
@@ -96,7 +98,7 @@ class Finder:
 
     async def _afresh(self, asked: Asked, context: Context) -> Found | None:
         question, is_personal = asked.question, questions.is_personal(asked.question)
-        if questions.form(question) != "fact":
+        if questions.form(question) != "fact" or questions.is_compound(question):
             return await self._sentences(asked, context)
         # A bare phrase drops the conditions that someone asking about their own case needs.
         found = await self._phrase(asked, self.margin + _SURE * is_personal, context)
@@ -126,17 +128,22 @@ class Finder:
         return listed and Found(listed[0].claim(part, listed[1]))
 
     async def _sentences(self, asked: Asked, context: Context, refused: str = "") -> Found | None:
-        part, best = asked.question, asked.evidence[:_PAGES_FOR_SENTENCES]
-        if not asked.ranked or all(item.score is None for item in best):
-            best = [page.evidence for page in shortlist(asked.evidence, part, asked.topic)]
+        """The best excerpt but the ``refused`` one. If both fail, a reviewer sees the first."""
+        part = asked.question
+        in_order = asked.ranked and any(item.score is not None for item in asked.evidence)
+        best = asked.evidence[:_PAGES_FOR_SENTENCES] if in_order else asked.evidence
         pages = [page for item in best if (page := Page.of(item, part, headed=True)).said]
-        spans = await self.reader.read(context, "read.all", part, [page.text for page in pages])
-        if all(span.margin < self.margin - _SENTENCE_SLACK for span in spans):
-            return None
-        excerpt = await settling(part, pages, spans, self.ranker, context, refused)
-        if not excerpt or questions.needs_comparing(part, excerpt[0].wording(excerpt[1])):
-            return None
-        return Found(excerpt[0].claim(part, excerpt[1]))
+        least, query = self.margin - _SENTENCE_SLACK, f"{asked.topic} {part}".strip()
+        worth = await weigh(query, pages, self.reader, self.ranker, least, context)
+        offers = [
+            next((c for c in asked.earlier if each.core in c.text and c.answer == c.text), None)
+            or each.page.claim(part, each.indexes)
+            for each in excerpts(part, pages, worth, asked.parts)
+            if not questions.needs_comparing(part, each.text)
+        ]
+        if refused:
+            offers = [each for each in offers if each.text != refused]
+        return Found(offers[0].model_copy(update={"question": part})) if offers else None
 
 
 def _is_a_quiz_question(question: str, evidence: Sequence[Evidence]) -> bool:

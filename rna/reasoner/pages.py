@@ -80,9 +80,12 @@ def _may_answer(said: Statement, question: str, evidence: Evidence) -> bool:
         return not has_a_near_name(question, said.text, f"{heading(evidence)} {evidence.text}")
     if names_another(question, said.cells):
         return False
-    named = set(words(question)).issuperset(words(said.cells[0].rpartition(": ")[2]))
     wanted = words(" ".join(over_all(question)))
-    return named or set(words(said.text)).issuperset(wanted)
+    return names_the_row(question, said.cells) or set(words(said.text)).issuperset(wanted)
+
+
+def names_the_row(question: str, cells: Sequence[str]) -> bool:
+    return set(words(question)).issuperset(words(cells[0].rpartition(": ")[2]))
 
 
 def _picks_no_row(question: str, evidence: Evidence) -> bool:

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -90,3 +91,10 @@ def test_with_no_answer_the_nearest_passages_are_shown_as_unverified(rna):
     _, out, _ = rna("ask", "Who founded the Lisbon office?", "--docs", "other")
     assert out.startswith("Inconclusive")
     assert 'not verified as an answer:\n    "The cat is called Tom."' in out
+
+
+def test_a_chat_turn_with_no_answer_shows_them_too(rna, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("Who founded the Lisbon office?\n"))
+    _, out, err = rna("chat", "--docs", "other")
+    assert 'not verified as an answer:\n    "The cat is called Tom."' in err
+    assert "Tom" not in out

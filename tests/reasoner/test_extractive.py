@@ -2,6 +2,7 @@
 
 import pytest
 
+from rna.contracts.claims import Finding
 from rna.contracts.seams import EvaluationRequest, ReasonRequest, Request
 from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
@@ -293,3 +294,44 @@ async def test_the_verifiers_own_answer_keeps_letters_that_its_vocabulary_lacks(
     passage = "Ann Lee wrote the report. The strike was led by Lech Wałęsa."
     reading = await Verifier().reread(Unrecorded(), "a", "Who led the strike?", passage, "Ann Lee")
     assert reading.own == "Lech Wałęsa"
+
+
+async def test_a_refused_excerpt_gives_way_to_the_next_and_then_comes_back():
+    question = "Can I take my laptop abroad?"
+    texts = ("Laptops may be taken abroad with approval.", "Your laptop is insured abroad.")
+    refusal = (Finding(kind="irrelevant_source", message="No.", claim="c1"),)
+    first, _ = await ask(question, *texts)
+    second, _ = await ask(question, *texts, previous=first, findings=refusal)
+    third, _ = await ask(question, *texts, previous=second, findings=refusal)
+    assert {first.answer, second.answer} == set(texts)
+    assert third == first
+
+
+async def test_each_part_of_a_request_is_about_what_the_asker_said_first():
+    desks = "You can expense up to $900 for a desk and chair at home, every three years."
+    question = "I need a new desk at home. How much can I spend, and how often can I do that?"
+    draft, verdict = await ask(question, MEALS_TOO, desks)
+    assert (draft.answer.count("every three years"), "$75" in draft.answer) == (1, False)
+    assert verdict.supported
+
+
+async def test_a_question_that_asks_two_things_at_once_gets_no_single_phrase():
+    text = "Twice a year, the whole company meets in Porto."
+    draft, verdict = await ask("How often does the company meet, and where?", text)
+    assert (draft.answer, verdict.supported) == (text, True)
+
+
+async def test_a_short_table_is_given_whole_unless_the_row_is_named():
+    table = "| Service | Leave |\n|---|---|\n| Under 5 years | 25 days |\n| Longer | 30 days |"
+    draft, _ = await ask("I joined last spring. Do I get much leave?", table)
+    assert ("25 days" in draft.answer, "30 days" in draft.answer) == (True, True)
+    draft, _ = await ask("Is the Team plan expensive?", PLANS)
+    assert ("$40" in draft.answer, "$12" in draft.answer) == (True, False)
+
+
+@pytest.mark.parametrize(("said", "passes"), [("90 minutes", True), ("80 minutes", False)])
+async def test_the_local_verifier_takes_an_equal_amount_in_another_unit(said, passes):
+    source = "The interview lasts 1.5 hours."
+    request = Request(question="", evidence=documents(source))
+    verdict = await ClaimEvaluator().check(f"The interview lasts {said}.", request, Unrecorded())
+    assert verdict.supported == passes

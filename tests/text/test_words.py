@@ -56,6 +56,14 @@ def test_no_word_of_an_endless_sentence_is_lost():
         ("Who wrote it, and when was it sold?", ["Who wrote it?", "When was it sold?"]),
         ("What is the fee? Can I pay late?", ["What is the fee?", "Can I pay late?"]),
         ("When and where was she born?", ["When and where was she born?"]),
+        (
+            "I need a desk. What may it cost, and who pays?",
+            ["I need a desk. What may it cost, and who pays?"],
+        ),
+        (
+            "I need a desk. What may it cost? Who orders it?",
+            ["I need a desk. What may it cost?", "I need a desk. Who orders it?"],
+        ),
         ("I am new. Who are Tom and Jerry?", ["I am new. Who are Tom and Jerry?"]),
     ],
 )

@@ -54,7 +54,7 @@ async def check_hops(
 ) -> Graded:
     """Faults ``claim`` if its answer skips a hop of its question."""
     question, answer = claim.question or "", claim.answer or ""
-    if graded.score < FAULTY or judge.reasons or questions.form(question) != "fact":
+    if graded.score <= _MISSING_LINK or judge.reasons or questions.form(question) != "fact":
         return graded
     ids = {citation.evidence for citation in claim.citations}
     cited = [item for item in request.evidence if item.id in ids]

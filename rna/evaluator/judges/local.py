@@ -26,20 +26,18 @@ from rna.text.quantities import restated
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
 _PLAIN = 0.8
-_HOPELESS = 0.3
-_EAGERNESS = 1.4
+_EAGERNESS = 2.5
 """The model is quicker to say yes or no than to say that a sentence answers a question."""
-_SETTLED = 3.0
+_SETTLED = 2.5
 """Logits of relevance, either way, that a second reading would not overturn."""
 
 # Logistic weights, in the order of the signals below; see benchmarks/verifier_weights.py.
 ANSWERABLE_WEIGHTS = (-0.84, -0.64)
 AGREEMENT_WEIGHTS = (0.23, 3.21, 1.18)
 CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
-ADDRESS_WEIGHTS = (0.5, 0.5, 0.85)
-"""Two readings count alike, and even odds between them fall on the default threshold."""
-FIRMNESS_WEIGHTS = (2.5, -3.5)
-"""A yes or a no with a probability of 0.85 falls on the default threshold."""
+ADDRESS_WEIGHTS = (0.75, 0.25, 0.6, 0.85)
+"""Of a text's relevance, of a second reading's finding an answer in it, and of the asker's telling
+their own situation first. No text speaks of that, so the model rates every answer lower."""
 
 
 def answerable_signals(reading: Reading) -> tuple[float, ...]:
@@ -70,7 +68,7 @@ class LocalJudge:
                 *AGREEMENT_WEIGHTS,
                 *CLAIM_WEIGHTS,
                 *ADDRESS_WEIGHTS,
-                *FIRMNESS_WEIGHTS,
+                _EAGERNESS,
             ],
         }
 
@@ -118,22 +116,20 @@ class LocalJudge:
         nearest = max(pieces, key=lambda piece: coverage(question, piece))
         if questions.form(question) in ("list", "overview") and "?" not in question:
             question = f"What is said about {questions.subject(question)}?"
-        ceiling = 1.0
         if questions.form(question) == "yes_no":
             # Asked whether a sentence answers such a question, it says no when that answer is no.
-            # What tells is how firmly it can answer the question itself.
+            # What tells is whether it can answer the question itself, either way.
             said = await self._ask(context, key, YES_OR_NO_PROMPT, nearest, question)
-            firmness = _logit(max(said.supports, said.contradicts))
-            relevant, ceiling = firmness - _EAGERNESS, _weighed(FIRMNESS_WEIGHTS, (firmness, 1))
+            relevant = _logit(said.supports + said.contradicts) - _EAGERNESS
         else:
             said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
             relevant = _logit(said.supports)
         answerable = relevant
-        if abs(relevant) < _SETTLED and ceiling > _HOPELESS:
+        if abs(relevant) < _SETTLED:
             asked, verifier = question[-_QUESTION_CHARS:], Verifier(self.name)
             answerable = -_logit(await verifier.unanswerable(context, f"{key}.2", asked, nearest))
-        score = _weighed(ADDRESS_WEIGHTS, (relevant, answerable, 1))
-        return Judgement(self.name, min(score, ceiling))
+        signals = relevant, answerable, questions.sets_a_scene(question), 1
+        return Judgement(self.name, _weighed(ADDRESS_WEIGHTS, signals))
 
     async def _ask(
         self, context: Context, key: str, prompt: str, text: str, question: str

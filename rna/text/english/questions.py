@@ -88,8 +88,12 @@ def asks(request: str) -> bool:
 
 
 def parts(request: str) -> list[str]:
-    """The separate questions in a request. One that has a single question comes back whole."""
+    """The separate questions in a request. One that has a single question comes back whole.
+
+    Each keeps the sentence before them, such as "I need a desk.", which says what they are about.
+    """
     found: list[str] = []
+    scene = ""
     for start, end in sentences(request):
         sentence = request[start:end]
         if _ASKS.search(_direct(sentence)):
@@ -97,10 +101,12 @@ def parts(request: str) -> list[str]:
             # "When and where was she born?" has one predicate, so it is one question.
             whole = not all(terms(piece) and len(piece.split()) > 2 for piece in pieces)
             found += [sentence] if whole else pieces
+        elif not found and terms(sentence) and is_personal(sentence):
+            scene = f"{sentence} "
     found = [piece for piece in found if _ASKS.search(_direct(piece))]
     if len(found) < 2:
         return [request.strip()]
-    return [f"{piece[0].upper()}{piece[1:].rstrip('?. ')}?" for piece in found]
+    return [f"{scene}{piece[0].upper()}{piece[1:].rstrip('?. ')}?" for piece in found]
 
 
 def form(question: str) -> Form:
@@ -116,9 +122,19 @@ def form(question: str) -> Form:
     return "fact"
 
 
+def is_compound(question: str) -> bool:
+    """Whether it asks for two things that `parts` cannot part, as "How often, and where?" does."""
+    return bool(_JOINT.search(question))
+
+
 def is_personal(question: str) -> bool:
     """Whether the asker speaks of themselves."""
     return bool(_PERSONAL.search(question))
+
+
+def sets_a_scene(question: str) -> bool:
+    """Whether the asker says something of themselves before they ask."""
+    return any(is_personal(question[start:end]) for start, end in sentences(question)[:-1])
 
 
 def is_keywords(question: str) -> bool:
