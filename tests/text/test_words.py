@@ -75,6 +75,7 @@ def test_a_request_is_split_only_between_questions(request_, expected):
     ("question", "form"),
     [
         ("How long is leave?", "fact"),
+        ("Faust, a play, was written in how many parts?", "fact"),
         ("Is the limit $5 or $10?", "fact"),
         ("Can you tell me who approves leave?", "fact"),
         ("In 1990, was it open?", "yes_no"),

@@ -77,7 +77,7 @@ _FORMS: tuple[tuple[Form, str], ...] = (
     (
         "yes_no",
         # "It opened in 1908, was sold after which fire?" has a verb after a comma too.
-        rf"(?:^|, (?!.*[^,] (?:which|what) )){_AUX}(?:n't)? (?!.*\b{_WH}(?: \w+)?\W*$)",
+        rf"(?:^|, (?!.*[^,] (?:which|what) )){_AUX}(?:n't)? (?!.*\b(?:{_WH}|how (?:many|much))(?: \w+)?\W*$)",
     ),
 )
 
