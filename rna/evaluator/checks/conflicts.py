@@ -61,6 +61,7 @@ def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> lis
     ]
     if phrase and len(cited) == len(claims) == 1:
         return [Position(cited[0].id, phrase, cited[0].citations, question)]
+    whole = question if len(claims) == 1 else None
     return operands + [
         Position(
             claim.id,
@@ -70,7 +71,7 @@ def positions(claims: Sequence[Claim], question: str, phrase: str | None) -> lis
             _leant_on(claim.question, question),
         )
         if claim.question and claim.answer and claim.answer != claim.text
-        else Position(claim.id, claim.text, claim.citations, settles=claim.question)
+        else Position(claim.id, claim.text, claim.citations, settles=claim.question or whole)
         for claim in cited
     ]
 

@@ -154,3 +154,19 @@ async def test_a_like_section_on_another_case_is_no_conflict(section, source, co
     ours = {"text": "The meal allowance is $60.", "source": "travel.md", "section": "Meals in Oslo"}
     theirs = {"text": "The meal allowance is $75.", "source": source, "section": section}
     assert bool((await contested([ours, theirs], "meal allowance oslo")).conflicts) == conflicts
+
+
+@pytest.mark.parametrize(("matter", "conflicts"), [("a sabbatical", True), ("travel", False)])
+async def test_a_written_answer_conflicts_only_with_another_answer(matter, conflicts):
+    class Hasty(Credulous):
+        async def follows(self, context, key, pairs):
+            return [Judgement(self.name, 0.05, contradicts=0.95)] * len(pairs)
+
+        async def addresses(self, context, key, question, answer):
+            return Judgement(self.name, 0.95 if "sabbatical" in answer else 0.05)
+
+    texts = ["Give 4 weeks of notice for a sabbatical.", f"Give 2 weeks of notice for {matter}."]
+    question, by = "How much notice does a sabbatical need?", ClaimEvaluator(Hasty())
+    assert bool((await judged([claim(texts[0])], texts, question=question, by=by)).conflicts) == (
+        conflicts
+    )
