@@ -3,6 +3,8 @@
 The sets are handbook, squad2, hotpotqa, musique, techqa and mtrag. Indexes and each set's answers
 are kept in --work. Thresholds were chosen on the "fit" half. The handbook's own questions are in
 that half. The model-written, model-labelled natural_questions.jsonl adds more to both.
+
+Any other folder in DATA that has docs/ and a questions.jsonl like the handbook's is asked whole.
 """
 
 import argparse
@@ -25,6 +27,8 @@ def questions(data, name, part):
     if name == "handbook":
         every += rows(Path(__file__).with_name("natural_questions.jsonl"))
         return [row for row in every if row.get("half", "fit") == part]
+    if (data / name / "docs").is_dir():
+        return every
     if name == "squad2":
         titles = {key: row["title"] for key, row in corpus(data / name).items()}
         return [row for row in every if half(titles[row["candidates"][0]]) == part]
@@ -33,7 +37,8 @@ def questions(data, name, part):
 
 def agent_for(data, name, work):
     knowledge = Knowledge(work / name)
-    knowledge.add(data / name / ("docs" if name == "handbook" else "corpus.jsonl"))
+    docs = data / name / "docs"
+    knowledge.add(docs if docs.is_dir() else data / name / "corpus.jsonl")
     return Agent(tools=[knowledge.as_tool()], store="sqlite://")
 
 

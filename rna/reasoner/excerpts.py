@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 
-from rna.contracts.context import Context
-from rna.models.local import Reader, Reranker, encodable
 from rna.reasoner.pages import Page, names_the_row
-from rna.text.english.questions import Form, form, subject
+from rna.reasoner.ranking import Place
+from rna.text.english.questions import Form, form
 from rna.text.english.words import LIST_MARK, coverage, terms
-from rna.text.statements import heading, with_heading
+from rna.text.statements import heading
 
-_MOST_RANKED = 48
 _MOST_WORDS = 60
-_LEAST_RELEVANCE = -10.5
-_MOST_READ = 3
 _MOST_OFFERED = 2
 _WORTH_A_TRY = 4.0
-# Logits for each sign that a sentence is the answer, fitted on questions about three handbooks.
-_RANKED, _HAS_THE_SPAN, _MARGIN, _RETRIEVED = 0.22, 3.0, 0.22, 0.4
-_LEAST_MARGIN = -12.0
+"""Logits by which a second excerpt may trail the first."""
 _NEARLY_AS_GOOD = 4.0
 _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
 _LEANS_BACK = re.compile(r"(?:it|they|this|these|that|he|she|however|otherwise)\b", re.IGNORECASE)
@@ -47,57 +39,8 @@ class Excerpt:
         return self.page.wording(self.indexes)
 
 
-_Place = tuple[int, int]
-"""The number of a page, and of a statement on it."""
-
-
-async def weigh(
-    question: str,
-    pages: Sequence[Page],
-    reader: Reader,
-    ranker: Reranker,
-    least_margin: float,
-    context: Context,
-) -> dict[_Place, float]:
-    """How likely each statement of the best pages is to settle the question, in logits.
-
-    A reader that finds no answer has usually still put its best span in the right sentence.
-    """
-    about = subject(question)
-    texts = {
-        (number, index): encodable(with_heading(page.evidence, said.text))
-        for number, page in enumerate(pages)
-        for index, said in enumerate(page.said)
-        if not _is_heading(page, index)
-    }
-    places = sorted(texts, key=lambda at: -coverage(about, texts[at]))[:_MOST_RANKED]
-    if not (ranked := [texts[at] for at in places]):
-        return {}
-    scores = await context.call(
-        "rank",
-        {"query": about, "texts": ranked},
-        partial(asyncio.to_thread, ranker.score, encodable(about), ranked),
-        name=ranker.name,
-    )
-    if max(scores) < _LEAST_RELEVANCE:
-        return {}
-    ranks = dict.fromkeys(texts, min(scores)) | dict(zip(places, scores, strict=True))
-    worth = {at: _RANKED * ranks[at] + _RETRIEVED * _retrieved(pages[at[0]]) for at in texts}
-    best = list(dict.fromkeys(at[0] for at in sorted(worth, key=lambda at: -worth[at])))[
-        :_MOST_READ
-    ]
-    spans = await reader.read(context, "read.all", question, [pages[n].text for n in best])
-    if all(span.margin < least_margin for span in spans):
-        return {}
-    for number, span in zip(best, spans, strict=True):
-        for index in pages[number].under(span.start, span.end)[:1]:
-            if (number, index) in worth:
-                worth[number, index] += _HAS_THE_SPAN + _MARGIN * max(span.margin, _LEAST_MARGIN)
-    return {at: value for at, value in worth.items() if at[0] in best}
-
-
 def excerpts(
-    question: str, pages: Sequence[Page], worth: Mapping[_Place, float], parts: int
+    question: str, pages: Sequence[Page], worth: Mapping[Place, float], parts: int
 ) -> Iterator[Excerpt]:
     """The likeliest statement with what belongs with it, and then the likeliest of the rest.
 
@@ -115,12 +58,6 @@ def excerpts(
         )
         yield Excerpt(page, chosen, page.said[index].text)
         left = {at: value for at, value in left.items() if at[0] != number or at[1] not in chosen}
-
-
-def _retrieved(page: Page) -> float:
-    """Retrieval's score in logits. A tool's result, or a score on another scale, counts as even."""
-    score = page.evidence.score
-    return math.log(score / (1 - score)) if score and 0 < score < 1 else 0.0
 
 
 def asks_for_the_list(question: str, page: Page, index: int) -> list[int]:
@@ -161,7 +98,7 @@ def _whole_list(page: Page, index: int) -> list[int]:
         first -= 1
     while last + 1 < len(in_list) and in_list[last + 1]:
         last += 1
-    if first and not _is_heading(page, first - 1):
+    if first and not page.is_heading(first - 1):
         first -= 1
     return list(range(first, last + 1))
 
@@ -219,8 +156,4 @@ def _list_members(page: Page) -> list[bool]:
 
 def _same_paragraph(page: Page, index: int) -> bool:
     gap = page.evidence.text[page.said[index - 1].end : page.said[index].start]
-    return gap.count("\n") < 2 and not (_is_heading(page, index) or _is_heading(page, index - 1))
-
-
-def _is_heading(page: Page, index: int) -> bool:
-    return page.said[index].text.startswith("#")
+    return gap.count("\n") < 2 and not (page.is_heading(index) or page.is_heading(index - 1))

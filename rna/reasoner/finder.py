@@ -12,8 +12,9 @@ from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.models.local import Reader, Reranker, Span
 from rna.reasoner.chains import follow, is_direct
-from rna.reasoner.excerpts import announced_list, asks_for_the_list, excerpts, weigh
+from rna.reasoner.excerpts import announced_list, asks_for_the_list, excerpts
 from rna.reasoner.pages import Page, shortlist
+from rna.reasoner.ranking import weigh
 from rna.text.english import questions
 from rna.text.english.names import names_in
 from rna.text.english.words import coverage, terms

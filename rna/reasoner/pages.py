@@ -53,6 +53,9 @@ class Page:
             position += len(statement.text) + 1
         return touched
 
+    def is_heading(self, index: int) -> bool:
+        return self.said[index].text.startswith("#")
+
     def cite(self, indexes: Sequence[int]) -> Citation:
         quote = self.evidence.text[self.said[indexes[0]].start : self.said[indexes[-1]].end]
         return Citation(evidence=self.evidence.id, quote=quote)
