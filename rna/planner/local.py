@@ -14,6 +14,7 @@ from rna.contracts.tool import ToolSpec
 from rna.models.chat import tokens
 from rna.text.english import questions
 from rna.text.english.follow_ups import standalone
+from rna.text.english.hops import hops
 from rna.text.english.names import new_names
 from rna.text.english.words import coverage, words
 from rna.text.statements import with_heading
@@ -154,7 +155,9 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
     for query in _queries(request):
         found = [with_heading(item, item.text) for item in _found_by(request, query)[:_LEADS]]
         # Even one word that the best passage lacks ("born", "wife") can be the second hop.
-        if found and coverage(query, found[0]) < 1:
+        # But people who ask about their own case use words of their own, with no hop in mind.
+        may_hop = not questions.is_personal(query) or bool(hops(query))
+        if found and coverage(query, found[0]) < 1 and may_hop:
             leads = [text for text in found if new_names(text, query)]
             calls += [
                 (tool, {"query": query, "follow": lead, "k": _PER_LEAD[tool.hints["role"]]})

@@ -21,6 +21,7 @@ _WORTH_A_TRY = 4.0
 _NEARLY_AS_GOOD = 4.0
 _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
 _LEANS_BACK = re.compile(r"(?:it|they|this|these|that|he|she|however|otherwise)\b", re.IGNORECASE)
+_NUMBERED = re.compile(r"\(?\d{1,2}[.)] ")
 _BARE = re.compile(r"\W*(?:yes|no)\W*", re.IGNORECASE)
 _CARRIES_ON = re.compile(
     r"(?:however|but|except|unless|otherwise|the (?:only )?exceptions?|this does not)\b", re.I
@@ -106,11 +107,12 @@ def _whole_list(page: Page, index: int) -> list[int]:
 def _with_its_company(
     page: Page, index: int, kind: Form, worth: Mapping[int, float], room: int
 ) -> list[int]:
-    """A list is never cut, nor a rule from its exception. Others come if there is room."""
+    """Steps are never cut, nor a rule from its exception. Others come if there is room."""
     listed = _whole_list(page, index)
-    is_long = len(page.wording(listed).split()) > _MOST_WORDS
-    wants_all = kind in ("list", "procedure", "overview") or page.said[index].text.endswith(":")
-    if listed and (wants_all or (kind == "fact" and not is_long)):
+    is_long = len(page.wording(listed).split()) > room
+    are_steps = kind == "procedure" and any(_NUMBERED.match(page.said[n].text) for n in listed)
+    wants_all = are_steps or kind in ("list", "overview") or page.said[index].text.endswith(":")
+    if listed and (wants_all or (kind != "yes_no" and not is_long)):
         return listed
     first = last = index
     while last + 1 < len(page.said) and (
@@ -125,10 +127,10 @@ def _with_its_company(
     for other in sorted(worth, key=lambda each: -worth[each]):
         adjoins = any(abs(other - each) == 1 for each in chosen)
         stands_alone = not _LEANS_BACK.match(page.said[other].text) or other - 1 in chosen
-        is_prose = not (page.said[other].cells or _whole_list(page, other))
+        belongs = not page.said[other].cells and _whole_list(page, other) in ([], listed)
         is_near = worth[other] >= worth[index] - _NEARLY_AS_GOOD * (1 if adjoins else 0.75)
         fits = len(page.wording([other, *chosen]).split()) <= room
-        if other not in chosen and stands_alone and is_prose and is_near and fits:
+        if other not in chosen and stands_alone and belongs and is_near and fits:
             chosen.append(other)
     return sorted(chosen)
 

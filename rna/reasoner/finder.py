@@ -101,8 +101,10 @@ class Finder:
         question, is_personal = asked.question, questions.is_personal(asked.question)
         if questions.form(question) != "fact" or questions.is_compound(question):
             return await self._sentences(asked, context)
-        # A bare phrase drops the conditions that someone asking about their own case needs.
-        found = await self._phrase(asked, self.margin + _SURE * is_personal, context)
+        # A bare phrase drops the conditions that someone asking about their own case needs, and
+        # keywords do not say what kind of phrase is wanted.
+        is_loose = is_personal or _is_a_search(question)
+        found = await self._phrase(asked, self.margin + _SURE * is_loose, context)
         if not (found and is_direct(found.claim, asked.evidence)):
             chain = await follow(question, asked.evidence, self.reader, context.child("hop"))
             if chain.claims:
@@ -129,7 +131,7 @@ class Finder:
         return listed and Found(listed[0].claim(part, listed[1]))
 
     async def _sentences(self, asked: Asked, context: Context, refused: str = "") -> Found | None:
-        """The best excerpt but the ``refused`` one. If both fail, a reviewer sees the first."""
+        """The best excerpt but the ``refused`` one. So a second repair goes back to the first."""
         part = asked.question
         in_order = asked.ranked and any(item.score is not None for item in asked.evidence)
         best = asked.evidence[:_PAGES_FOR_SENTENCES] if in_order else asked.evidence
@@ -147,6 +149,10 @@ class Finder:
         return Found(offers[0].model_copy(update={"question": part})) if offers else None
 
 
+def _is_a_search(question: str) -> bool:
+    return questions.is_keywords(question) and len(question.split()) <= _MOST_KEYWORDS
+
+
 def _is_a_quiz_question(question: str, evidence: Sequence[Evidence]) -> bool:
     """Whether it is like those that the reader learnt from, so that its "no answer" holds.
 
@@ -157,7 +163,7 @@ def _is_a_quiz_question(question: str, evidence: Sequence[Evidence]) -> bool:
         return False
     if len(terms(question)) < _FEWEST_DETAILS and not names_in(question):
         return False
-    if questions.is_keywords(question) and len(question.split()) <= _MOST_KEYWORDS:
+    if _is_a_search(question):
         return False
     if len(terms(question)) > _MOST_KEYWORDS:
         return True

@@ -196,22 +196,6 @@ def _own_units(language: str) -> list[tuple[str, re.Pattern[str]]]:
     ]
 
 
-def restated(claim: str, source: str) -> str:
-    """``claim``, with each amount that ``source`` gives in another unit or scale as it is there."""
-    known = quantities(source)
-    for figure in reversed(quantities(claim)):
-        equal = [
-            each
-            for each in known
-            if figure.converts_to(each) or (figure.unit, figure.value) == (each.unit, each.value)
-            if (figure.minus, figure.bracketed) == (each.minus, each.bracketed)
-        ]
-        as_it_is = claim[figure.start : figure.end] == figure.text
-        if equal and as_it_is and all(each.face != figure.face for each in equal):
-            claim = claim[: figure.start] + equal[0].text + claim[figure.end :]
-    return claim
-
-
 def declared_scales(text: str) -> set[int]:
     """The scales that a text gives to bare figures, as a table headed "in thousands" does."""
     lowered = re.sub(rf"[0-9]\)? ?(?:{'|'.join(SCALES)})\b", "", plain(text).lower())

@@ -160,6 +160,7 @@ def test_a_follow_up_is_made_to_stand_alone(turns, restated):
     [
         (["Who is the head of Finance?", "Ana Ruiz"], "Ana Ruiz"),
         (["Who runs Finance?", "Ana Ruiz", "When did she join?", "2019"], "Ana Ruiz"),
+        (["Who employs Ana Ruiz?", "Acme Tools"], "Ana Ruiz"),
         (["Who is Ana Ruiz?", "Head of Finance"], "Ana Ruiz"),
         (["Who runs Finance?", "Ana Ruiz", "When did Mia Holm join?", "2019"], "Mia Holm"),
     ],

@@ -71,6 +71,13 @@ def test_a_request_is_split_only_between_questions(request_, expected):
     assert questions.parts(request_) == expected
 
 
+def test_a_sentence_of_context_does_not_hide_what_is_asked():
+    assert questions.needs_comparing("I am new. Who is older, Ann or Bob?", "Ann is 30.")
+    assert questions.over_all("I am new here. List the holidays.") == ["List"]
+    assert questions.refers_back("I need a desk. What about chairs?")
+    assert not questions.over_all("I am the oldest here. What is my leave?")
+
+
 @pytest.mark.parametrize(
     ("question", "form"),
     [

@@ -187,7 +187,7 @@ def _on_the_same_matter(
             continue
         if latest and _superseded(item, latest):
             continue
-        if any(_is_a_sibling_case(item, each, position) for each in cited):
+        if not judge.reasons and any(_is_a_sibling_case(item, each, position) for each in cited):
             continue
         text = _everything(item)
         if not named.issubset(terms(text)) or coverage(position.about, text) < 0.5:
@@ -201,14 +201,17 @@ def _on_the_same_matter(
 def _is_a_sibling_case(item: Evidence, cited: Evidence, position: Position) -> bool:
     """Whether the question picks the cited section of a document, by a word of its own heading.
 
-    "Paternity leave" is no rival to "Maternity leave", when that is what was asked about.
+    "Paternity leave" is no rival to "Maternity leave", when that is what was asked about. The two
+    headings must name two kinds of one thing, which "Travel policy" and "Travel update" do not.
     """
     if item.source != cited.source or not (item.section and cited.section):
         return False
-    ours, theirs = cited.section.rpartition(" > ")[2], item.section.rpartition(" > ")[2]
-    picked = set(terms(position.question or position.settles or "")).intersection(terms(ours))
-    alike = not set(terms(ours)).isdisjoint(terms(theirs))
-    return alike and not picked.issubset(terms(f"{theirs} {item.text}"))
+    ours = terms(cited.section.rpartition(" > ")[2])
+    theirs = terms(item.section.rpartition(" > ")[2])
+    asked = terms(position.question or position.settles or "")
+    parallel = len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]
+    picked = set(asked).intersection(ours[:-1]).difference(theirs, terms(item.text))
+    return parallel and bool(picked)
 
 
 def _in_full(citation: Citation, cited: Sequence[Evidence]) -> str:

@@ -13,8 +13,8 @@ from fractions import Fraction
 from itertools import pairwise
 
 from rna.text.dates import MONTHS, days
-from rna.text.english.bounds import bound_of
-from rna.text.english.words import STOP_WORDS, coverage, denies, sentences, stem, words
+from rna.text.english.bounds import reversed_limits
+from rna.text.english.words import STOP_WORDS, sentences, stem, words
 from rna.text.languages import language_of
 from rna.text.quantities import Quantity, declared_scales, quantities
 
@@ -22,8 +22,6 @@ _CLOCK = re.compile(r"\b([01]?[0-9]|2[0-3]):[0-5]?[0-9]")
 _CAPITALISED = re.compile(r"[^\W\d_a-z][^\W\d_]+")
 _NOT_NAMES = frozenset({"am", "pm", "mr", "mrs", "ms", "dr"})
 _MOST_COUNTED = 20
-_LONGEST_SENTENCE = 400
-_SAME_RULE = 0.6
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,7 @@ def absent_figures(claim: str, evidence: str) -> list[Absent]:
             in_a_name = claim[figure.start - 1 : figure.start].isupper() and _may_be_a_count(figure)
             if certain or not in_a_name:  # the 3 of "MP3" is no figure
                 wrong.append(Absent(figure.text, certain))
-        elif turned := _turned_round(figure, claim, known, evidence):
-            wrong.append(Absent(turned))
+    wrong += map(Absent, reversed_limits(claim, evidence))
     return list(dict.fromkeys(wrong))
 
 
@@ -127,32 +124,6 @@ def _with_sums(figures: Sequence[Quantity], text: str) -> list[Quantity]:
 
 def _has(known: Sequence[Quantity], figure: Quantity, scales: set[int]) -> bool:
     return any(figure.text == other.text or _agree(figure, other, scales) for other in known)
-
-
-def _turned_round(
-    figure: Quantity, claim: str, known: Sequence[Quantity], evidence: str
-) -> str | None:
-    """The claim's "at least 30 days", if the evidence has those 30 days only as a most.
-
-    A denial on one side can make the two agree: "over $50 needs approval" and "up to $50 does not".
-    """
-    if (ours := bound_of(figure, claim)) is None:
-        return None
-    for other in (each for each in known if _agree(figure, each, set())):
-        theirs = bound_of(other, evidence)
-        if theirs is None or theirs.is_upper == ours.is_upper:
-            return None
-        said = _sentence_at(other, evidence).replace(theirs.text, "")
-        claimed = _sentence_at(figure, claim).replace(ours.text, "")
-        if denies(said) != denies(claimed) or coverage(claimed, said) < _SAME_RULE:
-            return None
-    return ours.text if _has(known, figure, set()) else None
-
-
-def _sentence_at(figure: Quantity, text: str) -> str:
-    first = max(0, figure.start - _LONGEST_SENTENCE)
-    near = text[first : figure.end + _LONGEST_SENTENCE]
-    return next((near[a:b] for a, b in sentences(near) if b > figure.start - first), near)
 
 
 def _may_be_a_count(figure: Quantity) -> bool:

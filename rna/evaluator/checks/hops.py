@@ -72,6 +72,8 @@ async def check_hops(
         return faulted(f"That answers only the first step: {hop.question}", 1, first)
     if not first.instead or first.contradicts < FAULTY:
         return faulted(f"The cited text does not say: {hop.question}", 1, first)
+    if not is_phrase(answer) and first.instead.islower() and coverage(first.instead, answer) == 1:
+        return graded.heard(first)  # It describes no named thing, and the sentences give it.
     left = hop.then(first.instead)
     if is_phrase(answer):
         second = await judge.answers(context, "hop.next", left, text, answer)

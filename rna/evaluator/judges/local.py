@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from asyncio import to_thread
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,8 +21,8 @@ from rna.models.local import (
     Verifier,
 )
 from rna.text.english import questions
+from rna.text.english.restating import restated
 from rna.text.english.words import coverage, terms, words
-from rna.text.quantities import restated
 
 _QUESTION_CHARS = 600
 _PASSAGE_CHARS = 2000
@@ -75,8 +76,7 @@ class LocalJudge:
     async def follows(
         self, context: Context, key: str, pairs: Sequence[tuple[str, str]]
     ) -> list[Judgement]:
-        # The model cannot tell that 90 minutes are 1.5 hours, and code can.
-        pairs = [(premise, restated(claim, premise)) for premise, claim in pairs]
+        pairs = await to_thread(_in_like_units, pairs)
         found = await Verifier(self.name).entail(context, key, pairs)
         return [
             Judgement(
@@ -138,6 +138,10 @@ class LocalJudge:
         if prompt == YES_OR_NO_PROMPT:
             asked = asked[:1].lower() + asked[1:]
         return (await Verifier(self.name).entail(context, key, [(text, asked)], prompt))[0]
+
+
+def _in_like_units(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(premise, restated(claim, premise)) for premise, claim in pairs]
 
 
 def _chance_of_being_right(reading: Reading, answer: str) -> float:

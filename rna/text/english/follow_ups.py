@@ -28,8 +28,7 @@ _QUESTION = re.compile(
     r"(what|who|when|where|why|which|how|is|are|was|can|do|does|did)\b", re.IGNORECASE
 )
 _PREPOSITIONS = ("for", "in", "on", "at", "from", "during", "with", "before", "after", "by")
-_WHO = re.compile(r"(?i:who)\b(?! (?:is|was) [A-Z])")
-_NAME = re.compile(r"[^\W\d_a-z][\w'’.-]{0,40}(?: [\w'’.-]{1,40}){0,3}(?<!\.)")
+_FULL_NAME = re.compile(r"[^\W\d_a-z][\w'’-]{1,40}(?: [^\W\d_a-z][\w'’-]{1,40}){1,3}")
 _WORD = re.compile(r"[\w'’-]+")
 _MEASURES = frozenset(("many", "much", "long", "often", "old", "far", "big"))
 
@@ -41,9 +40,16 @@ def standalone(question: str, memory: Sequence[Recollection]) -> str:
         if role == "user":
             previous = text if previous is None else _completed(text.strip(), previous, person)
             person = person if person in previous else ""
-        elif role in ("claim", "reply") and _WHO.match(previous or "") and _NAME.fullmatch(text):
+        elif role in ("claim", "reply") and _names_a_person(previous or "", text):
             person = text
     return previous or question
+
+
+def _names_a_person(question: str, answer: str) -> bool:
+    """Whether it answers "Who…?" with a full name, and the question has none of its own."""
+    who, _, rest = question.partition(" ")
+    is_open = who.lower() == "who" and not _FULL_NAME.search(rest)
+    return is_open and bool(_FULL_NAME.fullmatch(answer))
 
 
 def _completed(question: str, previous: str, person: str) -> str:

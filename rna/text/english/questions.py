@@ -77,7 +77,8 @@ _FORMS: tuple[tuple[Form, str], ...] = (
     (
         "yes_no",
         # "It opened in 1908, was sold after which fire?" has a verb after a comma too.
-        rf"(?:^|, (?!.*[^,] (?:which|what) )){_AUX}(?:n't)? (?!.*\b(?:{_WH}|how (?:many|much))(?: \w+)?\W*$)",
+        rf"(?:^|, (?!.*[^,] (?:which|what) )){_AUX}(?:n't)? "
+        rf"(?!.*\b(?:{_WH}|how (?:many|much))(?: \w+)?\W*$)",
     ),
 )
 
@@ -102,7 +103,7 @@ def parts(request: str) -> list[str]:
             whole = not all(terms(piece) and len(piece.split()) > 2 for piece in pieces)
             found += [sentence] if whole else pieces
         elif not found and terms(sentence) and is_personal(sentence):
-            scene = f"{sentence} "
+            scene = f"{sentence.rstrip('.!:')}. "
     found = [piece for piece in found if _ASKS.search(_direct(piece))]
     if len(found) < 2:
         return [request.strip()]
@@ -111,9 +112,7 @@ def parts(request: str) -> list[str]:
 
 def form(question: str) -> Form:
     """A fact is answered with a phrase, and every other form with whole sentences."""
-    spans = sentences(question) or [(0, len(question))]
-    asking = [span for span in spans if _ASKS.search(question[span[0] : span[1]])] or spans
-    asked = _direct(question[asking[-1][0] : asking[-1][1]])
+    asked = _asked(question)
     for name, pattern in _FORMS:
         if name == "yes_no" and re.match(rf"(?:\w+ )?{_WH}\b(?! (?:I|we)\b)", asked, re.IGNORECASE):
             continue
@@ -144,17 +143,17 @@ def is_keywords(question: str) -> bool:
 
 def refers_back(question: str) -> bool:
     """Whether it leans on what came before, as "And who approves it?" does."""
-    return bool(_REFERS_BACK.search(question))
+    return bool(_REFERS_BACK.search(_asked(question)))
 
 
 def over_all(question: str) -> list[str]:
     """Its words that ask to rank, add up or list many things, such as "cheapest" and "total"."""
-    return _OVER_ALL.findall(_direct(question))
+    return _OVER_ALL.findall(_asked(question))
 
 
 def needs_comparing(question: str, text: str) -> bool:
     """Whether it asks which is older, say, and ``text`` leaves that to be worked out."""
-    return bool(_COMPARES.search(_direct(question))) and not _COMPARED.search(text)
+    return bool(_COMPARES.search(_asked(question))) and not _COMPARED.search(text)
 
 
 def compares(question: str) -> bool:
@@ -165,6 +164,12 @@ def compares(question: str) -> bool:
 def subject(request: str) -> str:
     """What "Summarise the leave policy" is about: "the leave policy"."""
     return _COMMAND.sub("", _direct(request)).rstrip(".?")
+
+
+def _asked(request: str) -> str:
+    """The last sentence that asks something, without those that set the scene."""
+    said = [request[start:end] for start, end in sentences(request)] or [request]
+    return _direct(([each for each in said if _ASKS.search(each)] or said)[-1])
 
 
 def _direct(sentence: str) -> str:

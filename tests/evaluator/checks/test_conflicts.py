@@ -145,15 +145,26 @@ async def test_a_rival_figure_conflicts_unless_the_cited_sentence_gives_it_too(r
 @pytest.mark.parametrize(
     ("section", "source", "conflicts"),
     [
-        ("Meals in Rome", "travel.md", False),
-        ("Meals in Rome", "other.md", True),
-        ("Corrections", "travel.md", True),
+        ("Rome meals", "travel.md", False),
+        ("Rome meals", "other.md", True),
+        ("Meals", "travel.md", True),
+        ("Oslo update", "travel.md", True),
+        ("Meals FAQ", "travel.md", True),
     ],
 )
 async def test_a_like_section_on_another_case_is_no_conflict(section, source, conflicts):
-    ours = {"text": "The meal allowance is $60.", "source": "travel.md", "section": "Meals in Oslo"}
+    class Literal(Credulous):
+        async def answers(self, context, key, question, passage, answer):
+            if answer in passage:
+                return Judgement(self.name, 0.95)
+            return Judgement(self.name, 0.05, contradicts=0.95, instead="$75")
+
+    ours = {"text": "The meal allowance is $60.", "source": "travel.md", "section": "Oslo meals"}
     theirs = {"text": "The meal allowance is $75.", "source": source, "section": section}
-    assert bool((await contested([ours, theirs], "meal allowance oslo")).conflicts) == conflicts
+    question = "meal allowance oslo"
+    said, by = claim(ours["text"], question=question, answer="$60"), ClaimEvaluator(Literal())
+    verdict = await judged([said], [ours, theirs], answer="$60", question=question, by=by)
+    assert bool(verdict.conflicts) == conflicts
 
 
 @pytest.mark.parametrize(("matter", "conflicts"), [("a sabbatical", True), ("travel", False)])

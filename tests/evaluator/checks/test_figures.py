@@ -4,7 +4,7 @@ import pytest
 
 from rna.evaluator.checks.figures import absent_details, wrong_figures
 from rna.evaluator.checks.quotes import locate
-from rna.text.quantities import restated
+from rna.text.english.restating import restated
 
 GERMAN = "Der Zuschuss für die Reise beträgt {} und wird von der Abteilung bezahlt."
 SPANISH = "El plazo para la solicitud es de {} según el reglamento de la empresa."
@@ -121,10 +121,16 @@ def test_a_quote_of_the_visible_words_is_traced_to_its_source(source, quote, loc
         ("Staff cannot work abroad for more than 30 days.", []),
         ("Staff can work abroad for 30 days.", []),
         ("Gifts of up to $50 do not need approval.", []),
+        ("Gifts under $50 are exempt from approval.", []),
+        ("Bags must weigh under 23 kg.", []),
+        ("Staff can carry over 5 days.", []),
     ],
 )
 def test_a_most_that_is_given_as_a_least_is_a_hint(claimed, doubted):
-    evidence = "Staff can work abroad for up to 30 days. Gifts over $50 need approval."
+    evidence = (
+        "Staff can work abroad for up to 30 days, not counting holidays. Gifts over $50 need "
+        "approval. Bags that weigh over 23 kg are refused. Staff can carry over at most 5 days."
+    )
     assert [(each.text, each.certain) for each in absent_details(claimed, evidence)] == [
         (text, False) for text in doubted
     ]
@@ -141,4 +147,19 @@ def test_a_most_that_is_given_as_a_least_is_a_hint(claimed, doubted):
     ],
 )
 def test_only_an_equal_amount_is_restated_as_its_source_has_it(claimed, shown):
-    assert restated(claimed, "The show lasts 1.5 hours. It cost $1.2bn.") == shown
+    assert restated(claimed, "The show lasts 1.5 hours and it cost $1.2bn.") == shown
+
+
+@pytest.mark.parametrize(
+    ("claimed", "source"),
+    [
+        ("It takes 2 to 4 weeks.", "It takes 14 to 28 days."),
+        ("It takes 6-12 months.", "It takes from half a year up to 1 year."),
+        ("It takes 1 hour 30 minutes.", "It takes 90 minutes, with a break of 60 minutes."),
+        ("We are open 7 days a week.", "We are open daily, and need one week of notice."),
+        ("It was founded in 2000.", "It was founded long ago and has 2k staff."),
+        ("It is 12 months old.", "It is old after the first year."),
+    ],
+)
+def test_a_range_a_sum_a_rate_and_a_year_are_not_restated(claimed, source):
+    assert restated(claimed, source) == claimed
