@@ -127,10 +127,12 @@ def _with_its_company(
     for other in sorted(worth, key=lambda each: -worth[each]):
         adjoins = any(abs(other - each) == 1 for each in chosen)
         stands_alone = not _LEANS_BACK.match(page.said[other].text) or other - 1 in chosen
-        belongs = not page.said[other].cells and _whole_list(page, other) in ([], listed)
+        # Some items of an enumeration would pass for all of it. Whole sentences stand alone.
+        is_a_rule = _whole_list(page, other) == listed and page.said[other].text.endswith(".")
+        is_prose = not page.said[other].cells and (is_a_rule or not _whole_list(page, other))
         is_near = worth[other] >= worth[index] - _NEARLY_AS_GOOD * (1 if adjoins else 0.75)
         fits = len(page.wording([other, *chosen]).split()) <= room
-        if other not in chosen and stands_alone and belongs and is_near and fits:
+        if other not in chosen and stands_alone and is_prose and is_near and fits:
             chosen.append(other)
     return sorted(chosen)
 

@@ -39,6 +39,7 @@ CLAIM_WEIGHTS = (0.54, -1.15, 1.89)
 ADDRESS_WEIGHTS = (0.75, 0.25, 0.6, 0.85)
 """Of a text's relevance, of a second reading's finding an answer in it, and of the asker's telling
 their own situation first. No text speaks of that, so the model rates every answer lower."""
+YES_OR_NO_WEIGHTS = (0.5, 0.5, 0.6, 0.85)
 
 
 def answerable_signals(reading: Reading) -> tuple[float, ...]:
@@ -69,6 +70,7 @@ class LocalJudge:
                 *AGREEMENT_WEIGHTS,
                 *CLAIM_WEIGHTS,
                 *ADDRESS_WEIGHTS,
+                *YES_OR_NO_WEIGHTS,
                 _EAGERNESS,
             ],
         }
@@ -121,15 +123,16 @@ class LocalJudge:
             # What tells is whether it can answer the question itself, either way.
             said = await self._ask(context, key, YES_OR_NO_PROMPT, nearest, question)
             relevant = _logit(said.supports + said.contradicts) - _EAGERNESS
+            weights = YES_OR_NO_WEIGHTS
         else:
             said = await self._ask(context, key, RELEVANCE_PROMPT, nearest, question)
-            relevant = _logit(said.supports)
+            relevant, weights = _logit(said.supports), ADDRESS_WEIGHTS
         answerable = relevant
         if abs(relevant) < _SETTLED:
             asked, verifier = question[-_QUESTION_CHARS:], Verifier(self.name)
             answerable = -_logit(await verifier.unanswerable(context, f"{key}.2", asked, nearest))
         signals = relevant, answerable, questions.sets_a_scene(question), 1
-        return Judgement(self.name, _weighed(ADDRESS_WEIGHTS, signals))
+        return Judgement(self.name, _weighed(weights, signals))
 
     async def _ask(
         self, context: Context, key: str, prompt: str, text: str, question: str
