@@ -54,6 +54,12 @@ async def test_a_passage_is_followed_only_when_it_leaves_something_open():
     assert step.args["follow"] == "Osprey: The lead is Ines Varga."
 
 
+async def test_a_personal_question_is_followed_only_if_it_describes_a_hop():
+    found = Passage(source="a", title="Osprey", text="The lead is Ines Varga.", score=0.9)
+    assert await plan("Can I join Osprey soon?", found=found) == ()
+    assert await plan("Where can I find the lead of Osprey?", found=found)
+
+
 @pytest.mark.parametrize(
     ("documents", "tokens", "score", "budget", "chosen"),
     [

@@ -335,3 +335,13 @@ async def test_the_local_verifier_takes_an_equal_amount_in_another_unit(said, pa
     request = Request(question="", evidence=documents(source))
     verdict = await ClaimEvaluator().check(f"The interview lasts {said}.", request, Unrecorded())
     assert verdict.supported == passes
+
+
+async def test_a_long_list_of_rules_gives_only_those_that_answer():
+    rules = [
+        f"- The kitchen on floor {n} is cleaned by the night staff each week." for n in range(9)
+    ]
+    text = "\n".join([*rules, "- To work out a part month's bill, divide your rate by 173 hours."])
+    draft, verdict = await ask("How do I work out my bill for part of a month?", text)
+    assert ("173" in draft.answer, len(draft.answer.split()) <= 60) == (True, True)
+    assert verdict.supported
