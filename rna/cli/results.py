@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rna.contracts.budget import Cost
     from rna.contracts.claims import Citation
     from rna.contracts.escalation import Escalation
+    from rna.contracts.evidence import Evidence
     from rna.contracts.result import Result
 
 _NEAREST = 3
@@ -76,14 +77,15 @@ def show_nearest(result: Result, write: Callable[[str], None]) -> None:
         write("  The nearest passages, which are not verified as an answer:")
     for item in passages:
         write(f'    "{one_line(visible(item.text).text, 300)}"')
-        place = " > ".join(filter(None, (item.source, item.section)))
-        write(f"      from {one_line(place, 200)}")
+        write(f"      from {one_line(_place(item), 200)}")
+
+
+def _place(item: Evidence) -> str:
+    return " > ".join(filter(None, (item.source, item.section)))
 
 
 def _quote(result: Result, citation: Citation, indent: str) -> None:
-    places = {
-        item.id: " > ".join(filter(None, (item.source, item.section))) for item in result.evidence
-    }
+    places = {item.id: _place(item) for item in result.evidence}
     place = places.get(citation.evidence) or citation.source or citation.evidence
     say(f'{indent}"{one_line(visible(citation.quote).text, 300)}"')
     say(f"{indent}  from {one_line(place, 200)}")

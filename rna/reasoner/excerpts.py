@@ -48,15 +48,14 @@ def excerpts(
     The answers to a request's ``parts`` share the room of one.
     """
     left, least = dict(worth), max(worth.values(), default=0) - _WORTH_A_TRY
+    kind, room = form(question), _MOST_WORDS // parts
     for _ in range(_MOST_OFFERED):
         if max(left.values(), default=-math.inf) < least:
             return
         number, index = max(left, key=left.__getitem__)
         page, on_its_page = pages[number], {at[1]: left[at] for at in left if at[0] == number}
-        room = _MOST_WORDS // parts
-        chosen = _small_table(question, page, index) or _with_its_company(
-            page, index, form(question), on_its_page, room
-        )
+        table = _small_table(question, page, index)
+        chosen = table or _with_its_company(page, index, kind, on_its_page, room)
         yield Excerpt(page, chosen, page.said[index].text)
         left = {at: value for at, value in left.items() if at[0] != number or at[1] not in chosen}
 
@@ -127,9 +126,10 @@ def _with_its_company(
     for other in sorted(worth, key=lambda each: -worth[each]):
         adjoins = any(abs(other - each) == 1 for each in chosen)
         stands_alone = not _LEANS_BACK.match(page.said[other].text) or other - 1 in chosen
+        its_list = _whole_list(page, other)
         # Some items of an enumeration would pass for all of it. Whole sentences stand alone.
-        is_a_rule = _whole_list(page, other) == listed and page.said[other].text.endswith(".")
-        is_prose = not page.said[other].cells and (is_a_rule or not _whole_list(page, other))
+        is_a_rule = its_list == listed and page.said[other].text.endswith(".")
+        is_prose = not page.said[other].cells and (is_a_rule or not its_list)
         is_near = worth[other] >= worth[index] - _NEARLY_AS_GOOD * (1 if adjoins else 0.75)
         fits = len(page.wording([other, *chosen]).split()) <= room
         if other not in chosen and stands_alone and is_prose and is_near and fits:

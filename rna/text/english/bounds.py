@@ -47,7 +47,8 @@ def reversed_limits(claim: str, source: str) -> list[str]:
 
 
 def _is_reversed(ours: _Limit, known: list[_Limit]) -> bool:
-    alike = [each for each in known[:_MOST_COMPARED] if _gist(each) == _gist(ours)]
+    gist = _gist(ours)
+    alike = [each for each in known[:_MOST_COMPARED] if _gist(each) == gist]
     # The "over" of "carry over 5 days" is no limit, which shows in the source's having it too.
     return bool(alike) and all(
         each.is_upper != ours.is_upper and not ours.words.issubset(words(each.clause))
