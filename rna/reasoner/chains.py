@@ -72,7 +72,7 @@ async def _read(
     """One hop. It is read only on pages that name what the hop before it found."""
     subject = known[-1] if known and known[-1] in question else ""
     pages = [Page.of(item, question, headed=True) for item in evidence]
-    pages = [page for page in pages if page.said and coverage(subject, page.text) == 1]
+    pages = [page for page in pages if page.said and _is_about(page, subject)]
     names = " ".join(names_in(question))
 
     def fit(page: Page) -> float:
@@ -93,6 +93,13 @@ async def _read(
     _, page, span = max(found, key=lambda each: each[0])
     claim = page.claim(question, page.under(span.start, span.end), page.phrase(span))
     return Chain((claim,))
+
+
+def _is_about(page: Page, name: str) -> bool:
+    """A page with "University" here and "Miami" there is not about the University of Miami."""
+    in_one_piece = f" {' '.join(terms(name))} " in f" {' '.join(terms(page.text))} "
+    opening = f"{heading(page.evidence)} {page.said[0].text}"
+    return in_one_piece or coverage(name, opening) == 1
 
 
 def _is_a_new_name(phrase: str, question: str) -> bool:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, takewhile
 
 from rna.reasoner.pages import Page, names_the_row
 from rna.reasoner.ranking import Place
-from rna.text.english.questions import Form, form
+from rna.text.english.questions import form
 from rna.text.english.words import LIST_MARK, coverage, terms
 from rna.text.statements import heading
 
 _MOST_WORDS = 60
-_MOST_OFFERED = 2
-_WORTH_A_TRY = 4.0
-"""Logits by which a second excerpt may trail the first."""
-_NEARLY_AS_GOOD = 4.0
+_WORTH_GIVING = 0.04
+"""The least chance of being the answer at which a sentence is given beside a likelier one."""
 _ONE = re.compile(r"\b(?:first|second|third|last|next|before|after)\b", re.IGNORECASE)
 _LEANS_BACK = re.compile(r"(?:it|they|this|these|that|he|she|however|otherwise)\b", re.IGNORECASE)
 _NUMBERED = re.compile(r"\(?\d{1,2}[.)] ")
@@ -41,29 +38,39 @@ class Excerpt:
 
 
 def excerpts(
-    question: str, pages: Sequence[Page], worth: Mapping[Place, float], parts: int
-) -> Iterator[Excerpt]:
-    """The likeliest statement with what belongs with it, and then the likeliest of the rest.
+    question: str, pages: Sequence[Page], chances: Mapping[Place, float], parts: int
+) -> list[Excerpt]:
+    """The likeliest statement, and those others that may well be the answer and fit beside it.
 
-    The answers to a request's ``parts`` share the room of one.
+    There is one excerpt for each page, the likeliest first. The answers to a request's ``parts``
+    share the room of one.
     """
-    left, least = dict(worth), max(worth.values(), default=0) - _WORTH_A_TRY
-    kind, room = form(question), _MOST_WORDS // parts
-    for _ in range(_MOST_OFFERED):
-        if max(left.values(), default=-math.inf) < least:
-            return
-        number, index = max(left, key=left.__getitem__)
-        page, on_its_page = pages[number], {at[1]: left[at] for at in left if at[0] == number}
-        table = _small_table(question, page, index)
-        chosen = table or _with_its_company(page, index, kind, on_its_page, room)
-        yield Excerpt(page, chosen, page.said[index].text)
-        left = {at: value for at, value in left.items() if at[0] != number or at[1] not in chosen}
+    room, chosen = _MOST_WORDS // parts, dict[int, Excerpt]()
+
+    def add(number: int, indexes: Sequence[int], core: int) -> None:
+        page = pages[number]
+        had = chosen.get(number) or Excerpt(page, [], page.said[core].text)
+        wider = {**chosen, number: replace(had, indexes=sorted({*had.indexes, *indexes}))}
+        if not chosen or sum(len(each.text.split()) for each in wider.values()) <= room:
+            chosen.update(wider)
+
+    in_order = sorted(chances, key=lambda at: -chances[at])
+    likely = in_order[:1] + [at for at in in_order[1:] if chances[at] >= _WORTH_GIVING]
+    for number, index in likely:
+        add(number, _needed(question, pages[number], index, room), index)
+    for number, index in likely:
+        if number in chosen and index in chosen[number].indexes:
+            for indexes in _helpful(pages[number], index):
+                add(number, indexes, index)
+    return list(chosen.values())
 
 
 def asks_for_the_list(question: str, page: Page, index: int) -> list[int]:
     """The list around statement ``index``, if the question is about the list and not the item."""
     listed = _whole_list(page, index)
     if not listed or not re.match(r"what|which", question, re.IGNORECASE):
+        return []
+    if not (_enumerates(page, listed) or _fits(page, listed, _MOST_WORDS)):
         return []
     about_all = f"{heading(page.evidence)} {page.said[listed[0]].text}"
     singled_out = set(terms(question)).difference(terms(about_all))
@@ -103,38 +110,57 @@ def _whole_list(page: Page, index: int) -> list[int]:
     return list(range(first, last + 1))
 
 
-def _with_its_company(
-    page: Page, index: int, kind: Form, worth: Mapping[int, float], room: int
-) -> list[int]:
-    """Steps are never cut, nor a rule from its exception. Others come if there is room."""
-    listed = _whole_list(page, index)
-    is_long = len(page.wording(listed).split()) > room
+def _needed(question: str, page: Page, index: int, room: int) -> list[int]:
+    """Statement ``index``, with whatever it would mislead without.
+
+    Steps are never cut, nor a rule from its exception. Some items of an enumeration would pass for
+    all of it, whereas an item that is a whole sentence stands alone.
+    """
+    if table := _small_table(question, page, index):
+        return table
+    kind, listed = form(question), _whole_list(page, index)
+    leads_in, is_an_item = (
+        page.said[index].text.endswith(":"),
+        LIST_MARK.match(page.said[index].text),
+    )
+    if leads_in and is_an_item and kind != "procedure":  # It heads a list within the list.
+        after = (each for each in listed if each > index)
+        listed = [index, *takewhile(lambda each: not page.said[each].text.endswith(":"), after)]
+    fits, enumerates = _fits(page, listed, room), _enumerates(page, listed)
     are_steps = kind == "procedure" and any(_NUMBERED.match(page.said[n].text) for n in listed)
-    wants_all = are_steps or kind in ("list", "overview") or page.said[index].text.endswith(":")
-    if listed and (wants_all or (kind != "yes_no" and not is_long)):
+    is_wanted = leads_in or kind == "overview"
+    if listed and (are_steps or kind == "list" or (is_wanted and (fits or enumerates))):
         return listed
-    first = last = index
+    if enumerates and fits and kind != "yes_no" and is_an_item:
+        return listed
+    last = index
     while last + 1 < len(page.said) and (
         _CARRIES_ON.match(page.said[last + 1].text)
         or page.said[last].text.endswith(":")
         or (_BARE.fullmatch(page.said[last].text) and _same_paragraph(page, last + 1))
     ):
         last += 1
+    return list(range(index, last + 1))
+
+
+def _fits(page: Page, indexes: Sequence[int], room: int) -> bool:
+    return len(page.wording(indexes).split()) <= room
+
+
+def _enumerates(page: Page, listed: Sequence[int]) -> bool:
+    """Whether most of a list's items are less than sentences."""
+    return 2 * sum(page.said[each].text.endswith(".") for each in listed[1:]) < len(listed[1:])
+
+
+def _helpful(page: Page, index: int) -> Iterator[list[int]]:
+    """What makes statement ``index`` clearer: what its "it" stands for, or its list's lead-in."""
     if index and _LEANS_BACK.match(page.said[index].text) and _same_paragraph(page, index):
-        worth = {**worth, index - 1: worth[index]}
-    chosen = list(range(first, last + 1))
-    for other in sorted(worth, key=lambda each: -worth[each]):
-        adjoins = any(abs(other - each) == 1 for each in chosen)
-        stands_alone = not _LEANS_BACK.match(page.said[other].text) or other - 1 in chosen
-        its_list = _whole_list(page, other)
-        # Some items of an enumeration would pass for all of it. Whole sentences stand alone.
-        is_a_rule = its_list == listed and page.said[other].text.endswith(".")
-        is_prose = not page.said[other].cells and (is_a_rule or not its_list)
-        is_near = worth[other] >= worth[index] - _NEARLY_AS_GOOD * (1 if adjoins else 0.75)
-        fits = len(page.wording([other, *chosen]).split()) <= room
-        if other not in chosen and stands_alone and is_prose and is_near and fits:
-            chosen.append(other)
-    return sorted(chosen)
+        yield [index - 1]
+    if index in (listed := _whole_list(page, index))[1:] and page.said[listed[0]].text.endswith(
+        ":"
+    ):
+        yield listed[:1]
+        yield listed
 
 
 def _small_table(question: str, page: Page, index: int) -> list[int]:
@@ -146,7 +172,7 @@ def _small_table(question: str, page: Page, index: int) -> list[int]:
         return []
     runs = groupby(range(len(page.said)), key=lambda each: bool(page.said[each].cells))
     rows = next(run for run in (list(run) for _, run in runs) if index in run)
-    return rows if len(page.wording(rows).split()) <= _MOST_WORDS else []
+    return rows if _fits(page, rows, _MOST_WORDS) else []
 
 
 def _list_members(page: Page) -> list[bool]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from asyncio import to_thread
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 from rna.contracts.base import Component, Json
@@ -13,8 +14,9 @@ from rna.contracts.seams import ReasonRequest
 from rna.errors import CallFailed
 from rna.models.local import DEFAULT_READER, DEFAULT_RERANKER, Reader, Reranker
 from rna.reasoner.finder import Asked, Finder, Found, Unanswered
-from rna.reasoner.several import evidence_on, leaves_some_out, treated_apart
+from rna.reasoner.several import evidence_on, leaves_some_out, speaks_of, treated_apart
 from rna.text.english import questions
+from rna.text.english.choices import Choice, choice_in
 from rna.text.english.subjects import series, wants_one_answer
 from rna.text.english.words import denies
 from rna.text.languages import language_of
@@ -88,9 +90,12 @@ class ExtractiveReasoner:
             return Draft(
                 missing=f"The request has {len(parts)} questions; ask {_MOST_PARTS} at most."
             )
+        choice = None if request.findings else choice_in(request.question)
+        if choice and (draft := await self._chosen(request, choice, context.child("choice"))):
+            return draft
         found: list[Found] = []
         for number, part in enumerate(parts, 1):
-            topic, earlier = _topic(request, part, parts), tuple(one.claim for one in found)
+            topic, earlier = _topic(request, part, parts), _answers(found)
             asked = Asked(part, request.evidence, topic, len(parts) == 1, len(parts), earlier)
             try:
                 answers = await self._in_full(request, asked, context.child(f"part.{number}"))
@@ -101,6 +106,21 @@ class ExtractiveReasoner:
                 return request.previous or Draft(missing=missing, model=self._finder.reader.model)
             found += answers
         return self._draft(found)
+
+    async def _chosen(
+        self, request: ReasonRequest, choice: Choice, context: Context
+    ) -> Draft | None:
+        """The option that wins by its figure, with a claim for each option's."""
+        found = []
+        for number, option in enumerate(choice.options, 1):
+            about = [item for item in request.evidence if speaks_of(item, option)]
+            asked = Asked(option.question, about, "", ranked=False)
+            if not (one := await self._finder.figure(asked, context.child(str(number)))):
+                return None
+            found.append(one)
+        draft = self._draft(found)
+        winner = choice.pick(draft.claims)
+        return draft.model_copy(update={"answer": winner}) if winner else None
 
     async def _in_full(
         self, request: ReasonRequest, asked: Asked, context: Context
@@ -123,7 +143,7 @@ class ExtractiveReasoner:
                     one := await self._finder.answer(request, alone, context.child(f"of.{number}"))
                 ):
                     return subject.question if isinstance(fallback, str) else fallback
-                found.append(one)
+                found.append(replace(one, beside=()))
             if questions.form(asked.question) == "yes_no":
                 return _for_all(asked.question, found)
             differ = len({one.claim.answer for one in found}) > 1
@@ -133,12 +153,12 @@ class ExtractiveReasoner:
     def _draft(self, found: Sequence[Found]) -> Draft:
         claims: list[Claim] = []
         for one in found:
-            for hop, claim in enumerate((*one.links, one.claim)):
-                premises = (claims[-1].id,) if hop else ()
+            for hop, claim in enumerate((*one.links, *one.answers)):
+                premises = (claims[-1].id,) if 0 < hop <= len(one.links) else ()
                 claims.append(
                     claim.model_copy(update={"id": f"c{len(claims) + 1}", "premises": premises})
                 )
-        answers = [one.claim.answer or one.claim.text for one in found]
+        answers = [claim.answer or claim.text for claim in _answers(found)]
         in_sentences = any(one.claim.answer == one.claim.text for one in found)
         # A phrase says what it answers only by its place in the row.
         if in_sentences or len(set(answers)) == 1:
@@ -150,6 +170,10 @@ class ExtractiveReasoner:
             confidence=min(confidences, default=None),
             model=self._finder.reader.model,
         )
+
+
+def _answers(found: Sequence[Found]) -> tuple[Claim, ...]:
+    return tuple(claim for one in found for claim in one.answers)
 
 
 def _is_english(question: str) -> bool:

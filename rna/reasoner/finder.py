@@ -14,21 +14,21 @@ from rna.models.local import Reader, Reranker, Span
 from rna.reasoner.chains import follow, is_direct
 from rna.reasoner.excerpts import announced_list, asks_for_the_list, excerpts
 from rna.reasoner.pages import Page, shortlist
-from rna.reasoner.ranking import weigh
+from rna.reasoner.ranking import chances
 from rna.text.english import questions
-from rna.text.english.names import names_in
-from rna.text.english.words import coverage, terms
-from rna.text.statements import heading
+from rna.text.english.words import coverage
+from rna.text.statements import heading, with_heading
 
 _PAGES_FOR_SENTENCES = 5
-_FEWEST_DETAILS = 3
-_MOST_KEYWORDS = 7
 _SENTENCE_SLACK = 11.0
 """How far below the margin the reader's best span may be, for its sentence to be offered."""
 _RANK_COST = 1.5
 """Logits that a span gives up for each page that retrieval ranked above its own."""
 _SURE = 5.0
 """A margin on the first page at which the other pages are not read."""
+_BEYOND_DOUBT = 8.0
+"""The margin at which a phrase is given even to someone who would be better served by sentences."""
+_JUST_MISSED = 5.0
 _SECOND_TRY = 4.0
 """The margin that a span needs to replace one that the evaluator refused."""
 
@@ -45,6 +45,11 @@ class Asked:
     earlier: tuple[Claim, ...] = ()
     """The answers to those before this one. Sentences that settle two are given once."""
 
+    @property
+    def is_a_quiz(self) -> bool:
+        passages = (with_heading(item, item.text) for item in self.evidence[:3])
+        return questions.is_a_quiz(self.question, passages)
+
 
 @dataclass(frozen=True)
 class Found:
@@ -52,6 +57,12 @@ class Found:
     confidence: float | None = None
     links: tuple[Claim, ...] = ()
     """The earlier hops that lead to it, in order."""
+    beside: tuple[Claim, ...] = ()
+    """Sentences of other passages that may settle the question as well."""
+
+    @property
+    def answers(self) -> tuple[Claim, ...]:
+        return (self.claim, *self.beside)
 
 
 class Unanswered(Exception):
@@ -66,20 +77,18 @@ class Finder:
 
     async def answer(self, request: ReasonRequest, asked: Asked, context: Context) -> Found | None:
         """On a repair, it keeps a claim that was not faulted, and else looks for another."""
-        previous = request.previous or Draft()
-        earlier = next((c for c in previous.claims if c.question == asked.question), None)
-        if earlier is None:
+        previous, faulted = request.previous or Draft(), {each.claim for each in request.findings}
+        given = [claim for claim in previous.claims if claim.question == asked.question]
+        if sound := [claim for claim in given if claim.id not in faulted]:
+            return Found(sound[0], previous.confidence, beside=tuple(sound[1:]))
+        if not given:
             found = await self._afresh(asked, context.child("afresh"))
             chain = {c.question for c in (*found.links, found.claim)} if found else set()
-            faulted = {each.claim for each in request.findings}
-            earlier = next(
-                (c for c in previous.claims if c.question in chain and c.id in faulted), None
-            )
-            if earlier is None:
+            given = [c for c in previous.claims if c.question in chain and c.id in faulted][:1]
+            if not given:
                 return found
+        earlier = given[0]
         faults = [each for each in request.findings if each.claim == earlier.id]
-        if not faults:
-            return Found(earlier, previous.confidence)
         others = [item for item in asked.evidence if item.id != earlier.citations[0].evidence]
         pointed_at = [item for item in others if any(f.evidence == item.id for f in faults)]
         is_a_hop = earlier.question != asked.question
@@ -90,11 +99,17 @@ class Finder:
         if is_a_hop:  # the description may have needed no hop
             return await self._phrase(asked, self.margin + _SECOND_TRY, context)
         if earlier.answer == earlier.text:
-            return await self._sentences(asked, context, earlier.text)
-        if asked.ranked and not _is_a_quiz_question(asked.question, asked.evidence):
+            return None  # Every sentence with a fair chance was in the draft.
+        if not asked.is_a_quiz:
             return await self._sentences(asked, context)
         return await self._phrase(
             replace(asked, evidence=others), self.margin + _SECOND_TRY, context
+        )
+
+    async def figure(self, asked: Asked, context: Context) -> Found | None:
+        """A phrase, for code to compare."""
+        return await self._phrase(asked, self.margin, context) or await self._in_its_sentence(
+            asked, context.child("closely")
         )
 
     async def _afresh(self, asked: Asked, context: Context) -> Found | None:
@@ -103,8 +118,11 @@ class Finder:
             return await self._sentences(asked, context)
         # A bare phrase drops the conditions that someone asking about their own case needs, and
         # keywords do not say what kind of phrase is wanted.
-        is_loose = is_personal or _is_a_search(question)
-        found = await self._phrase(asked, self.margin + _SURE * is_loose, context)
+        if is_personal or questions.is_keywords(question):
+            first = replace(asked, evidence=asked.evidence[:1]) if asked.ranked else asked
+            found = await self._phrase(first, self.margin + _BEYOND_DOUBT, context)
+        else:
+            found = await self._phrase(asked, self.margin, context)
         if not (found and is_direct(found.claim, asked.evidence)):
             chain = await follow(question, asked.evidence, self.reader, context.child("hop"))
             if chain.claims:
@@ -115,12 +133,14 @@ class Finder:
                 raise Unanswered(chain.lacks)
         if found:
             return found
-        if _is_a_quiz_question(question, asked.evidence):
-            return None
+        if asked.is_a_quiz:
+            return await self._in_its_sentence(asked, context.child("closely"))
         return await self._sentences(asked, context)
 
     async def _phrase(self, asked: Asked, margin: float, context: Context) -> Found | None:
-        part, pages = asked.question, shortlist(asked.evidence, asked.question, asked.topic)
+        part = asked.question
+        # The pages for sentences have headings, and one reading of a page serves for both.
+        pages = shortlist(asked.evidence, part, asked.topic, headed=not asked.is_a_quiz)
         texts = [page.text for page in pages]
         spans = await self.reader.read(context, "read.first", part, texts[:1])
         if spans and (not asked.ranked or spans[0].margin < self.margin + _SURE):
@@ -130,45 +150,33 @@ class Finder:
         listed = announced_list(part, pages)
         return listed and Found(listed[0].claim(part, listed[1]))
 
-    async def _sentences(self, asked: Asked, context: Context, refused: str = "") -> Found | None:
-        """The best excerpt but the ``refused`` one. So a second repair goes back to the first."""
+    async def _in_its_sentence(self, asked: Asked, context: Context) -> Found | None:
+        """A phrase that just missed the margin, if it clears it when its sentence is read alone."""
+        part, pages = asked.question, shortlist(asked.evidence, asked.question, asked.topic)
+        spans = await self.reader.read(context, "read", part, [page.text for page in pages])
+        near = _phrase(part, pages, spans, self.margin - _JUST_MISSED, _RANK_COST * asked.ranked)
+        if not (near and is_direct(near.claim, asked.evidence)):
+            return None
+        cited = next(e for e in asked.evidence if e.id == near.claim.citations[0].evidence)
+        alone = list(dict.fromkeys([near.claim.text, with_heading(cited, near.claim.text)]))
+        again = await self.reader.read(context, "reread", part, alone)
+        return near if any(span.margin > self.margin for span in again) else None
+
+    async def _sentences(self, asked: Asked, context: Context) -> Found | None:
         part = asked.question
         in_order = asked.ranked and any(item.score is not None for item in asked.evidence)
         best = asked.evidence[:_PAGES_FOR_SENTENCES] if in_order else asked.evidence
         pages = [page for item in best if (page := Page.of(item, part, headed=True)).said]
         least, query = self.margin - _SENTENCE_SLACK, f"{asked.topic} {part}".strip()
-        worth = await weigh(query, pages, self.reader, self.ranker, least, context)
+        likely = await chances(query, pages, self.reader, self.ranker, least, context)
         offers = [
             next((c for c in asked.earlier if each.core in c.text and c.answer == c.text), None)
             or each.page.claim(part, each.indexes)
-            for each in excerpts(part, pages, worth, asked.parts)
+            for each in excerpts(part, pages, likely, asked.parts)
             if not questions.needs_comparing(part, each.text)
         ]
-        if refused:
-            offers = [each for each in offers if each.text != refused]
-        return Found(offers[0].model_copy(update={"question": part})) if offers else None
-
-
-def _is_a_search(question: str) -> bool:
-    return questions.is_keywords(question) and len(question.split()) <= _MOST_KEYWORDS
-
-
-def _is_a_quiz_question(question: str, evidence: Sequence[Evidence]) -> bool:
-    """Whether it is like those that the reader learnt from, so that its "no answer" holds.
-
-    Those are whole, impersonal questions, with names or with several of the text's own words. When
-    one has no answer it is because a detail is wrong, and the nearest sentence would mislead.
-    """
-    if questions.is_personal(question):
-        return False
-    if len(terms(question)) < _FEWEST_DETAILS and not names_in(question):
-        return False
-    if _is_a_search(question):
-        return False
-    if len(terms(question)) > _MOST_KEYWORDS:
-        return True
-    fits = (coverage(question, f"{heading(item)} {item.text}") for item in evidence[:3])
-    return bool(names_in(question)) or max(fits, default=0) >= 0.5
+        claims = [each.model_copy(update={"question": part}) for each in offers]
+        return Found(claims[0], beside=tuple(claims[1:])) if claims else None
 
 
 def _phrase(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Self
 
 from rna.contracts.claims import Citation, Claim
@@ -44,14 +44,19 @@ class Page:
         lead = f"{title}:\n" if headed and title else introduction(evidence, question, body)
         return cls(evidence, said, lead + body, len(lead))
 
+    @property
+    def starts(self) -> list[int]:
+        """Where each statement begins in ``text``."""
+        sizes = (len(statement.text) + 1 for statement in self.said)
+        return list(accumulate(sizes, initial=self.offset))[:-1]
+
     def under(self, start: int, end: int) -> list[int]:
         """The indexes of the statements that ``text[start:end]`` touches."""
-        touched, position = [], self.offset
-        for index, statement in enumerate(self.said):
-            if position < end and start < position + len(statement.text):
-                touched.append(index)
-            position += len(statement.text) + 1
-        return touched
+        return [
+            index
+            for index, position in enumerate(self.starts)
+            if position < end and start < position + len(self.said[index].text)
+        ]
 
     def is_heading(self, index: int) -> bool:
         return self.said[index].text.startswith("#")
@@ -102,12 +107,14 @@ def _picks_no_row(question: str, evidence: Evidence) -> bool:
     return len(rows) > 1 and is_open and form(question) == "fact"
 
 
-def shortlist(evidence: Sequence[Evidence], question: str, topic: str = "") -> list[Page]:
+def shortlist(
+    evidence: Sequence[Evidence], question: str, topic: str = "", *, headed: bool = False
+) -> list[Page]:
     """The few pages worth reading, in the order given: the first, and those that fit as well.
 
     Reading is the slow part, and a reader shown enough unrelated text finds an answer in it.
     """
-    pages = [page for item in evidence if (page := Page.of(item, question)).said]
+    pages = [page for item in evidence if (page := Page.of(item, question, headed=headed)).said]
     pages[:_MOST_LINKED] = [
         _linked(p, pages[:_MOST_LINKED], question) for p in pages[:_MOST_LINKED]
     ]

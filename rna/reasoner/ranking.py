@@ -1,31 +1,35 @@
-"""Ranks the statements of the evidence by how likely each is to settle a question."""
+"""Works out how likely each statement of the evidence is to settle a question."""
 
 from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from rna.contracts.context import Context
-from rna.models.local import Reader, Reranker, encodable
+from rna.models.local import Reader, Reranker, encodable, likeness
 from rna.reasoner.pages import Page
 from rna.text.english.questions import subject
 from rna.text.english.words import coverage
 from rna.text.statements import with_heading
 
-_MOST_RANKED = 48
-_MOST_READ = 3
+_MOST_COMPARED = 64
+_MOST_READ = 4
+_MOST_RANKED = 6
 _LEAST_RELEVANCE = -10.5
-# Logits for each sign that a sentence is the answer, fitted on questions about three handbooks.
-_RANKED, _HAS_THE_SPAN, _MARGIN, _RETRIEVED = 0.22, 3.0, 0.22, 0.4
-_LEAST_MARGIN = -12.0
+# Logits for each sign that a sentence is the answer, fitted on questions about eleven handbooks.
+_RETRIEVED, _ALIKE, _SPAN, _RANKED = 0.8, 9.0, 0.4, 0.07
+_FAR_BEHIND = 3.0
+"""Logits of retrieval by which a page may trail the best and still be looked at."""
+_GOOD_SPAN = 8.5
+"""A page is not read if a span of this logit would not put it first."""
 
 Place = tuple[int, int]
 """The number of a page, and of a statement on it."""
 
 
-async def weigh(
+async def chances(
     question: str,
     pages: Sequence[Page],
     reader: Reader,
@@ -33,20 +37,31 @@ async def weigh(
     least_margin: float,
     context: Context,
 ) -> dict[Place, float]:
-    """How likely each statement of the best pages is to settle the question, in logits.
+    """The likeliest statements, each with its probability, supposing that one is the answer.
 
-    A reader that finds no answer has usually still put its best span in the right sentence.
+    A reader that finds no answer has usually still given its best spans to the right sentence.
     """
-    about = subject(question)
+    about, retrieved = subject(question), [_retrieved(page) for page in pages]
     texts = {
         (number, index): encodable(with_heading(page.evidence, said.text))
         for number, page in enumerate(pages)
+        if retrieved[number] >= max(retrieved) - _FAR_BEHIND
         for index, said in enumerate(page.said)
         if not page.is_heading(index)
     }
-    places = sorted(texts, key=lambda at: -coverage(about, texts[at]))[:_MOST_RANKED]
-    if not (ranked := [texts[at] for at in places]):
+    places = _best({at: coverage(about, text) for at, text in texts.items()}, _MOST_COMPARED)
+    if not places:
         return {}
+    cosines = await likeness(context, "alike", question, [texts[at] for at in places])
+    unread = {
+        at: _RETRIEVED * retrieved[at[0]] + _ALIKE * cosine
+        for at, cosine in zip(places, cosines, strict=True)
+    }
+    worth, margin = await _once_read(question, pages, unread, reader, context)
+    if margin < least_margin:
+        return {}
+    places = _best(worth, _MOST_RANKED)
+    ranked = [texts[at] for at in places]
     scores = await context.call(
         "rank",
         {"query": about, "texts": ranked},
@@ -55,18 +70,33 @@ async def weigh(
     )
     if max(scores) < _LEAST_RELEVANCE:
         return {}
-    ranks = dict.fromkeys(texts, min(scores)) | dict(zip(places, scores, strict=True))
-    worth = {at: _RANKED * ranks[at] + _RETRIEVED * _retrieved(pages[at[0]]) for at in texts}
-    in_order = sorted(worth, key=lambda at: -worth[at])
-    best = list(dict.fromkeys(number for number, _ in in_order))[:_MOST_READ]
-    spans = await reader.read(context, "read.all", question, [pages[n].text for n in best])
-    if all(span.margin < least_margin for span in spans):
-        return {}
-    for number, span in zip(best, spans, strict=True):
-        for index in pages[number].under(span.start, span.end)[:1]:
-            if (number, index) in worth:
-                worth[number, index] += _HAS_THE_SPAN + _MARGIN * max(span.margin, _LEAST_MARGIN)
-    return {at: value for at, value in worth.items() if at[0] in best}
+    odds = [math.exp(worth[at] + _RANKED * score) for at, score in zip(places, scores, strict=True)]
+    return {at: each / sum(odds) for at, each in zip(places, odds, strict=True)}
+
+
+async def _once_read(
+    question: str,
+    pages: Sequence[Page],
+    unread: Mapping[Place, float],
+    reader: Reader,
+    context: Context,
+) -> tuple[dict[Place, float], float]:
+    """The worth of the statements on the pages that can come first, and the best span's margin."""
+    worth: dict[Place, float] = {}
+    margin = -math.inf
+    in_order = dict.fromkeys(number for number, _ in _best(unread, len(unread)))
+    for number in list(in_order)[:_MOST_READ]:
+        page, own = pages[number], {at: value for at, value in unread.items() if at[0] == number}
+        if worth and max(own.values()) + _SPAN * _GOOD_SPAN < max(worth.values()):
+            break
+        read = await reader.weigh(context, f"weigh.{number + 1}", question, page.text, page.starts)
+        worth |= {at: value + _SPAN * read.logits[at[1]] for at, value in own.items()}
+        margin = max(margin, read.margin)
+    return worth, margin
+
+
+def _best(values: Mapping[Place, float], count: int) -> list[Place]:
+    return sorted(values, key=lambda at: -values[at])[:count]
 
 
 def _retrieved(page: Page) -> float:

@@ -43,7 +43,11 @@ def leaves_some_out(
 
 def evidence_on(subject: Subject, evidence: Sequence[Evidence]) -> Sequence[Evidence]:
     """The evidence that mentions the subject. If none does, all of it, in case of a synonym."""
-    return [item for item in evidence if subject.is_in(_whole(item))] or evidence
+    return [item for item in evidence if speaks_of(item, subject)] or evidence
+
+
+def speaks_of(item: Evidence, subject: Subject) -> bool:
+    return subject.is_in(_whole(item))
 
 
 def _whole(item: Evidence) -> str:

@@ -17,6 +17,7 @@ from rna.evaluator.judges.base import Judge, Judgement
 from rna.evaluator.scores import FAULTY, Graded, not_the_answer
 from rna.evaluator.windows import Windows, passage
 from rna.text.english import questions
+from rna.text.english.choices import choice_in
 from rna.text.english.prose import OPENING_YES_OR_NO, assertions, is_phrase
 from rna.text.english.subjects import series
 from rna.text.english.words import coverage, denies, terms, words
@@ -46,6 +47,11 @@ async def conclude(
         for claim in conclusions(graded.claims):
             graded = await check_hops(claim, graded, request, judge, context.child(claim.id))
         return graded
+    if (choice := choice_in(request.question)) and (winner := choice.pick(graded.claims)):
+        if words(answer) == words(winner):
+            return graded
+        if words(answer) in (words(option.name) for option in choice.options):
+            return _faulted(graded, ("reasoning_error", f"By these figures it is {winner}."), 0.0)
     graded = await _as_a_whole(answer, graded, request, judge, context)
     if any(claim.calculation for claim in graded.claims):
         return graded

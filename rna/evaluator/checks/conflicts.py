@@ -203,6 +203,7 @@ def _is_a_sibling_case(item: Evidence, cited: Evidence, position: Position) -> b
 
     "Paternity leave" is no rival to "Maternity leave", when that is what was asked about. The two
     headings must name two kinds of one thing, which "Travel policy" and "Travel update" do not.
+    Sentences are quoted under their own heading, so for them the question need not pick one.
     """
     if item.source != cited.source or not (item.section and cited.section):
         return False
@@ -211,7 +212,7 @@ def _is_a_sibling_case(item: Evidence, cited: Evidence, position: Position) -> b
     asked = terms(position.question or position.settles or "")
     parallel = len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]
     picked = set(asked).intersection(ours[:-1]).difference(theirs, terms(item.text))
-    return parallel and bool(picked)
+    return parallel and (bool(picked) or (not position.question and ours != theirs))
 
 
 def _in_full(citation: Citation, cited: Sequence[Evidence]) -> str:

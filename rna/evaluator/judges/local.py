@@ -102,9 +102,9 @@ class LocalJudge:
         if not reading.own:
             return Judgement(self.name, supports)
         if same_answer(answer, reading.own):
-            # The weights were fitted on quiz questions. No passage speaks of "me", so the model
-            # leans to "unanswerable" even as it gives the same answer.
-            if supports < _PLAIN and questions.is_personal(question):
+            # The weights were fitted on quiz questions. Asked in other words than the passage's,
+            # the model leans to "unanswerable" even as it gives the same answer.
+            if supports < _PLAIN and not questions.is_a_quiz(question, [passage]):
                 whole = await self.addresses(context, f"{key}.whole", question, passage)
                 supports = max(supports, whole.supports)
             return Judgement(self.name, supports)

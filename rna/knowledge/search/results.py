@@ -14,7 +14,8 @@ from rna.text.markup import visible
 from rna.text.unspaced import search_words
 
 _MOST_WORDS = 64
-_FEWEST_RERANKED = 8
+_SPARE = 4
+"""How many more candidates are reranked than are wanted. Those behind them seldom catch up."""
 _MOST_JOINED = 3
 # Alone, the reranker does worse on scientific claims than the fused score does, so both count.
 _FUSED, _RERANKED = 0.6, 0.3
@@ -52,7 +53,7 @@ def rank(hits: Sequence[Hit], count: int, reranker: Reranker | None) -> list[Pas
     if reranker is not None and ranked:
         logits = [
             reranker.score(hit.query, [_as_read(hit.passage)])[0]
-            for hit in ranked[: max(_FEWEST_RERANKED, count + 7)]
+            for hit in ranked[: max(count, 3) + _SPARE]
         ]
         logits += [min(logits)] * (len(ranked) - len(logits))
         ranked = [

@@ -14,6 +14,7 @@ from .reranker import DEFAULT_RERANKER as DEFAULT_RERANKER
 from .reranker import Reranker as Reranker
 from .runtime import encodable as encodable
 from .runtime import precision as precision
+from .similarity import likeness as likeness
 from .speech_acts import SpeechAct as SpeechAct
 from .speech_acts import classify_speech_acts as classify_speech_acts
 from .verifier import DEFAULT_VERIFIER as DEFAULT_VERIFIER

@@ -27,7 +27,7 @@ Job = Literal["embedder", "reranker", "reader", "verifier"]
 Precision = Literal["int8", "float32"]
 
 FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when the graphs change, so that models are converted again."""
 _ENCODERS = ("bert", "roberta", "xlm-roberta", "camembert")
 _DEBERTA_V3 = {
@@ -115,7 +115,7 @@ def _write(name: str, source: Path, draft: Path, job: Job, precision: Precision)
     from rich.progress import Progress
 
     from rna.models.local.graphs import bert, deberta, t5
-    from rna.models.local.graphs.builder import Checkpoint, MissingWeights, write_probe
+    from rna.models.local.graphs.builder import Checkpoint, MissingWeights
 
     config, console = _config(name, source), Console(stderr=True)
     print(f"Converting {name} to {precision}. This is done once.", file=sys.stderr)
@@ -133,7 +133,6 @@ def _write(name: str, source: Path, draft: Path, job: Job, precision: Precision)
                 network = bert.Bert if config["model_type"] in _ENCODERS else deberta.Deberta
                 with _graph(draft / "encoder.onnx", precision) as graph:
                     network(graph, weights, config).write(job)
-        write_probe(draft / "probe.onnx")
         _tokenizer(source, config).save(str(draft / "tokenizer.json"))
     except MissingWeights as missing:
         raise ModelUnavailableError(

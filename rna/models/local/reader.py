@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from rna.contracts.base import Frozen
 from rna.contracts.context import Context
@@ -19,9 +19,8 @@ _WINDOW_TOKENS = 384
 _OVERLAP_TOKENS = 96
 _QUESTION_TOKENS = 128
 _ANSWER_TOKENS = 40
-_REMEMBERED = 256
-
-_recent: dict[bytes, dict[str, float]] = {}
+_REMEMBERED = 64
+_NO_SPAN = -100.0
 
 
 class Span(Frozen):
@@ -35,7 +34,14 @@ class Span(Frozen):
     margin: float
 
 
-_NOTHING = Span(start=0, end=0, margin=-100)
+class Weighed(Frozen):
+    """The logit of the best span in each part of a text, and the `Span.margin` of the whole."""
+
+    logits: tuple[float, ...]
+    margin: float
+
+
+_NOTHING = Span(start=0, end=0, margin=_NO_SPAN)
 
 
 @dataclass(frozen=True)
@@ -51,26 +57,49 @@ class Reader:
         if not texts:
             return []
         request = {"question": question, "texts": list(texts)}
-        work = partial(_read_once, self.model, question, tuple(texts))
+        work = partial(_read, self.model, question, texts)
         spans = await context.call(key, request, partial(off_loop, work), name=self.model)
         return [Span.model_validate(span) for span in spans]
 
-
-def _read_once(name: str, question: str, texts: tuple[str, ...]) -> list[dict[str, float]]:
-    """A repair or a later round reads much the same passages again."""
-    keys = [hashlib.sha256(repr((name, question, text)).encode()).digest() for text in texts]
-    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in _recent}
-    if new:
-        _recent.update(zip(new, _read(name, question, list(new.values())), strict=True))
-    spans = [_recent[key] for key in keys]
-    for key in list(_recent)[:-_REMEMBERED]:
-        del _recent[key]
-    return spans
+    async def weigh(
+        self, context: Context, key: str, question: str, text: str, starts: Sequence[int]
+    ) -> Weighed:
+        """How much like an answer each part of ``text`` is. The parts begin at ``starts``."""
+        request = {"question": question, "text": text, "starts": list(starts)}
+        work = partial(_weigh, self.model, question, text, starts)
+        row = await context.call(key, request, partial(off_loop, work), name=self.model)
+        return Weighed.model_validate(row)
 
 
 def _read(name: str, question: str, texts: Sequence[str]) -> list[dict[str, float]]:
+    found = []
+    for text in texts:
+        best = max(_candidates(name, question, text), key=lambda each: each.margin, default=None)
+        span = Span(start=best.start, end=best.end, margin=best.margin) if best else _NOTHING
+        found.append(span.model_dump())
+    return found
+
+
+def _weigh(name: str, question: str, text: str, starts: Sequence[int]) -> dict[str, Any]:
+    candidates, logits = _candidates(name, question, text), [_NO_SPAN] * len(starts)
+    for each in candidates:
+        if (part := bisect_right(starts, each.start) - 1) >= 0:
+            logits[part] = max(logits[part], each.logit)
+    return {"logits": logits, "margin": max((each.margin for each in candidates), default=_NO_SPAN)}
+
+
+class _Candidate(NamedTuple):
+    start: int
+    end: int
+    logit: float
+    margin: float
+
+
+@lru_cache(maxsize=_REMEMBERED)  # A repair or a later round reads much the same passages again.
+def _candidates(name: str, question: str, text: str) -> list[_Candidate]:
+    """The best span that starts at each token of the text."""
     model = encoder(name, "reader")
-    tokenizer, found = model.tokenizer, []
+    tokenizer = model.tokenizer
     tokenizer.no_truncation()
     asked = tokenizer.encode(encodable(question), add_special_tokens=False)
     # A long request sets the scene first and asks last.
@@ -80,26 +109,21 @@ def _read(name: str, question: str, texts: Sequence[str]) -> list[dict[str, floa
         else question
     )
     tokenizer.enable_truncation(_WINDOW_TOKENS, stride=_OVERLAP_TOKENS, strategy="only_second")
-    for text in texts:
-        first = tokenizer.encode(encodable(ending), encodable(text))
-        spans = (_best_span(each, model.logits(each)) for each in (first, *first.overflowing))
-        worded = [span for span in spans if text[span.start : span.end].strip()]
-        found.append(max(worded, key=lambda span: span.margin, default=_NOTHING).model_dump())
-    return found
+    first = tokenizer.encode(encodable(ending), encodable(text))
+    return [
+        each
+        for window in (first, *first.overflowing)
+        for each in _in_window(window, model.logits(window))
+        if text[each.start : each.end].strip()
+    ]
 
 
-def _best_span(window: Any, logits: Any) -> Span:
-    import numpy as np
-
+def _in_window(window: Any, logits: Any) -> Iterator[_Candidate]:
     inside = [index for index, part in enumerate(window.sequence_ids) if part == 1]
-    if not inside:
-        return _NOTHING
-    first, stop = inside[0], inside[-1] + 1
-    pairs = logits[first:stop, 0, None] + logits[None, first:stop, 1]
-    allowed = np.tril(np.triu(np.ones(pairs.shape, bool)), _ANSWER_TOKENS - 1)
-    left, right = divmod(int(np.where(allowed, pairs, -np.inf).argmax()), stop - first)
-    return Span(
-        start=window.offsets[first + left][0],
-        end=window.offsets[first + right][1],
-        margin=round(float(pairs[left, right] - logits[0].sum()), 3),
-    )
+    offsets, no_answer = window.offsets, float(logits[0].sum())
+    for left in inside:
+        right = left + int(logits[left : min(left + _ANSWER_TOKENS, inside[-1] + 1), 1].argmax())
+        logit = float(logits[left, 0] + logits[right, 1])
+        yield _Candidate(
+            offsets[left][0], offsets[right][1], round(logit, 3), round(logit - no_answer, 3)
+        )

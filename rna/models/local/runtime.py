@@ -95,18 +95,8 @@ def open_session(path: Path, *, threads: int | None = None, gpu: bool = False) -
     options.intra_op_num_threads = threads or cores()
     options.enable_mem_pattern = False  # every text has another length
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if (probe := path.with_name("probe.onnx")).exists() and _overflows(probe):
-        options.add_session_config_entry("session.x64quantprecision", "1")
     providers = [*([_GPU] if gpu and has_gpu() else []), "CPUExecutionProvider"]
     return onnxruntime.InferenceSession(str(path), options, providers=providers)
-
-
-def _overflows(probe: Path) -> bool:
-    """The fastest int8 product does on x86 without VNNI. The safe one takes twice as long."""
-    import numpy as np
-
-    session = _onnxruntime().InferenceSession(str(probe), providers=["CPUExecutionProvider"])
-    return bool((session.run(None, {"rows": np.full((8, 64), 255, np.uint8)})[0] != 255).any())
 
 
 def open_tokenizer(folder: Path) -> Any:

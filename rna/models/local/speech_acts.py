@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rna.contracts.context import Context
-from rna.models.local.embedder import DEFAULT_EMBEDDER, LocalEmbedder
-from rna.models.local.runtime import encodable, off_loop
+from rna.models.local.embedder import DEFAULT_EMBEDDER
+from rna.models.local.runtime import off_loop
+from rna.models.local.similarity import vector_of
 
 SpeechAct = Literal["nothing", "fact", "action", "request", "unknown", "rewrite"]
 """``request`` repeats what the user said or wants. ``rewrite`` is a user's request to translate,
@@ -56,18 +57,18 @@ def _form(word: str) -> str:
 
 
 @cache
-def _model() -> tuple[LocalEmbedder, dict[str, Any]]:
-    return LocalEmbedder(), json.loads(WEIGHTS.read_text(encoding="utf-8"))
+def _weights() -> dict[str, Any]:
+    return dict(json.loads(WEIGHTS.read_text(encoding="utf-8")))
 
 
 def _probabilities(sentences: Sequence[str]) -> list[dict[str, float]]:
     import numpy as np
 
-    embedder, weights = _model()
+    weights = _weights()
     dense = np.array(weights["embedding"])
     rows = []
     for sentence in sentences:
-        scores = embedder.embed_query(encodable(sentence)) @ dense + weights["bias"]
+        scores = vector_of(sentence) @ dense + weights["bias"]
         for feature in sorted(word_features(sentence)):
             scores += weights["words"].get(feature, 0)
         odds = np.exp(scores - scores.max())

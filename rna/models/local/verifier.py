@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from rna.contracts.base import Frozen
@@ -28,6 +29,9 @@ _BATCH_TOKENS = 640
 _ANSWER_TOKENS = 16
 _GUESSED_TOKENS = 6
 _SURELY_UNANSWERABLE = math.log(0.8)
+_REMEMBERED = 64
+
+_recent: dict[bytes, dict[str, float]] = {}
 
 
 class Entailment(Frozen):
@@ -108,6 +112,17 @@ def _tokens(model: TextToText, text: str) -> list[int]:
 
 
 def _entail(name: str, questions: Sequence[_Question]) -> list[dict[str, float]]:
+    """A repaired draft keeps most of its claims, so recent rulings are remembered."""
+    keys = [hashlib.sha256(repr((name, each)).encode()).digest() for each in questions]
+    if new := {key: each for key, each in zip(keys, questions, strict=True) if key not in _recent}:
+        _recent.update(zip(new, _options(name, list(new.values())), strict=True))
+    rows = [_recent[key] for key in keys]
+    for key in list(_recent)[:-_REMEMBERED]:
+        del _recent[key]
+    return rows
+
+
+def _options(name: str, questions: Sequence[_Question]) -> list[dict[str, float]]:
     model = text_to_text(name)
     prompts = [_tokens(model, prompt.format(*pair)) for prompt, pair in questions]
     rows: dict[int, dict[str, float]] = {}
@@ -134,6 +149,7 @@ def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
         yield batch
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _unanswerable(name: str, question: str, passage: str) -> float:
     model = text_to_text(name)
     prompt = model.read(_tokens(model, READING_PROMPT.format(passage=passage, question=question)))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
+from rna.text.english.names import names_in
 from rna.text.english.words import sentences, terms
 
 Form = Literal["fact", "yes_no", "procedure", "list", "overview"]
@@ -12,6 +14,8 @@ Form = Literal["fact", "yes_no", "procedure", "list", "overview"]
 UNANSWERED = "Nothing in the evidence answers: "
 """What the local reasoner puts before a question, for the local planner to search for."""
 
+_MOST_KEYWORDS = 7
+_FEWEST_BORROWED = 3
 _WH = r"(?:what|which|who|whom|whose|when|where|why|how)"
 _AUX = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had)"
 _ASKS = re.compile(
@@ -123,7 +127,7 @@ def form(question: str) -> Form:
 
 def is_compound(question: str) -> bool:
     """Whether it asks for two things that `parts` cannot part, as "How often, and where?" does."""
-    return bool(_JOINT.search(question))
+    return bool(_JOINT.search(question) or re.search(rf", and \w+ {_WH}\b", question, re.I))
 
 
 def is_personal(question: str) -> bool:
@@ -137,8 +141,23 @@ def sets_a_scene(question: str) -> bool:
 
 
 def is_keywords(question: str) -> bool:
-    """Whether it has no question word, like "coworking subsidy?"."""
-    return not re.search(rf"\b{_WH}\b", question, re.IGNORECASE)
+    """Whether it is a few words with no question word, like "coworking subsidy?"."""
+    is_short = len(question.split()) <= _MOST_KEYWORDS
+    return is_short and not re.search(rf"\b{_WH}\b", question, re.IGNORECASE)
+
+
+def is_a_quiz(question: str, passages: Iterable[str]) -> bool:
+    """Whether it is like those that the local models learnt from, so that their "no answer" holds.
+
+    Those are whole, impersonal questions, with names or with several of a passage's own words. When
+    one has no answer it is because a detail is wrong, and the nearest sentence would mislead.
+    """
+    if is_personal(question) or is_keywords(question):
+        return False
+    asked = set(terms(question))
+    if len(asked) > _MOST_KEYWORDS or not all(name.isupper() for name in names_in(question)):
+        return True
+    return any(len(asked.intersection(terms(each))) >= _FEWEST_BORROWED for each in passages)
 
 
 def refers_back(question: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -17,6 +16,8 @@ from safetensors import safe_open
 _PAGE = 65_536
 """Weights start on a page boundary, so that the runtime can map them and need not copy them."""
 _RUNTIME_OPERATORS = {"MatMulIntegerToFloat", "FastGelu", "Gelu"}
+_LARGEST_WEIGHT = 64
+"""An x86 processor without VNNI adds two products in 16 bits, which larger weights overflow."""
 _BLOCK = 32
 _MIXER = np.array(
     [[(-1) ** (row & column).bit_count() for column in range(_BLOCK)] for row in range(_BLOCK)],
@@ -117,7 +118,7 @@ class Graph:
             product = self("MatMul", rows, self.constant(weight.T))
         else:
             weight = (weight.reshape(-1, _BLOCK) @ _MIXER).reshape(weight.shape)
-            steps = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+            steps = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
             whole = self.constant(np.rint(weight / steps[:, None]).T, np.int8)
             quantised, step = self._quantise(rows)
             one, zero = self.constant(1), self.constant(128, np.uint8)
@@ -160,17 +161,3 @@ class Graph:
             zero = self.constant(128, np.uint8)
             self._quantised[rows] = self("QuantizeLinear", scaled, self.constant(1), zero), step
         return self._quantised[rows]
-
-
-def write_probe(path: Path) -> None:
-    """A product of the largest int8 values, which shows whether this processor overflows."""
-    graph = Graph(path, io.BytesIO(), int8=True)
-    most = graph.constant(np.full((64, 1), 127), np.int8)
-    product = graph("MatMulInteger", graph.input("rows", np.uint8, "rows", 64), most)
-    graph.save(
-        {
-            "mean": graph(
-                "Div", graph("Cast", product, to=TensorProto.FLOAT), graph.constant(64 * 127)
-            )
-        }
-    )
