@@ -19,6 +19,8 @@ _MOST_HOPS = 3
 _PAGES = 2
 _LEAST_MARGIN = 0.0
 _LONGEST_NAME = 8
+_SHARE_OF_NAMES = 0.5
+"""The share of a hop's names that a page must have to be read for it."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,20 @@ def is_direct(claim: Claim, evidence: Sequence[Evidence]) -> bool:
     item = next(item for item in evidence if item.id == claim.citations[0].evidence)
     sentence, passage = (f"{heading(item)} {text}" for text in (claim.text, item.text))
     return all(hop.is_settled_by(sentence, passage) for hop in hops(claim.question or ""))
+
+
+def led_to(claim: Claim, evidence: Sequence[Evidence]) -> set[str]:
+    """The ids of the evidence whose subject the claim's passage names, and its question does not.
+
+    "The museum opened in 1992" may be said of a branch, when it is the parent that was asked about.
+    """
+    cited = next(item for item in evidence if item.id == claim.citations[0].evidence)
+    return {
+        item.id
+        for item in evidence
+        if (name := (item.title or "").partition(" (")[0]) and item.title != cited.title
+        if name in cited.text and coverage(name, claim.question or "") < 1
+    }
 
 
 async def follow(
@@ -74,6 +90,7 @@ async def _read(
     pages = [Page.of(item, question, headed=True) for item in evidence]
     pages = [page for page in pages if page.said and _is_about(page, subject)]
     names = " ".join(names_in(question))
+    pages = [page for page in pages if coverage(names, page.text) >= _SHARE_OF_NAMES]
 
     def fit(page: Page) -> float:
         titled = coverage(page.evidence.title or "", question) * bool(page.evidence.title)

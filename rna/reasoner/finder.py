@@ -11,7 +11,7 @@ from rna.contracts.context import Context
 from rna.contracts.evidence import Evidence
 from rna.contracts.seams import ReasonRequest
 from rna.models.local import Reader, Reranker, Span
-from rna.reasoner.chains import follow, is_direct
+from rna.reasoner.chains import follow, is_direct, led_to
 from rna.reasoner.excerpts import announced_list, asks_for_the_list, excerpts
 from rna.reasoner.pages import Page, shortlist
 from rna.reasoner.ranking import chances
@@ -131,6 +131,10 @@ class Finder:
             stops_short = not found or coverage(found.claim.answer or "", chain.lacks or "") == 1
             if chain.lacks and stops_short and not is_personal:
                 raise Unanswered(chain.lacks)
+        elif onward := led_to(found.claim, asked.evidence):
+            chain = await follow(question, asked.evidence, self.reader, context.child("hop"))
+            if chain.claims and chain.claims[-1].citations[0].evidence in onward:
+                return Found(chain.claims[-1], links=chain.claims[:-1])
         if found:
             return found
         if asked.is_a_quiz:

@@ -88,9 +88,13 @@ class Quantity:
     def value(self) -> Fraction:
         return self.face * self.scale
 
+    @property
+    def in_working_days(self) -> bool:
+        return bool(re.search("business|working", self.text, re.IGNORECASE))
+
     def converts_to(self, other: Quantity) -> bool:
         """Whether it is exactly ``other``, in another unit. Working days have no fixed length."""
-        if re.search("business|working", self.text + other.text, re.IGNORECASE):
+        if self.in_working_days or other.in_working_days:
             return False
         return other.expressed_in(self.unit) == self.value
 

@@ -1,5 +1,7 @@
 """The real local models, reasoning and verifying together on an ordinary handbook."""
 
+import re
+
 import pytest
 
 from rna.contracts.claims import Finding
@@ -104,9 +106,9 @@ async def test_a_name_with_an_and_in_it_stays_whole():
     assert (draft.answer, len(draft.claims)) == ("Mei Tanaka", 1)
 
 
-async def test_a_comparison_is_answered_only_where_the_text_draws_it():
+async def test_a_comparison_without_figures_is_answered_only_where_the_text_draws_it():
     question = "Which office is older, Oslo or Lisbon?"
-    draft, _ = await ask(question, f"{OSLO} {LISBON}")
+    draft, _ = await ask(question, "We have an office in Oslo. We have an office in Lisbon.")
     assert draft.answer is None
     assert "Name a chat model" in draft.missing
     draft, _ = await ask(question, "Of our offices, Lisbon is older than Oslo.")
@@ -296,15 +298,56 @@ async def test_the_verifiers_own_answer_keeps_letters_that_its_vocabulary_lacks(
     assert reading.own == "Lech Wałęsa"
 
 
-async def test_a_refused_excerpt_gives_way_to_the_next_and_then_comes_back():
+ABROAD = (
+    "Laptops may be taken abroad with approval.",
+    "You may take your laptop abroad for a month.",
+)
+
+
+async def test_each_passage_that_may_settle_it_is_a_claim_of_its_own():
+    draft, verdict = await ask("Can I take my laptop abroad?", *ABROAD, LEAVE)
+    assert sorted(draft.answer.splitlines()) == sorted(ABROAD)
+    assert [(len(c.citations), c.premises) for c in draft.claims] == [(1, ()), (1, ())]
+    assert verdict.supported
+
+
+@pytest.mark.parametrize("refused", [["c1"], ["c2"], ["c1", "c2"]])
+async def test_a_repair_drops_refused_sentences_and_ends_when_all_are_refused(refused):
     question = "Can I take my laptop abroad?"
-    texts = ("Laptops may be taken abroad with approval.", "Your laptop is insured abroad.")
-    refusal = (Finding(kind="irrelevant_source", message="No.", claim="c1"),)
-    first, _ = await ask(question, *texts)
-    second, _ = await ask(question, *texts, previous=first, findings=refusal)
-    third, _ = await ask(question, *texts, previous=second, findings=refusal)
-    assert {first.answer, second.answer} == set(texts)
-    assert third == first
+    first, _ = await ask(question, *ABROAD)
+    findings = [Finding(kind="irrelevant_source", message="No.", claim=each) for each in refused]
+    second, _ = await ask(question, *ABROAD, previous=first, findings=findings)
+    kept = [each.text for each in first.claims if each.id not in refused]
+    assert second.answer == ("\n".join(kept) or first.answer)
+
+
+@pytest.mark.parametrize(
+    ("question", "texts", "expected"),
+    [
+        ("Which office is older, Oslo or Lisbon?", (OSLO, LISBON), "Lisbon"),
+        ("Which office opened later, Oslo or Lisbon?", (OSLO, LISBON), "Oslo"),
+        ("Which plan is cheaper, Team or Starter?", (PLANS,), "Starter"),
+    ],
+)
+async def test_a_choice_between_two_things_is_settled_by_the_figure_of_each(
+    question, texts, expected
+):
+    draft, verdict = await ask(question, *texts)
+    assert (draft.answer, len(draft.claims), verdict.supported) == (expected, 2, True)
+    loser = next(name for name in re.findall(r"[A-Z]\w+", question)[1:] if name != expected)
+    request = EvaluationRequest(
+        question=question,
+        evidence=documents(*texts),
+        draft=draft.model_copy(update={"answer": loser}),
+    )
+    refusal = await ClaimEvaluator().evaluate(request, Unrecorded())
+    assert (refusal.score, refusal.findings[0].kind) == (0, "reasoning_error")
+
+
+@pytest.mark.parametrize("other", ["Bern", "Madrid"])
+async def test_a_choice_with_a_tie_or_a_missing_figure_gets_no_answer(other):
+    draft, _ = await ask(f"Which office is older, Lisbon or {other}?", LISBON, BERN)
+    assert draft.answer is None
 
 
 async def test_each_part_of_a_request_is_about_what_the_asker_said_first():

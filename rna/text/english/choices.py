@@ -38,6 +38,7 @@ _MEASURES = (
     ),
 )
 _YEAR = re.compile(r"\b\d{4}\b")
+_OTHER_ERA = re.compile(r"\d ?B\.?C")
 _PERIOD = re.compile(r"\b(hour|da[yi]|week|month|quarter|year|annual)", re.IGNORECASE)
 
 
@@ -62,6 +63,8 @@ def choice_in(question: str) -> Choice | None:
     if not (found := _CHOICE.fullmatch(" ".join(question.split()).rstrip("?. "))):
         return None
     asks, predicate, *names = found.groups()
+    if " or " in names[1]:
+        return None
     begun = "born" if asks.lower() == "who" else "started"
     for ending, template in _MEASURES:
         if measure := re.search(ending, predicate, re.IGNORECASE):
@@ -73,6 +76,8 @@ def choice_in(question: str) -> Choice | None:
 def _dates(claims: Sequence[Claim]) -> list[Fraction]:
     """The years, or within one year the days. Nothing if an answer has several or none."""
     answers = [claim.answer or "" for claim in claims]
+    if any(_OTHER_ERA.search(claim.text) for claim in claims):
+        return []
     years = [set(_YEAR.findall(answer)) for answer in answers]
     if all(len(each) == 1 for each in years) and years[0] != years[1]:
         return [Fraction(min(each)) for each in years]
@@ -93,6 +98,7 @@ def _amounts(claims: Sequence[Claim]) -> list[Fraction]:
         for claim, figure in zip(claims, (one, other), strict=True)
     ]
     converted = other.value if other.unit == one.unit else other.expressed_in(one.unit)
-    if converted is None or (all(periods) and periods[0] != periods[1]):
+    unlike = one.in_working_days != other.in_working_days
+    if converted is None or unlike or (all(periods) and periods[0] != periods[1]):
         return []
     return [one.value, converted]

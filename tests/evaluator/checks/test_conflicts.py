@@ -181,3 +181,16 @@ async def test_a_written_answer_conflicts_only_with_another_answer(matter, confl
     assert bool((await judged([claim(texts[0])], texts, question=question, by=by)).conflicts) == (
         conflicts
     )
+
+
+@pytest.mark.parametrize(("section", "conflicts"), [("After 3 years", False), ("Update", True)])
+async def test_sentences_under_a_like_heading_are_about_another_case(section, conflicts):
+    class Hasty(Credulous):
+        async def follows(self, context, key, pairs):
+            return [Judgement(self.name, 0.05, contradicts=0.95)] * len(pairs)
+
+    ours = {"text": "You get a four week break.", "source": "breaks.md", "section": "After 5 years"}
+    theirs = {**ours, "text": "You get a two week break.", "section": section}
+    question, by = "I have been here five years. Do I get a break?", ClaimEvaluator(Hasty())
+    verdict = await judged([claim(ours["text"])], [ours, theirs], question=question, by=by)
+    assert bool(verdict.conflicts) == conflicts

@@ -16,6 +16,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from rna.errors import MissingExtraError, ModelUnavailableError
 from rna.models.local import conversion, fetch, is_ready, networks, verifier
 from rna.models.local.embedder import LocalEmbedder
+from rna.models.local.runtime import open_session
 
 pytestmark = pytest.mark.xdist_group("conversion")
 
@@ -198,3 +199,12 @@ def test_the_command_shows_what_is_missing_and_fetches_it(saved, cache):
 
     assert ready()[1:] == [False] * 3
     assert ready("--fetch") == [True] * 4
+
+
+def test_the_largest_int8_product_does_not_overflow(tmp_path):
+    """Both sides are as large as they can be once they are rotated."""
+    row = np.tile(np.eye(32, dtype=np.float32)[0], 8)[None]
+    with conversion._graph(tmp_path / "product.onnx", "int8") as graph:
+        graph.save({"product": graph.linear(graph.input("rows", np.float32, 8, 256), row)})
+    session = open_session(tmp_path / "product.onnx")
+    assert session.run(None, {"rows": row.repeat(8, 0)})[0] == pytest.approx(8, rel=0.01)
