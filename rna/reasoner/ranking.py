@@ -22,8 +22,8 @@ _LEAST_RELEVANCE = -10.5
 _RETRIEVED, _ALIKE, _SPAN, _RANKED = 0.8, 9.0, 0.4, 0.07
 _FAR_BEHIND = 3.0
 """Logits of retrieval by which a page may trail the best and still be looked at."""
-_GOOD_SPAN = 8.5
-"""A page is not read if a span of this logit would not put it first."""
+_NEARLY_AS_GOOD, _GOOD_SPAN = 1.0, 8.5
+"""A page that trails by more is read only if a span of this logit would put it first."""
 
 Place = tuple[int, int]
 """The number of a page, and of a statement on it."""
@@ -87,7 +87,9 @@ async def _once_read(
     in_order = dict.fromkeys(number for number, _ in _best(unread, len(unread)))
     for number in list(in_order)[:_MOST_READ]:
         page, own = pages[number], {at: value for at, value in unread.items() if at[0] == number}
-        if worth and max(own.values()) + _SPAN * _GOOD_SPAN < max(worth.values()):
+        promise = max(own.values())
+        trails = promise < max(unread.values()) - _NEARLY_AS_GOOD
+        if trails and promise + _SPAN * _GOOD_SPAN < max(worth.values()):
             break
         read = await reader.weigh(context, f"weigh.{number + 1}", question, page.text, page.starts)
         worth |= {at: value + _SPAN * read.logits[at[1]] for at, value in own.items()}

@@ -33,7 +33,7 @@ def test_a_runner_up_is_given_if_it_is_likely_and_fits(second, chance, count):
         ("Where do I claim?", f"To claim:\n- Use Ledger.\n- {LONG}", 1, "To claim:\n- Use Ledger."),
         (
             "What runs on Linux?",
-            "Models:\n- Mac:\n  - macOS\n- Linux:\n  - Debian\n- Other:\n  - BSD",
+            f"Models:\n- Mac:\n  - {LONG}\n- Linux:\n  - Debian\n- Other:\n  - BSD",
             3,
             "Models:\n- Linux:\n- Debian",
         ),

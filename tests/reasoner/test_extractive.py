@@ -298,8 +298,9 @@ async def test_the_verifiers_own_answer_keeps_letters_that_its_vocabulary_lacks(
     assert reading.own == "Lech Wałęsa"
 
 
+FIRMS = ("Brava was founded in 2004.", "Norlink is a firm in Tampere. It was founded in 1987.")
 ABROAD = (
-    "Laptops may be taken abroad with approval.",
+    "You may take your laptop abroad with approval.",
     "You may take your laptop abroad for a month.",
 )
 
@@ -324,7 +325,7 @@ async def test_a_repair_drops_refused_sentences_and_ends_when_all_are_refused(re
 @pytest.mark.parametrize(
     ("question", "texts", "expected"),
     [
-        ("Which office is older, Oslo or Lisbon?", (OSLO, LISBON), "Lisbon"),
+        ("Which firm is older, Brava or Norlink?", FIRMS, "Norlink"),
         ("Which office opened later, Oslo or Lisbon?", (OSLO, LISBON), "Oslo"),
         ("Which plan is cheaper, Team or Starter?", (PLANS,), "Starter"),
     ],

@@ -37,7 +37,7 @@ def models(
     from rna.models import local
     from rna.runtime import require_local_models
 
-    # Replies are sorted into claims and courtesies with the default embedder, whatever the index's.
+    # The reader and the check of replies use the default embedder, whatever the index's.
     embedders = dict.fromkeys(local.embedder_of(name).name for name in (None, embedder))
     needed: list[tuple[Job, str]] = [("embedder", name) for name in embedders]
     if reranker or reader or verifier:

@@ -16,7 +16,9 @@ from rna.text.english.subjects import Subject
 from rna.text.quantities import quantities
 
 _LONGEST_QUESTION = 300
-_CHOICE = re.compile(r"(which|who|what) ([^,:]{1,100})[,:] ([^,]{1,100}?),? or ([^,]{1,100})", re.I)
+_CHOICE = re.compile(
+    r"((?:which|who|what) [^,:]{1,100})[,:] ([^,]{1,100}?),? or ([^,]{1,100})", re.I
+)
 _EARLIER, _LATER = "first|earlier|sooner", "last|later|more recently"
 _MORE, _LESS = "bigger|larger|higher|greater|more", "smaller|lower|fewer|less"
 _IS = r"\b(?:is|are|was|were) (?:the )?"
@@ -27,7 +29,8 @@ _MEASURES = (
         "When {be} {0} {verb}?",
     ),
     (rf"\b(?P<verb>\w+ed) (?:{_EARLIER}|(?P<most>{_LATER}))$", "When was {0} {verb}?"),
-    (rf"{_IS}(?:older|(?P<most>younger|newer))$", "When was {0} {begun}?"),
+    (rf"^who {_IS}(?:older|(?P<most>younger))$", "When was {0} born?"),
+    (rf"{_IS}(?:older|(?P<most>younger|newer))$", "When did {0} first appear?"),
     (rf"{_IS}(?:shorter|(?P<most>longer))$", "How long is {0}?"),
     (rf"{_IS}(?:cheaper|less expensive|(?P<most>dearer|more expensive))$", "How much is {0}?"),
     (rf"(?:{_IS}|\bcosts? )(?:{_LESS}|(?P<most>{_MORE}))$", "How much is {0}?"),
@@ -62,13 +65,12 @@ def choice_in(question: str) -> Choice | None:
         return None
     if not (found := _CHOICE.fullmatch(" ".join(question.split()).rstrip("?. "))):
         return None
-    asks, predicate, *names = found.groups()
+    predicate, *names = found.groups()
     if " or " in names[1]:
         return None
-    begun = "born" if asks.lower() == "who" else "started"
     for ending, template in _MEASURES:
         if measure := re.search(ending, predicate, re.IGNORECASE):
-            asked = (template.format(name, begun=begun, **measure.groupdict()) for name in names)
+            asked = (template.format(name, **measure.groupdict()) for name in names)
             return Choice(tuple(map(Subject, names, asked)), bool(measure["most"]))
     return None
 
