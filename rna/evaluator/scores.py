@@ -26,8 +26,8 @@ EXACT = "exact"
 """Stands for the model on a claim that was settled without one."""
 
 _CONTRADICTED = 0.8
-_LIKELY_BESIDE_THE_POINT = 0.7
-"""Most sentences that a small verifier scores lower are not the answer, so others are tried."""
+_LIKELY_BESIDE_THE_POINT = 0.75
+"""Most sentences that a small verifier scores lower are not the answer, and are left out."""
 
 
 @dataclass(frozen=True)

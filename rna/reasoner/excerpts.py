@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 
@@ -57,11 +57,14 @@ def excerpts(
     in_order = sorted(chances, key=lambda at: -chances[at])
     likely = in_order[:1] + [at for at in in_order[1:] if chances[at] >= _WORTH_GIVING]
     for number, index in likely:
-        add(number, _needed(question, pages[number], index, room), index)
-    for number, index in likely:
-        if number in chosen and index in chosen[number].indexes:
-            for indexes in _helpful(pages[number], index):
-                add(number, indexes, index)
+        page = pages[number]
+        # After another sentence, an "it" would seem to stand for something in that one.
+        before = _antecedent(page, index) if chosen else []
+        add(number, [*before, *_needed(question, page, index, room)], index)
+    for number, index in in_order[:1]:
+        add(number, _antecedent(pages[number], index), index)
+        if _lead_in(pages[number], index):
+            add(number, _whole_list(pages[number], index), index)
     return list(chosen.values())
 
 
@@ -128,11 +131,10 @@ def _needed(question: str, page: Page, index: int, room: int) -> list[int]:
         listed = [index, *takewhile(lambda each: not page.said[each].text.endswith(":"), after)]
     fits, enumerates = _fits(page, listed, room), _enumerates(page, listed)
     are_steps = kind == "procedure" and any(_NUMBERED.match(page.said[n].text) for n in listed)
-    is_wanted = leads_in or kind == "overview"
-    if listed and (are_steps or kind == "list" or (is_wanted and (fits or enumerates))):
-        return listed
-    if enumerates and fits and kind != "yes_no" and is_an_item:
-        return listed
+    is_announced = (leads_in or kind == "overview") and (fits or enumerates)
+    is_one_of_a_few = is_an_item and enumerates and fits and kind != "yes_no"
+    if listed and (are_steps or kind == "list" or is_one_of_a_few or is_announced):
+        return sorted({*_lead_in(page, index), *listed})
     last = index
     while last + 1 < len(page.said) and (
         _CARRIES_ON.match(page.said[last + 1].text)
@@ -140,7 +142,7 @@ def _needed(question: str, page: Page, index: int, room: int) -> list[int]:
         or (_BARE.fullmatch(page.said[last].text) and _same_paragraph(page, last + 1))
     ):
         last += 1
-    return list(range(index, last + 1))
+    return [*_lead_in(page, index), *range(index, last + 1)]
 
 
 def _fits(page: Page, indexes: Sequence[int], room: int) -> bool:
@@ -152,15 +154,15 @@ def _enumerates(page: Page, listed: Sequence[int]) -> bool:
     return 2 * sum(page.said[each].text.endswith(".") for each in listed[1:]) < len(listed[1:])
 
 
-def _helpful(page: Page, index: int) -> Iterator[list[int]]:
-    """What makes statement ``index`` clearer: what its "it" stands for, or its list's lead-in."""
-    if index and _LEANS_BACK.match(page.said[index].text) and _same_paragraph(page, index):
-        yield [index - 1]
-    if index in (listed := _whole_list(page, index))[1:] and page.said[listed[0]].text.endswith(
-        ":"
-    ):
-        yield listed[:1]
-        yield listed
+def _antecedent(page: Page, index: int) -> list[int]:
+    leans_back = index and _LEANS_BACK.match(page.said[index].text)
+    return [index - 1] if leans_back and _same_paragraph(page, index) else []
+
+
+def _lead_in(page: Page, index: int) -> list[int]:
+    """What leads into the statement's list. "- alcohol" says nothing without "Not covered:"."""
+    listed = _whole_list(page, index)
+    return listed[:1] if index in listed[1:] and page.said[listed[0]].text.endswith(":") else []
 
 
 def _small_table(question: str, page: Page, index: int) -> list[int]:

@@ -90,7 +90,7 @@ class ExtractiveReasoner:
             return Draft(
                 missing=f"The request has {len(parts)} questions; ask {_MOST_PARTS} at most."
             )
-        choice = None if request.findings else choice_in(request.question)
+        choice = choice_in(request.question)
         if choice and (draft := await self._chosen(request, choice, context.child("choice"))):
             return draft
         found: list[Found] = []
@@ -115,7 +115,7 @@ class ExtractiveReasoner:
         for number, option in enumerate(choice.options, 1):
             about = [item for item in request.evidence if speaks_of(item, option)]
             asked = Asked(option.question, about, "", ranked=False)
-            if not (one := await self._finder.figure(asked, context.child(str(number)))):
+            if not (one := await self._finder.figure(request, asked, context.child(str(number)))):
                 return None
             found.append(one)
         draft = self._draft(found)

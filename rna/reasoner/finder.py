@@ -79,8 +79,6 @@ class Finder:
         """On a repair, it keeps a claim that was not faulted, and else looks for another."""
         previous, faulted = request.previous or Draft(), {each.claim for each in request.findings}
         given = [claim for claim in previous.claims if claim.question == asked.question]
-        if sound := [claim for claim in given if claim.id not in faulted]:
-            return Found(sound[0], previous.confidence, beside=tuple(sound[1:]))
         if not given:
             found = await self._afresh(asked, context.child("afresh"))
             chain = {c.question for c in (*found.links, found.claim)} if found else set()
@@ -88,26 +86,31 @@ class Finder:
             if not given:
                 return found
         earlier = given[0]
-        faults = [each for each in request.findings if each.claim == earlier.id]
+        named = {each.evidence for each in request.findings if each.claim == earlier.id}
         others = [item for item in asked.evidence if item.id != earlier.citations[0].evidence]
-        pointed_at = [item for item in others if any(f.evidence == item.id for f in faults)]
+        pointed_at = [item for item in others if item.id in named]
         is_a_hop = earlier.question != asked.question
         if pointed_at:
             return await self._afresh(
                 replace(asked, evidence=others if is_a_hop else pointed_at), context
             )
+        if sound := [claim for claim in given if claim.id not in faulted]:
+            return Found(sound[0], previous.confidence, beside=tuple(sound[1:]))
         if is_a_hop:  # the description may have needed no hop
             return await self._phrase(asked, self.margin + _SECOND_TRY, context)
         if earlier.answer == earlier.text:
-            return None  # Every sentence with a fair chance was in the draft.
+            return None  # Less likely sentences that pass are as often wrong as right.
         if not asked.is_a_quiz:
             return await self._sentences(asked, context)
         return await self._phrase(
             replace(asked, evidence=others), self.margin + _SECOND_TRY, context
         )
 
-    async def figure(self, asked: Asked, context: Context) -> Found | None:
-        """A phrase, for code to compare."""
+    async def figure(self, request: ReasonRequest, asked: Asked, context: Context) -> Found | None:
+        """One claim with a figure, for code to compare."""
+        if request.findings:
+            found = await self.answer(request, asked, context)
+            return found and replace(found, beside=())
         return await self._phrase(asked, self.margin, context) or await self._in_its_sentence(
             asked, context.child("closely")
         )

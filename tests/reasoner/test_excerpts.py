@@ -42,3 +42,13 @@ def test_a_runner_up_is_given_if_it_is_likely_and_fits(second, chance, count):
 def test_a_sentence_comes_with_what_it_would_mislead_without(question, text, index, expected):
     (found,) = given(question, [text], {(0, index): 1.0})
     assert found == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["Not to be expensed by anyone:\n- alcohol", "We take a deposit. It is not refunded."]
+)
+def test_a_runner_up_comes_with_its_context_or_not_at_all(text):
+    first = "Rules apply " + "here and there " * 17 + "too."
+    chances = {(0, 0): 0.6, (1, 1): 0.4}
+    assert given("Can I claim it?", [first, text], chances) == [first]
+    assert given("Can I claim it?", ["Rules apply.", text], chances) == ["Rules apply.", text]

@@ -345,6 +345,15 @@ async def test_a_choice_between_two_things_is_settled_by_the_figure_of_each(
     assert (refusal.score, refusal.findings[0].kind) == (0, "reasoning_error")
 
 
+async def test_a_choice_is_made_again_with_the_figure_that_prevails():
+    question = "Which is cheaper, Basic or Premium?"
+    texts = ("Basic costs $12.", "Premium costs $40.", "Basic now costs $55.")
+    first, _ = await ask(question, *texts[:2])
+    finding = Finding(kind="ignored_context", message="It prevails.", claim="c1", evidence="e3")
+    second, _ = await ask(question, *texts, previous=first, findings=[finding])
+    assert (first.answer, second.answer) == ("Basic", "Premium")
+
+
 @pytest.mark.parametrize("other", ["Bern", "Madrid"])
 async def test_a_choice_with_a_tie_or_a_missing_figure_gets_no_answer(other):
     draft, _ = await ask(f"Which office is older, Lisbon or {other}?", LISBON, BERN)

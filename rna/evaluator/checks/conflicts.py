@@ -203,16 +203,17 @@ def _is_a_sibling_case(item: Evidence, cited: Evidence, position: Position) -> b
 
     "Paternity leave" is no rival to "Maternity leave", when that is what was asked about. The two
     headings must name two kinds of one thing, which "Travel policy" and "Travel update" do not.
-    Sentences are quoted under their own heading, so for them the question need not pick one.
+    An answer in sentences can have that word instead, since it then says which case it is about.
     """
     if item.source != cited.source or not (item.section and cited.section):
         return False
     ours = terms(cited.section.rpartition(" > ")[2])
     theirs = terms(item.section.rpartition(" > ")[2])
-    asked = terms(position.question or position.settles or "")
+    said = position.question or f"{position.settles or ''} {position.text}"
+    asked = [*terms(said), *(str(figure.value) for figure in quantities(said))]
     parallel = len(ours) > 1 and len(theirs) > 1 and ours[-1] == theirs[-1]
     picked = set(asked).intersection(ours[:-1]).difference(theirs, terms(item.text))
-    return parallel and (bool(picked) or (not position.question and ours != theirs))
+    return parallel and bool(picked)
 
 
 def _in_full(citation: Citation, cited: Sequence[Evidence]) -> str:

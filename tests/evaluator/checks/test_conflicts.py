@@ -183,13 +183,20 @@ async def test_a_written_answer_conflicts_only_with_another_answer(matter, confl
     )
 
 
-@pytest.mark.parametrize(("section", "conflicts"), [("After 3 years", False), ("Update", True)])
-async def test_sentences_under_a_like_heading_are_about_another_case(section, conflicts):
+@pytest.mark.parametrize(
+    ("cited", "section", "conflicts"),
+    [
+        ("After 5 years", "After 3 years", False),
+        ("After 5 years", "Update", True),
+        ("Former policy", "Current policy", True),
+    ],
+)
+async def test_sentences_conflict_unless_their_case_is_named(cited, section, conflicts):
     class Hasty(Credulous):
         async def follows(self, context, key, pairs):
             return [Judgement(self.name, 0.05, contradicts=0.95)] * len(pairs)
 
-    ours = {"text": "You get a four week break.", "source": "breaks.md", "section": "After 5 years"}
+    ours = {"text": "You get a four week break.", "source": "breaks.md", "section": cited}
     theirs = {**ours, "text": "You get a two week break.", "section": section}
     question, by = "I have been here five years. Do I get a break?", ClaimEvaluator(Hasty())
     verdict = await judged([claim(ours["text"])], [ours, theirs], question=question, by=by)
