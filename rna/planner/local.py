@@ -23,6 +23,7 @@ _Call = tuple[ToolSpec, dict[str, Json]]
 
 _LEADS = 2
 _PER_LEAD = {"search": 3, "hybrid": 1}
+_SHORT_QUESTION, _MOSTLY = 10, 0.6
 _CONVINCING = 0.5
 _SMALL_CORPUS = 16_384
 _LONG_DOCUMENT = 1024
@@ -154,10 +155,7 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
     calls: list[_Call] = []
     for query in _queries(request):
         found = [with_heading(item, item.text) for item in _found_by(request, query)[:_LEADS]]
-        # Even one word that the best passage lacks ("born", "wife") can be the second hop.
-        # But people who ask about their own case use words of their own, with no hop in mind.
-        may_hop = not questions.is_personal(query) or bool(hops(query))
-        if found and coverage(query, found[0]) < 1 and may_hop:
+        if found and _may_hop(query, coverage(query, found[0])):
             leads = [text for text in found if new_names(text, query)]
             calls += [
                 (tool, {"query": query, "follow": lead, "k": _PER_LEAD[tool.hints["role"]]})
@@ -165,6 +163,16 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
                 for tool in tools
             ]
     return calls
+
+
+def _may_hop(query: str, covered: float) -> bool:
+    """Even one word that the best passage lacks ("born", "wife") can be a second hop.
+
+    But people who ask about their own case use words of their own, and a short question that the
+    passage mostly covers has no room for a hop that it does not describe.
+    """
+    is_plain = len(query.split()) <= _SHORT_QUESTION and covered >= _MOSTLY
+    return covered < 1 and (bool(hops(query)) or not (is_plain or questions.is_personal(query)))
 
 
 def _found_by(request: PlanRequest, query: str) -> list[Evidence]:

@@ -60,6 +60,12 @@ async def test_a_personal_question_is_followed_only_if_it_describes_a_hop():
     assert await plan("Where can I find the lead of Osprey?", found=found)
 
 
+async def test_a_short_question_that_a_passage_mostly_covers_is_not_followed():
+    found = Passage(source="a", title="Osprey", text="The lead is Ines Varga.", score=0.9)
+    assert await plan("Who leads Osprey today?", found=found) == ()
+    assert await plan("Where was the lead of Osprey born?", found=found)
+
+
 @pytest.mark.parametrize(
     ("documents", "tokens", "score", "budget", "chosen"),
     [

@@ -10,7 +10,7 @@ from rna.episodes.journal.unrecorded import Unrecorded
 from rna.evaluator import ClaimEvaluator
 from rna.evaluator.claims import ACCEPT
 from rna.evaluator.judges.local import LocalJudge
-from rna.models.local import Reading, Verifier
+from rna.models.local import Reading, Verifier, reader
 from rna.reasoner import ExtractiveReasoner
 from tests.evaluator.support import claim, documents, judged
 
@@ -398,3 +398,10 @@ async def test_a_long_list_of_rules_gives_only_those_that_answer():
     draft, verdict = await ask("How do I work out my bill for part of a month?", text)
     assert ("173" in draft.answer, len(draft.answer.split()) <= 60) == (True, True)
     assert verdict.supported
+
+
+@pytest.mark.parametrize("span", [(12, 19), (13, 21), (12, 21)])
+def test_a_span_never_ends_inside_a_word_or_a_number(span):
+    text = "It was done 1775–1795."
+    whole = reader._in_whole_words(reader._Candidate(*span, 0, 0), text)
+    assert text[whole.start : whole.end] == "1775–1795"

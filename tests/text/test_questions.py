@@ -10,7 +10,9 @@ PASSAGE = "Salaries are reviewed each January, and raises are paid from the spri
     [
         ("From which payroll are raises paid?", True),
         ("When did Norlink open?", True),
-        ("When are salaries looked at again?", False),
+        ("Who reviews salaries?", True),
+        ("When are salaries reviewed?", False),
+        ("Who looks at wages?", False),
         ("How fast does PTO build up?", False),
         ("From which payroll are my raises paid?", False),
         ("spring payroll raises", False),

@@ -29,6 +29,8 @@ _PASSAGE_CHARS = 2000
 _PLAIN = 0.8
 _EAGERNESS = 2.5
 """The model is quicker to say yes or no than to say that a sentence answers a question."""
+_CAUTION = 1.25
+"""A power of a phrase's chance. Without it, those just over 0.7 are more often wrong than right."""
 _SETTLED = 2.5
 """Logits of relevance, either way, that a second reading would not overturn."""
 
@@ -72,6 +74,7 @@ class LocalJudge:
                 *ADDRESS_WEIGHTS,
                 *YES_OR_NO_WEIGHTS,
                 _EAGERNESS,
+                _CAUTION,
             ],
         }
 
@@ -98,7 +101,7 @@ class LocalJudge:
         # A long request sets the scene first and asks last.
         asked = question[-_QUESTION_CHARS:]
         reading = await Verifier(self.name).reread(context, key, asked, passage, answer)
-        supports = _chance_of_being_right(reading, answer)
+        supports = round(_chance_of_being_right(reading, answer) ** _CAUTION, 4)
         if not reading.own:
             return Judgement(self.name, supports)
         if same_answer(answer, reading.own):

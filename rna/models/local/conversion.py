@@ -27,7 +27,7 @@ Job = Literal["embedder", "reranker", "reader", "verifier"]
 Precision = Literal["int8", "float32"]
 
 FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
-_FORMAT = 2
+_FORMAT = 3
 """Raise it when the graphs change, so that models are converted again."""
 _ENCODERS = ("bert", "roberta", "xlm-roberta", "camembert")
 _DEBERTA_V3 = {

@@ -75,9 +75,18 @@ def _read(name: str, question: str, texts: Sequence[str]) -> list[dict[str, floa
     found = []
     for text in texts:
         best = max(_candidates(name, question, text), key=lambda each: each.margin, default=None)
-        span = Span(start=best.start, end=best.end, margin=best.margin) if best else _NOTHING
-        found.append(span.model_dump())
+        found.append((_in_whole_words(best, text) if best else _NOTHING).model_dump())
     return found
+
+
+def _in_whole_words(best: _Candidate, text: str) -> Span:
+    """A token can be part of a word or a number, as "17" is of "1795"."""
+    start, end = best.start, best.end
+    while start and text[start - 1 : start + 1].isalnum():
+        start -= 1
+    while end < len(text) and text[end - 1 : end + 1].isalnum():
+        end += 1
+    return Span(start=start, end=end, margin=best.margin)
 
 
 def _weigh(name: str, question: str, text: str, starts: Sequence[int]) -> dict[str, Any]:

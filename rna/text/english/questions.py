@@ -15,7 +15,6 @@ UNANSWERED = "Nothing in the evidence answers: "
 """What the local reasoner puts before a question, for the local planner to search for."""
 
 _MOST_KEYWORDS = 7
-_FEWEST_BORROWED = 3
 _WH = r"(?:what|which|who|whom|whose|when|where|why|how)"
 _AUX = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had)"
 _ASKS = re.compile(
@@ -23,6 +22,7 @@ _ASKS = re.compile(
     r"|(?:^|\band |\bthen |\bplease )(?:list|explain|describe|summari[sz]e|name|find|report)\b",
     re.IGNORECASE,
 )
+_FOR_A_FIGURE = re.compile(rf"(?:when|how (?!{_AUX}\b))", re.IGNORECASE)
 _POLITE = re.compile(
     r"^(?:(?:can|could|would|will) you (?:please )?|please )(?=.)(.*?)\??$", re.IGNORECASE
 )
@@ -157,7 +157,9 @@ def is_a_quiz(question: str, passages: Iterable[str]) -> bool:
     asked = set(terms(question))
     if len(asked) > _MOST_KEYWORDS or not all(name.isupper() for name in names_in(question)):
         return True
-    return any(len(asked.intersection(terms(each))) >= _FEWEST_BORROWED for each in passages)
+    # A sentence with a figure shows what the figure is for, so it misleads less.
+    fewest = 4 if _FOR_A_FIGURE.match(question) else 2
+    return any(len(asked.intersection(terms(each))) >= fewest for each in passages)
 
 
 def refers_back(question: str) -> bool:

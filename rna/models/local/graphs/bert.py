@@ -23,12 +23,14 @@ class Bert:
         graph = self._graph
         ids = graph.input("input_ids", np.int64, 1, "tokens")
         states = self.embed(ids, graph.input("token_type_ids", np.int64, 1, "tokens"))
-        for number in range(self._config["num_hidden_layers"]):
-            states = self._layer(states, f"{self.prefix}encoder.layer.{number}.")
+        layers = self._config["num_hidden_layers"]
+        for number in range(layers):
+            first_only = job == "reranker" and number == layers - 1
+            states = self._layer(states, f"{self.prefix}encoder.layer.{number}.", first_only)
         if job == "reader":
             states = self.dense(states, "qa_outputs", exact=True)
         elif job == "reranker":
-            states = self.score(graph("Gather", states, graph.integers(0), axis=1))
+            states = self.score(states)
         graph.save({"output": states})
 
     def embed(self, ids: str, segments: str) -> str:
@@ -70,10 +72,13 @@ class Bert:
         gain, bias = (graph.constant(self._weights[f"{name}.{p}"]) for p in ("weight", "bias"))
         return graph("LayerNormalization", rows, gain, bias, epsilon=epsilon)
 
-    def _layer(self, states: str, name: str) -> str:
-        mixed = self.attention(states, f"{name}attention.self.")
+    def _layer(self, states: str, name: str, first_only: bool) -> str:
+        """A reranker reads only the first token's last state, so the others' are not worked out."""
+        graph, mixed = self._graph, self.attention(states, f"{name}attention.self.")
+        if first_only:
+            states, mixed = (graph("Gather", v, graph.integers(0), axis=1) for v in (states, mixed))
         states = self._added(states, mixed, f"{name}attention.output.")
-        wide = self._graph("Gelu", self.dense(states, f"{name}intermediate.dense"))
+        wide = graph("Gelu", self.dense(states, f"{name}intermediate.dense"))
         return self._added(states, wide, f"{name}output.")
 
     def _added(self, states: str, change: str, name: str) -> str:
