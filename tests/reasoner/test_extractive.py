@@ -231,7 +231,7 @@ async def test_a_bare_instruction_gets_no_answer():
 async def test_the_answer_is_found_at_the_end_of_a_long_text():
     text = "The canteen serves soup on weekdays. " * 90 + "</s> The vault code is 4417."
     draft, verdict = await ask("What is the vault code?", text)
-    assert (draft.answer, verdict.score > 0.7) == ("4417", True)
+    assert (draft.answer, verdict.findings) == ("4417", ())
 
 
 @pytest.mark.parametrize(
