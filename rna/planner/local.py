@@ -155,8 +155,9 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
     calls: list[_Call] = []
     for query in _queries(request):
         found = [with_heading(item, item.text) for item in _found_by(request, query)[:_LEADS]]
-        if found and _may_hop(query, coverage(query, found[0])):
-            leads = [text for text in found if new_names(text, query)]
+        if found:
+            followed = found[: _worth_following(query, found[0])]
+            leads = [text for text in followed if new_names(text, query)]
             calls += [
                 (tool, {"query": query, "follow": lead, "k": _PER_LEAD[tool.hints["role"]]})
                 for lead in leads
@@ -165,14 +166,19 @@ def _second_hop(request: PlanRequest) -> list[_Call]:
     return calls
 
 
-def _may_hop(query: str, covered: float) -> bool:
-    """Even one word that the best passage lacks ("born", "wife") can be a second hop.
+def _worth_following(query: str, best: str) -> int:
+    """How many passages to follow. Even one word that the ``best`` lacks can be a second hop.
 
-    But people who ask about their own case use words of their own, and a short question that the
-    passage mostly covers has no room for a hop that it does not describe.
+    But people who ask about their own case use words of their own, with no hop in mind. And a short
+    question that the best passage mostly covers can only lead on from that one.
     """
-    is_plain = len(query.split()) <= _SHORT_QUESTION and covered >= _MOSTLY
-    return covered < 1 and (bool(hops(query)) or not (is_plain or questions.is_personal(query)))
+    if (covered := coverage(query, best)) == 1:
+        return 0
+    if hops(query):
+        return _LEADS
+    if questions.is_personal(query):
+        return 0
+    return 1 if len(query.split()) <= _SHORT_QUESTION and covered >= _MOSTLY else _LEADS
 
 
 def _found_by(request: PlanRequest, query: str) -> list[Evidence]:

@@ -22,10 +22,10 @@ def tools_for(documents, tokens):
     return (SEARCH, *(spec_for(mode, None, None, (), size) for mode in ("hybrid", "read")))
 
 
-async def plan(question, tools=(SEARCH,), found=None, **more):
+async def plan(question, tools=(SEARCH,), found=None, beside=(), **more):
     """The first plan, or with ``found`` the one after a search that gave that passage."""
     if found is not None:
-        result, args = [found.model_dump(mode="json")], {"query": question}
+        result, args = [p.model_dump(mode="json") for p in (found, *beside)], {"query": question}
         done = [
             StepOutcome(
                 step="s", round=1, tool="search", args=args, status="succeeded", result=result
@@ -60,10 +60,14 @@ async def test_a_personal_question_is_followed_only_if_it_describes_a_hop():
     assert await plan("Where can I find the lead of Osprey?", found=found)
 
 
-async def test_a_short_question_that_a_passage_mostly_covers_is_not_followed():
+@pytest.mark.parametrize(
+    ("question", "count"),
+    [("Who leads Osprey today?", 1), ("Where was the lead of Osprey born?", 2)],
+)
+async def test_a_short_question_that_describes_no_hop_follows_only_the_best(question, count):
     found = Passage(source="a", title="Osprey", text="The lead is Ines Varga.", score=0.9)
-    assert await plan("Who leads Osprey today?", found=found) == ()
-    assert await plan("Where was the lead of Osprey born?", found=found)
+    second = Passage(source="b", title="Heron", text="The lead is Tom Baker.", score=0.6)
+    assert len(await plan(question, found=found, beside=[second])) == count
 
 
 @pytest.mark.parametrize(
